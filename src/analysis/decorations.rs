@@ -1,0 +1,168 @@
+//! Decorations by target, with groups applied.
+
+use spirv::{Decoration as Kind, Op};
+
+use crate::grammar::Section;
+use crate::ir::{Id, IdMap, Inst, InstId, Module};
+
+bitflags::bitflags! {
+    /// The decorations that passes ask about for every instruction.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub(crate) struct Marks: u8 {
+        /// Any decoration on the id itself but `RelaxedPrecision`, which is only a permission.
+        const BINDING = 1;
+        /// `Volatile`, on the id or on one of its members.
+        const VOLATILE = 1 << 1;
+        const NON_UNIFORM = 1 << 2;
+        const RELAXED = 1 << 3;
+        /// `NoSignedWrap` or `NoUnsignedWrap`.
+        const NO_WRAP = 1 << 4;
+    }
+}
+
+/// One decoration of one target.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Decoration<'m> {
+    /// The `OpDecorate` or relative that states it, perhaps for a group.
+    pub inst: InstId,
+    /// `None` if it is newer than our grammar.
+    pub kind: Option<Kind>,
+    /// The struct member that it applies to.
+    pub member: Option<u32>,
+    pub parameters: &'m [u32],
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    inst: InstId,
+    member: Option<u32>,
+    /// The target's previous entry, counted from one.
+    previous: u32,
+}
+
+/// An index of a module's annotations, as they were when it was built.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Decorations {
+    marks: IdMap<Marks>,
+    /// Each target's last entry, counted from one.
+    last: IdMap<u32>,
+    entries: Vec<Entry>,
+}
+
+/// The position of the decoration among the operands of an instruction that states one.
+fn kind_position(inst: Inst<'_>) -> Option<usize> {
+    match inst.op() {
+        Op::Decorate | Op::DecorateId | Op::DecorateString => Some(1),
+        Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT => Some(2),
+        _ => None,
+    }
+}
+
+impl Decorations {
+    /// Groups can multiply decorations without limit; a target takes this many from one group.
+    const GROUP_LIMIT: usize = 64;
+
+    pub fn new(module: &Module) -> Self {
+        let annotations = module.section(Section::Annotations);
+        let mut index = Decorations {
+            marks: IdMap::new(module.bound()),
+            last: IdMap::new(module.bound()),
+            entries: Vec::with_capacity(annotations.len()),
+        };
+        for &handle in annotations {
+            let inst = module.inst(handle);
+            match inst.op() {
+                Op::GroupDecorate => {
+                    inst.ids().skip(1).for_each(|target| index.add_group(module, inst.id(0), target, None))
+                }
+                Op::GroupMemberDecorate => {
+                    for &[target, member] in inst.operands()[1..].as_chunks().0 {
+                        index.add_group(module, inst.id(0), Id(target), Some(member));
+                    }
+                }
+                _ => index.add(module, handle),
+            }
+        }
+        index
+    }
+
+    /// Enters an annotation that names its target directly.
+    #[inline]
+    pub fn add(&mut self, module: &Module, handle: InstId) {
+        let inst = module.inst(handle);
+        if let Some(at) = kind_position(inst) {
+            self.enter(module, handle, inst.id(0), (at == 2).then(|| inst.word(1)));
+        }
+    }
+
+    #[cold]
+    fn add_group(&mut self, module: &Module, group: Id, target: Id, member: Option<u32>) {
+        let members: Vec<InstId> =
+            self.of(module, group).take(Self::GROUP_LIMIT).map(|each| each.inst).collect();
+        members.into_iter().rev().for_each(|inst| self.enter(module, inst, target, member));
+    }
+
+    #[inline]
+    fn enter(&mut self, module: &Module, inst: InstId, target: Id, member: Option<u32>) {
+        let entry = Entry { inst, member, previous: self.last[target] };
+        self.entries.push(entry);
+        self.last[target] = self.entries.len() as u32;
+        self.marks[target] |= match (decode(module, entry).kind, member) {
+            (Some(Kind::Volatile), _) => Marks::VOLATILE | Marks::BINDING,
+            (_, Some(_)) => Marks::empty(),
+            (Some(Kind::RelaxedPrecision), _) => Marks::RELAXED,
+            (Some(Kind::NonUniform), _) => Marks::NON_UNIFORM | Marks::BINDING,
+            (Some(Kind::NoSignedWrap | Kind::NoUnsignedWrap), _) => Marks::NO_WRAP | Marks::BINDING,
+            _ => Marks::BINDING,
+        };
+    }
+
+    /// Forgets the decorations of `id`. The caller removes the instructions.
+    pub fn forget(&mut self, id: Id) {
+        self.marks[id] = Marks::empty();
+        self.last[id] = 0;
+    }
+
+    #[inline]
+    pub fn marks(&self, id: Id) -> Marks {
+        self.marks[id]
+    }
+
+    /// The decorations of `id` and of its members, last first.
+    #[inline]
+    pub fn of<'m>(&self, module: &'m Module, id: Id) -> impl Iterator<Item = Decoration<'m>> {
+        let entry = |position: u32| self.entries.get((position as usize).wrapping_sub(1)).copied();
+        std::iter::successors(entry(self.last[id]), move |later| entry(later.previous))
+            .map(|entry| decode(module, entry))
+    }
+
+    /// The parameters of the decoration `kind` on `id` itself.
+    #[inline]
+    pub fn get<'m>(&self, module: &'m Module, id: Id, kind: Kind) -> Option<&'m [u32]> {
+        self.find(module, id, None, kind)
+    }
+
+    /// The first parameter of the decoration `kind` on `id` itself.
+    #[inline]
+    pub fn literal(&self, module: &Module, id: Id, kind: Kind) -> Option<u32> {
+        self.get(module, id, kind)?.first().copied()
+    }
+
+    /// The parameters of the decoration `kind` on `id`, or on one of its members.
+    #[inline]
+    pub fn find<'m>(&self, module: &'m Module, id: Id, member: Option<u32>, kind: Kind) -> Option<&'m [u32]> {
+        Some(self.of(module, id).find(|each| each.member == member && each.kind == Some(kind))?.parameters)
+    }
+}
+
+#[inline]
+fn decode(module: &Module, entry: Entry) -> Decoration<'_> {
+    let inst = module.inst(entry.inst);
+    let words = &inst.operands()[kind_position(inst).expect("only such instructions are entered")..];
+    Decoration {
+        inst: entry.inst,
+        kind: Kind::from_u32(words[0]),
+        member: entry.member,
+        parameters: &words[1..],
+    }
+}

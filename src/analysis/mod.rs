@@ -1,0 +1,9 @@
+//! Facts about a module that passes, the validator and the interpreter share.
+
+mod cfg;
+mod decorations;
+mod dominators;
+
+pub(crate) use cfg::{BlockIndex, Cfg, Edges};
+pub(crate) use decorations::{Decorations, Marks};
+pub(crate) use dominators::Dominators;

@@ -1,0 +1,68 @@
+//! A module as words. An untouched instruction comes out as it went in.
+
+use super::HEADER_WORDS;
+use crate::ir::{InstId, Module};
+
+impl Module {
+    /// The module as words.
+    pub fn to_words(&self) -> Vec<u32> {
+        let mut writer =
+            Writer { module: self, words: Vec::with_capacity(self.input_len as usize), highest_id: 0 };
+        writer.words.resize(HEADER_WORDS, 0);
+        if self.strays.is_empty() {
+            // The order of `instructions`, in plain loops, which run twice as fast.
+            self.sections.iter().for_each(|section| writer.write(section));
+            for function in &self.functions {
+                writer.write(&[self.def_id(function.id)]);
+                writer.write(&function.params);
+                for block in &function.blocks {
+                    writer.write(&[self.def_id(block.label)]);
+                    writer.write(&block.insts);
+                }
+                writer.write(&[function.end]);
+            }
+        } else {
+            self.instructions().for_each(|inst| writer.write(&[inst]));
+        }
+        let Writer { mut words, highest_id, .. } = writer;
+        let header = &self.header;
+        let bound = header.bound.max(highest_id + 1);
+        words[..HEADER_WORDS].copy_from_slice(&[
+            spirv::MAGIC_NUMBER,
+            header.version.0,
+            header.generator,
+            bound,
+            header.schema,
+        ]);
+        words
+    }
+
+    /// The module as little-endian bytes.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        super::bytes_from_words(&self.to_words())
+    }
+}
+
+struct Writer<'m> {
+    module: &'m Module,
+    words: Vec<u32>,
+    highest_id: u32,
+}
+
+impl Writer<'_> {
+    #[inline]
+    fn write(&mut self, insts: &[InstId]) {
+        for &inst in insts {
+            let inst = self.module.inst(inst);
+            let (ty, result, operands) = (inst.ty().0, inst.result().0, inst.operands());
+            let count = 1 + usize::from(ty != 0) + usize::from(result != 0) + operands.len();
+            let end = self.words.len() + count - operands.len();
+            // An instruction with a type has a result, so the words to keep come first.
+            let first = (count as u32) << 16 | u32::from(inst.opcode());
+            self.words.extend_from_slice(&[first, if ty != 0 { ty } else { result }, result]);
+            self.words.truncate(end);
+            self.words.extend_from_slice(operands);
+            self.highest_id = self.highest_id.max(result);
+        }
+    }
+}

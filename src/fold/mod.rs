@@ -1,0 +1,1 @@
+//! Values, arithmetic, and the registry of folding rules.

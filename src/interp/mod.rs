@@ -1,0 +1,1 @@
+//! Executes a module, and compares what two modules compute.

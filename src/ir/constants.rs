@@ -1,0 +1,101 @@
+//! Reading and making scalar constants.
+
+use spirv::Op;
+
+use super::{Id, Module, Type};
+
+impl Module {
+    /// Whether `id` is a constant whose value is settled: neither specializable nor `OpUndef`.
+    /// A composite may still have undefined constituents.
+    #[inline]
+    pub(crate) fn is_constant(&self, id: Id) -> bool {
+        matches!(
+            self.def(id).op(),
+            Op::ConstantTrue
+                | Op::ConstantFalse
+                | Op::Constant
+                | Op::ConstantComposite
+                | Op::ConstantNull
+                | Op::ConstantCompositeReplicateEXT
+        )
+    }
+
+    /// The value of a settled boolean constant.
+    #[inline]
+    pub(crate) fn bool_constant(&self, id: Id) -> Option<bool> {
+        let def = self.def(id);
+        match def.op() {
+            Op::ConstantTrue => Some(true),
+            Op::ConstantFalse => Some(false),
+            Op::ConstantNull if self.ty(def.ty()) == Type::Bool => Some(false),
+            _ => None,
+        }
+    }
+
+    /// The bits of a settled integer constant, extended with zeros from the width of its type.
+    #[inline]
+    pub(crate) fn int_constant(&self, id: Id) -> Option<u64> {
+        let def = self.def(id);
+        if !matches!(def.op(), Op::Constant | Op::ConstantNull) {
+            return None;
+        }
+        let Type::Int { width, .. } = self.ty(def.ty()) else { return None };
+        Some(literal_bits(def.operands()) & u64::MAX >> (64 - width))
+    }
+
+    /// The value of a settled integer constant, read with the signedness of its type.
+    pub(crate) fn int_value(&self, id: Id) -> Option<i128> {
+        let bits = self.int_constant(id)?;
+        Some(match self.ty(self.type_of(id)) {
+            Type::Int { width, signed: true } => sign_extend(bits, width).into(),
+            _ => bits.into(),
+        })
+    }
+
+    /// The opcode and operands that declare a boolean, integer or float constant from its bits.
+    ///
+    /// Zero is an `OpConstant` too, as struct indices and scopes must be.
+    pub(crate) fn encode_scalar(&self, ty: Id, bits: u64) -> Option<(Op, Literal)> {
+        let (width, signed) = match self.ty(ty) {
+            Type::Bool => {
+                return Some((if bits != 0 { Op::ConstantTrue } else { Op::ConstantFalse }, Literal::new()));
+            }
+            Type::Int { width, signed } => (width, signed),
+            Type::Float(format) => (format.width(), false),
+            _ => return None,
+        };
+        let bits = if signed { sign_extend(bits, width) as u64 } else { bits & u64::MAX >> (64 - width) };
+        let words = [bits as u32, (bits >> 32) as u32];
+        Some((Op::Constant, Literal::from_buf_and_len(words, width.div_ceil(32) as usize)))
+    }
+
+    /// The boolean, integer or float constant of type `ty` with these bits, added if it is new.
+    pub(crate) fn scalar_constant(&mut self, ty: Id, bits: u64) -> Option<Id> {
+        let (op, literal) = self.encode_scalar(ty, bits)?;
+        Some(self.intern(op, ty, &literal))
+    }
+
+    /// The module-scope `OpUndef` of type `ty`, added if it is new.
+    pub(crate) fn undef(&mut self, ty: Id) -> Id {
+        self.intern(Op::Undef, ty, &[])
+    }
+}
+
+/// The words of a numeric literal, low word first.
+pub(crate) type Literal = smallvec::SmallVec<[u32; 2]>;
+
+/// The first two words of a numeric literal as one number; no words give zero.
+#[inline]
+pub(crate) fn literal_bits(words: &[u32]) -> u64 {
+    match *words {
+        [] => 0,
+        [low] => low.into(),
+        [low, high, ..] => u64::from(high) << 32 | u64::from(low),
+    }
+}
+
+/// The low `width` bits of `bits` as a signed number.
+#[inline]
+pub(crate) fn sign_extend(bits: u64, width: u32) -> i64 {
+    (bits << (64 - width)) as i64 >> (64 - width)
+}

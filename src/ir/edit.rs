@@ -1,0 +1,213 @@
+//! Making and changing instructions.
+
+use spirv::{ImageOperands, MemoryAccess, Op};
+
+use super::{Function, Id, InstId, Module, Record, Type};
+use crate::grammar::{self, Context, Effect, Flaw, IdMask, Kind, OpInfo, Section};
+
+/// What the layout says about an instruction's operand words.
+pub(crate) struct Classified {
+    pub ids: IdMask,
+    pub effect: Effect,
+    /// The position of a value that is newer than our grammar, which hides what follows it.
+    pub unknown_at: Option<usize>,
+}
+
+impl Module {
+    /// What the layout of an instruction with these operands depends on.
+    #[inline]
+    pub(crate) fn layout_context(&self, op: Op, operands: &[u32]) -> Context {
+        let first = operands.first().copied().map_or(Id::NONE, Id);
+        match op {
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
+                Context { set: self.ext_set(first), ..Context::default() }
+            }
+            Op::Switch => {
+                let is_wide = matches!(self.ty(self.type_of(first)), Type::Int { width: 64, .. });
+                Context { number_words: Some(1 + usize::from(is_wide)), ..Context::default() }
+            }
+            _ => Context::default(),
+        }
+    }
+
+    /// Finds the ids among `operands`, and the instruction's effect.
+    #[inline]
+    pub(crate) fn classify(&self, info: &OpInfo, operands: &[u32]) -> Result<Classified, Flaw> {
+        match info.shape.ids(operands) {
+            Some(ids) => Ok(Classified { ids, effect: info.effect, unknown_at: None }),
+            None => self.classify_by_layout(info, operands),
+        }
+    }
+
+    fn classify_by_layout(&self, info: &OpInfo, operands: &[u32]) -> Result<Classified, Flaw> {
+        let context = self.layout_context(info.op, operands);
+        let (mut ids, mut effect) = (IdMask::EMPTY, info.effect);
+        let walked =
+            grammar::walk(info, operands, context, |operand| match (operand.kind, operand.words[0]) {
+                _ if operand.is_id() => ids.insert(operand.at),
+                (Kind::LiteralExtInstInteger, number) => effect = context.set.effect(number),
+                (Kind::MemoryAccess, mask) if mask & MemoryAccess::VOLATILE.bits() != 0 => {
+                    effect = Effect::Writes
+                }
+                (Kind::ImageOperands, mask) if mask & ImageOperands::VOLATILE_TEXEL.bits() != 0 => {
+                    effect = Effect::Writes
+                }
+                _ => {}
+            });
+        match walked {
+            Ok(()) => Ok(Classified { ids, effect, unknown_at: None }),
+            Err(Flaw::UnknownValue(_, at)) => {
+                Ok(Classified { ids, effect: Effect::Writes, unknown_at: Some(at) })
+            }
+            Err(flaw) => Err(flaw),
+        }
+    }
+
+    /// An id that nothing uses yet.
+    #[inline]
+    pub fn fresh_id(&mut self) -> Id {
+        self.defs.push(0);
+        Id(self.bound() - 1)
+    }
+
+    /// Makes an instruction that is in no list yet. `ty` and `result` are [`Id::NONE`] where the
+    /// opcode has none, and `operands` must follow its layout.
+    pub(crate) fn create(&mut self, op: Op, ty: Id, result: Id, operands: &[u32]) -> InstId {
+        let record = self.record(op, ty, result, operands);
+        self.push_record(record)
+    }
+
+    /// Makes an instruction with a fresh result, and gives both.
+    pub(crate) fn create_value(&mut self, op: Op, ty: Id, operands: &[u32]) -> (InstId, Id) {
+        let id = self.fresh_id();
+        (self.create(op, ty, id, operands), id)
+    }
+
+    /// Makes an instruction that has neither a result nor a result type.
+    pub(crate) fn create_statement(&mut self, op: Op, operands: &[u32]) -> InstId {
+        self.create(op, Id::NONE, Id::NONE, operands)
+    }
+
+    /// Makes an `OpLabel` for a new block.
+    pub(crate) fn create_label(&mut self) -> Id {
+        self.create_value(Op::Label, Id::NONE, &[]).1
+    }
+
+    /// Makes a copy of `inst` that defines `result` and is in no list yet. The opcode must be known.
+    pub(crate) fn duplicate(&mut self, inst: InstId, result: Id) -> InstId {
+        let original = self.records[inst.index()];
+        let at = self.words.len() as u32;
+        self.words.extend_from_within(original.operand_range());
+        self.push_record(Record { result, at, ..original })
+    }
+
+    /// Gives an instruction another opcode and operands. It keeps its place, and its result and
+    /// result type if the new opcode has them.
+    pub(crate) fn rewrite(&mut self, inst: InstId, op: Op, operands: &[u32]) {
+        let (old, info) = (self.records[inst.index()], grammar::info(op));
+        let ty = if info.has_type { old.ty } else { Id::NONE };
+        let result = if info.has_result { old.result } else { Id::NONE };
+        self.records[inst.index()] = self.record(op, ty, result, operands);
+    }
+
+    /// Replaces operand word `at` with another of the same kind, which brings no parameters.
+    #[inline]
+    pub(crate) fn set_word(&mut self, inst: InstId, at: usize, word: u32) {
+        let range = self.records[inst.index()].operand_range();
+        self.words[range][at] = word;
+    }
+
+    /// Changes an instruction's result type.
+    #[inline]
+    pub(crate) fn set_type(&mut self, inst: InstId, ty: Id) {
+        self.records[inst.index()].ty = ty;
+    }
+
+    /// Passes each id among the operands through `map`, and says whether any changed.
+    #[inline]
+    pub fn map_ids(&mut self, inst: InstId, mut map: impl FnMut(Id) -> Id) -> bool {
+        let record = &self.records[inst.index()];
+        let positions = record.id_positions(&self.words);
+        let operands = &mut self.words[record.operand_range()];
+        let mut changed = false;
+        for at in positions {
+            let new = map(Id(operands[at])).0;
+            changed |= new != operands[at];
+            operands[at] = new;
+        }
+        changed
+    }
+
+    /// Appends a type, constant or variable to the globals.
+    #[inline]
+    pub(crate) fn push_global(&mut self, inst: InstId) {
+        self.sections[Section::Globals as usize].push(inst);
+    }
+
+    /// The list behind a section. See [`Module::reset_interner`] before changing a global.
+    #[inline]
+    pub(crate) fn section_mut(&mut self, section: Section) -> &mut Vec<InstId> {
+        &mut self.sections[section as usize]
+    }
+
+    /// Drops the instructions of a section that `keep` refuses, and says whether there were any.
+    pub(crate) fn retain_in(
+        &mut self,
+        section: Section,
+        mut keep: impl FnMut(&mut Module, InstId) -> bool,
+    ) -> bool {
+        let mut insts = std::mem::take(self.section_mut(section));
+        let before = insts.len();
+        insts.retain(|&inst| keep(self, inst));
+        let changed = insts.len() != before;
+        *self.section_mut(section) = insts;
+        if changed && section == Section::Globals {
+            self.reset_interner();
+        }
+        changed
+    }
+
+    /// Lends function `index` out of the module, so that both can be changed. Meanwhile the module
+    /// holds a declaration with the same id in its place.
+    pub(crate) fn edit_function<R>(
+        &mut self,
+        index: usize,
+        edit: impl FnOnce(&mut Module, &mut Function) -> R,
+    ) -> R {
+        let slot = &mut self.functions[index];
+        let stand_in = Function { params: Vec::new(), blocks: Vec::new(), ..*slot };
+        let mut function = std::mem::replace(slot, stand_in);
+        let result = edit(self, &mut function);
+        self.functions[index] = function;
+        result
+    }
+
+    fn record(&mut self, op: Op, ty: Id, result: Id, operands: &[u32]) -> Record {
+        let info = grammar::info(op);
+        debug_assert_eq!((info.has_type, info.has_result), (ty != Id::NONE, result != Id::NONE), "Op{op:?}");
+        debug_assert!(operands.len() <= Self::MAX_OPERANDS, "Op{op:?} is too long");
+        let Classified { ids, effect, unknown_at } = match self.classify(info, operands) {
+            Ok(classified) => classified,
+            Err(flaw) => panic!("a pass made Op{op:?} with the operands {operands:?}: {flaw:?}"),
+        };
+        let at = self.words.len() as u32;
+        self.words.extend_from_slice(operands);
+        Record { op, ty, result, at, ids, len: operands.len() as u16, effect, opaque: unknown_at.is_some() }
+    }
+
+    /// The most operand words that fit in an instruction with a result and a result type.
+    pub(crate) const MAX_OPERANDS: usize = u16::MAX as usize - 3;
+
+    #[inline]
+    fn push_record(&mut self, record: Record) -> InstId {
+        let inst = InstId(self.records.len() as u32);
+        self.records.push(record);
+        if let Some(Id(result)) = record.result.get() {
+            if result >= self.bound() {
+                self.defs.resize(result as usize + 1, 0);
+            }
+            self.defs[result as usize] = inst.0;
+        }
+        inst
+    }
+}

@@ -1,0 +1,248 @@
+//! The module as passes see it.
+//!
+//! It keeps SPIR-V's own ids, phis and merge instructions. Operands live in one word arena, which
+//! starts as a copy of the input; an instruction is a small record that points into it; sections
+//! and blocks are lists of handles to records. Removing an instruction takes its handle out of
+//! its list, and nothing else.
+//!
+//! # What the reader guarantees
+//!
+//! A module need not be valid, but code may rely on this much without checking:
+//!
+//! - each instruction has the operands that its opcode needs;
+//! - each id is defined once, in the same function as its uses or outside all functions;
+//! - a result type is a type, a branch or merge target is a label, and a callee is a function;
+//! - a value is defined before it is used, but in a phi or debug information;
+//! - types and constants form no cycle except through pointers, and types nest 1,023 deep at most;
+//! - each block ends with its only terminator.
+//!
+//! Operand *types* and dominance are not checked: wrong ones may give a wrong module, but must not
+//! give a panic or a hang.
+
+mod constants;
+mod edit;
+mod function;
+mod id;
+mod inst;
+mod intern;
+mod types;
+
+use std::collections::BTreeMap;
+
+use spirv::{Capability, Op};
+
+pub(crate) use constants::{literal_bits, sign_extend};
+pub(crate) use edit::Classified;
+pub use function::{Block, Function};
+pub use id::Id;
+pub(crate) use id::{IdMap, IdSet};
+pub(crate) use inst::Record;
+pub use inst::{Inst, InstId};
+pub use types::{FloatFormat, Type};
+
+pub use crate::grammar::ExtSet;
+use crate::grammar::Section;
+
+/// A SPIR-V version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Version(pub(crate) u32);
+
+impl Version {
+    /// Version `major.minor`.
+    pub const fn new(major: u8, minor: u8) -> Self {
+        Version((major as u32) << 16 | (minor as u32) << 8)
+    }
+}
+
+impl std::fmt::Display for Version {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}.{}", self.0 >> 16 & 0xff, self.0 >> 8 & 0xff)
+    }
+}
+
+/// The words of the header after the magic number, as they were read.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Header {
+    pub version: Version,
+    pub generator: u32,
+    /// The writer raises this to cover new ids.
+    pub bound: u32,
+    pub schema: u32,
+}
+
+/// A SPIR-V module.
+#[derive(Clone)]
+pub struct Module {
+    pub(crate) header: Header,
+    /// The arena of operand words.
+    pub(crate) words: Vec<u32>,
+    /// How much of the arena is the input.
+    pub(crate) input_len: u32,
+    pub(crate) records: Vec<Record>,
+    /// For each id, the index of its record, or zero. A removed instruction keeps its entry.
+    pub(crate) defs: Vec<u32>,
+    pub(crate) sections: [Vec<InstId>; Section::COUNT],
+    pub(crate) functions: Vec<Function>,
+    /// Instructions that follow the globals but lie in no block, mostly lines. Each list is
+    /// written just before its key, or last for [`InstId::NONE`], and goes when its key goes.
+    pub(crate) strays: BTreeMap<InstId, Vec<InstId>>,
+    /// The imported extended instruction sets.
+    pub(crate) imports: smallvec::SmallVec<[(Id, ExtSet); 2]>,
+    /// The ids that an opaque or stray instruction may name. They must stay defined.
+    pub(crate) pinned: IdSet,
+    /// The opaque instructions of the input.
+    pub(crate) opaque: Vec<InstId>,
+    pub(crate) interner: intern::Interner,
+}
+
+impl Module {
+    /// A module with no instructions, over an arena that holds the input.
+    pub(crate) fn empty(header: Header, input: &[u32]) -> Self {
+        let mut words = Vec::with_capacity(input.len() + input.len() / 4 + 1);
+        words.extend_from_slice(input);
+        // The gap tells an instruction without operands that ends the input from a new one.
+        words.push(0);
+        // Real instructions average a little over four words.
+        let mut records = Vec::with_capacity(words.len() / 3);
+        records.push(Record::NONE);
+        Module {
+            header,
+            input_len: input.len() as u32,
+            words,
+            records,
+            defs: vec![0; header.bound.max(1) as usize],
+            sections: Default::default(),
+            functions: Vec::new(),
+            strays: BTreeMap::new(),
+            imports: Default::default(),
+            pinned: IdSet::default(),
+            opaque: Vec::new(),
+            interner: Default::default(),
+        }
+    }
+
+    /// The SPIR-V version in the header.
+    pub fn version(&self) -> Version {
+        self.header.version
+    }
+
+    /// The instruction behind a handle.
+    ///
+    /// # Panics
+    ///
+    /// May panic if the handle is from another module.
+    #[inline]
+    pub fn inst(&self, inst: InstId) -> Inst<'_> {
+        Inst { record: &self.records[inst.index()], words: &self.words }
+    }
+
+    /// The instruction that defines `id`.
+    #[inline]
+    pub fn definition(&self, id: Id) -> Option<InstId> {
+        Some(self.def_id(id)).filter(|&inst| inst != InstId::NONE)
+    }
+
+    /// The types, constants and variables outside functions, in order.
+    pub fn globals(&self) -> &[InstId] {
+        self.section(Section::Globals)
+    }
+
+    /// The functions, in order.
+    pub fn functions(&self) -> &[Function] {
+        &self.functions
+    }
+
+    /// Every instruction, in the order in which it is written.
+    pub fn instructions(&self) -> impl Iterator<Item = InstId> + '_ {
+        let strays = |anchor| self.strays.get(&anchor).into_iter().flatten().copied();
+        let anchored = move |anchor| strays(anchor).chain([anchor]);
+        let functions = self.functions.iter().flat_map(move |function| {
+            let head = [self.def_id(function.id)].into_iter().chain(function.params.iter().copied());
+            let blocks = function
+                .blocks
+                .iter()
+                .flat_map(move |block| anchored(self.def_id(block.label)).chain(block.insts.iter().copied()));
+            head.flat_map(anchored).chain(blocks).chain(anchored(function.end))
+        });
+        self.sections.iter().flatten().copied().chain(functions).chain(strays(InstId::NONE))
+    }
+
+    /// The number of instructions in functions, less `OpLine` and `OpNoLine`: our measure of size.
+    pub fn code_size(&self) -> usize {
+        let is_code = |&inst: &InstId| !matches!(self.inst(inst).op(), Op::Line | Op::NoLine);
+        let size = |f: &Function| 2 + f.params.len() + f.blocks.len() + f.body().filter(is_code).count();
+        self.functions.iter().map(size).sum()
+    }
+
+    /// The name that `OpName` gives to `id`. This searches all names.
+    pub fn name(&self, id: Id) -> Option<String> {
+        let name = self.insts_in(Section::Names).find(|inst| inst.op() == Op::Name && inst.id(0) == id)?;
+        Some(name.string(1))
+    }
+
+    /// One more than the highest id in use: the length of a table indexed by id.
+    #[inline]
+    pub(crate) fn bound(&self) -> u32 {
+        self.defs.len() as u32
+    }
+
+    /// The handle of the instruction that defines `id`, or [`InstId::NONE`].
+    #[inline]
+    pub(crate) fn def_id(&self, id: Id) -> InstId {
+        InstId(self.defs.get(id.0 as usize).copied().unwrap_or(0))
+    }
+
+    /// The instruction that defines `id`, or an `OpNop` if there is none.
+    #[inline]
+    pub(crate) fn def(&self, id: Id) -> Inst<'_> {
+        self.inst(self.def_id(id))
+    }
+
+    #[inline]
+    pub(crate) fn section(&self, section: Section) -> &[InstId] {
+        &self.sections[section as usize]
+    }
+
+    /// The instructions of one section.
+    #[inline]
+    pub(crate) fn insts_in(&self, section: Section) -> impl Iterator<Item = Inst<'_>> {
+        self.section(section).iter().map(|&inst| self.inst(inst))
+    }
+
+    /// Whether `OpCapability` names `capability` itself; what it implies is not considered.
+    pub(crate) fn declares(&self, capability: Capability) -> bool {
+        self.insts_in(Section::Capabilities)
+            .any(|inst| inst.op() == Op::Capability && inst.word(0) == capability as u32)
+    }
+
+    /// The set that `import` stands for.
+    #[inline]
+    pub(crate) fn ext_set(&self, import: Id) -> ExtSet {
+        self.imports.iter().find(|(id, _)| *id == import).map_or(ExtSet::Unknown, |&(_, set)| set)
+    }
+
+    /// The set and number of an extended instruction. Its own operands start at word 2.
+    #[inline]
+    pub(crate) fn ext_inst(&self, inst: Inst<'_>) -> Option<(ExtSet, u32)> {
+        matches!(inst.op(), Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
+            .then(|| (self.ext_set(inst.id(0)), inst.word(1)))
+    }
+
+    /// Whether `id` must stay defined because an instruction that we cannot edit may name it.
+    #[inline]
+    pub(crate) fn is_pinned(&self, id: Id) -> bool {
+        self.pinned.contains(id)
+    }
+
+    /// Where the instruction began in the input, in words, unless a pass made or replaced it.
+    pub(crate) fn word_offset(&self, inst: InstId) -> Option<usize> {
+        let record = &self.records[inst.index()];
+        (inst != InstId::NONE && record.at <= self.input_len).then(|| (record.at - record.lead()) as usize)
+    }
+}
+
+impl std::fmt::Debug for Module {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.instructions().try_for_each(|inst| writeln!(f, "{:?}", self.inst(inst)))
+    }
+}

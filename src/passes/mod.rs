@@ -1,0 +1,1 @@
+//! The pass runner and the passes.
