@@ -3,7 +3,12 @@
 mod cfg;
 mod decorations;
 mod dominators;
+mod environment;
+mod features;
 
 pub(crate) use cfg::{BlockIndex, Cfg, Edges};
 pub(crate) use decorations::{Decorations, Marks};
 pub(crate) use dominators::Dominators;
+pub(crate) use environment::Api;
+pub use environment::{Options, TargetEnv, UnknownTargetEnv};
+pub use features::Features;
