@@ -67,7 +67,7 @@ pub(super) enum Cause {
 
 fn describe(flaw: Flaw) -> String {
     match flaw {
-        Flaw::Missing(kind) => format!("an operand is missing: expected {kind:?}"),
+        Flaw::Missing(kind) => format!("an operand is missing: expected {}", grammar::names::describe(kind)),
         Flaw::Excess(words) => format!("{words} words follow the last operand"),
         Flaw::Unterminated => "a string has no terminator".into(),
         Flaw::UnknownValue(kind, _) => format!("the {kind:?} operand has an unknown value"),
@@ -88,6 +88,11 @@ impl ReadError {
     /// The offset of the faulty instruction or header field, in words from the start.
     pub fn word_offset(&self) -> usize {
         self.offset
+    }
+
+    /// What is wrong, without where.
+    pub(crate) fn cause(&self) -> String {
+        self.cause.to_string()
     }
 }
 

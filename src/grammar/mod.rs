@@ -6,6 +6,7 @@
 pub(crate) mod enumerants;
 mod extended;
 mod layout;
+pub(crate) mod names;
 mod properties;
 mod shape;
 
