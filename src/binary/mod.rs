@@ -1,11 +1,13 @@
 //! Modules as words and bytes.
 
 mod error;
+mod exchange;
 mod read;
 mod references;
 mod stream;
 mod write;
 
 pub use error::ReadError;
-pub(crate) use stream::{HEADER_WORDS, MAX_BYTES, instructions, is_binary, native_words};
-pub use stream::{bytes_from_words, words_from_bytes};
+pub use exchange::ExchangeError;
+pub(crate) use stream::{HEADER_WORDS, instructions, native_words};
+pub use stream::{MAX_BYTES, bytes_from_words, is_binary, words_from_bytes};

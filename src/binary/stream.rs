@@ -9,10 +9,10 @@ use super::error::{Cause, ReadError};
 pub(crate) const HEADER_WORDS: usize = 5;
 
 /// The largest input that is read.
-pub(crate) const MAX_BYTES: usize = 1 << 30;
+pub const MAX_BYTES: usize = 1 << 30;
 
 /// Whether `bytes` start with the magic number, in either byte order.
-pub(crate) fn is_binary(bytes: &[u8]) -> bool {
+pub fn is_binary(bytes: &[u8]) -> bool {
     bytes.starts_with(&MAGIC_NUMBER.to_le_bytes()) || bytes.starts_with(&MAGIC_NUMBER.to_be_bytes())
 }
 

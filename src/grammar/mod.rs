@@ -133,6 +133,12 @@ pub(crate) fn decode_string(words: &[u32]) -> String {
     String::from_utf8_lossy(&string_bytes(words).collect::<Vec<_>>()).into_owned()
 }
 
+/// The string that `words` are, unless it is not UTF-8 or is padded with something other than zeros.
+pub(crate) fn exact_string(words: &[u32]) -> Option<String> {
+    let text = String::from_utf8(string_bytes(words).collect()).ok()?;
+    (words.last()? >> (8 * (text.len() % 4)) == 0).then_some(text)
+}
+
 /// Appends `bytes` as a terminated string literal.
 pub(crate) fn encode_string(bytes: &[u8], words: &mut Vec<u32>) {
     let (whole, rest) = bytes.as_chunks::<4>();

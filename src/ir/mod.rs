@@ -21,6 +21,7 @@
 
 mod constants;
 mod edit;
+mod environment;
 mod function;
 mod id;
 mod inst;
@@ -33,6 +34,8 @@ use spirv::{Capability, Op};
 
 pub(crate) use constants::{literal_bits, sign_extend};
 pub(crate) use edit::Classified;
+pub(crate) use environment::Api;
+pub use environment::{TargetEnv, UnknownTargetEnv};
 pub use function::{Block, Function};
 pub use id::Id;
 pub(crate) use id::{IdMap, IdSet};
@@ -51,6 +54,11 @@ impl Version {
     /// Version `major.minor`.
     pub const fn new(major: u8, minor: u8) -> Self {
         Version((major as u32) << 16 | (minor as u32) << 8)
+    }
+
+    /// The version as the second word of a module.
+    pub const fn word(self) -> u32 {
+        self.0
     }
 }
 

@@ -153,7 +153,9 @@ fn spell(
     set: ExtSet,
 ) -> Option<String> {
     match kind {
-        Kind::LiteralString => spell_string(words),
+        Kind::LiteralString => {
+            Some(format!("\"{}\"", grammar::exact_string(words)?.replace('\\', "\\\\").replace('"', "\\\"")))
+        }
         Kind::LiteralInteger => NumberType::WORD.spell(words),
         Kind::LiteralFloat => NumberType::FLOAT.spell(words),
         Kind::LiteralContextDependentNumber => number?.spell(words),
@@ -166,11 +168,4 @@ fn spell(
         }
         _ => names::enumerant_name(kind, words[0]),
     }
-}
-
-/// A string in quotes, unless it is not UTF-8 or is padded with something other than zeros.
-fn spell_string(words: &[u32]) -> Option<String> {
-    let text = String::from_utf8(grammar::string_bytes(words).collect()).ok()?;
-    let padding = words.last()? >> (8 * (text.len() % 4));
-    (padding == 0).then(|| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")))
 }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::AssembleError;
 use super::lex::Lexer;
 use super::number::parse_word;
-use crate::ir::{Header, Version};
+use crate::ir::{Header, TargetEnv, Version};
 
 /// Tools that are common in the wild, by their number in Khronos' registry of generators.
 const GENERATORS: [(u32, &str); 13] = [
@@ -23,30 +23,6 @@ const GENERATORS: [(u32, &str); 13] = [
     (28, "gfx-rs community Naga"),
     (40, "Khronos Slang Compiler"),
 ];
-
-/// The newest SPIR-V version of an environment, named as for `spirv-as --target-env`.
-///
-/// ```
-/// use spirv_fold::{ir::Version, text::environment_version};
-///
-/// assert_eq!(environment_version("vulkan1.2"), Some(Version::new(1, 5)));
-/// ```
-pub fn environment_version(name: &str) -> Option<Version> {
-    let minor = match name {
-        "spv1.0" | "vulkan1.0" => 0,
-        "opengl4.0" | "opengl4.1" | "opengl4.2" | "opengl4.3" | "opengl4.5" => 0,
-        "opencl1.2" | "opencl2.0" | "opencl2.1" => 0,
-        "opencl1.2embedded" | "opencl2.0embedded" | "opencl2.1embedded" => 0,
-        "spv1.1" => 1,
-        "spv1.2" | "opencl2.2" | "opencl2.2embedded" => 2,
-        "spv1.3" | "vulkan1.1" => 3,
-        "spv1.4" | "vulkan1.1spv1.4" => 4,
-        "spv1.5" | "vulkan1.2" => 5,
-        "spv1.6" | "vulkan1.3" | "vulkan1.4" => 6,
-        _ => return None,
-    };
-    Some(Version::new(1, minor))
-}
 
 /// Writes the comments for the header of `words`.
 pub(super) fn write(words: &[u32], out: &mut String) -> std::fmt::Result {
@@ -77,9 +53,9 @@ pub(super) fn read(text: &str) -> Result<Header, AssembleError> {
             "Bound" => header.bound = parse_word(value).unwrap_or(header.bound),
             "Schema" => header.schema = parse_word(value).unwrap_or(header.schema),
             "env" => {
-                let unknown = || format!("unknown environment {}", super::error::quote(value));
+                let env = value.parse::<TargetEnv>();
                 header.version =
-                    environment_version(value).ok_or_else(|| AssembleError::new(text, at, unknown()))?;
+                    env.map_err(|error| AssembleError::new(text, at, error.to_string()))?.version();
             }
             _ => {}
         }

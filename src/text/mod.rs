@@ -29,7 +29,6 @@ pub use assemble::Assembly;
 pub use decode::{DecodeError, decode};
 pub use disassemble::{disassemble, disassemble_raw};
 pub use error::AssembleError;
-pub use header::environment_version;
 pub(crate) use names::Names;
 
 use crate::Module;

@@ -1,0 +1,99 @@
+//! Writing files, results and messages. `-` is standard output.
+//!
+//! A file is written whole or not at all, so a failed run leaves the old one, also when it is the
+//! input. A reader that closes its pipe has seen enough, which is no error.
+
+use std::fmt::Display;
+use std::fs::{self, OpenOptions, Permissions};
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use spirv_fold::{binary, text};
+
+use super::failure::{Failure, InFile, Result, is_standard};
+
+/// Writes a line to standard error.
+pub fn message(line: impl Display) {
+    // One write keeps the line whole, and there is nowhere to report that it failed.
+    io::stderr().write_all(format!("{line}\n").as_bytes()).ok();
+}
+
+/// Writes a line to standard output.
+pub fn print(line: impl Display) -> Result<()> {
+    write(Path::new("-"), format!("{line}\n").as_bytes())
+}
+
+/// Whether the name of `path` asks for assembly.
+pub fn names_assembly(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("spvasm"))
+}
+
+/// Writes a module: as assembly if the name ends in `.spvasm`, and else as a binary.
+pub fn write_module(path: &Path, words: &[u32]) -> Result<()> {
+    if names_assembly(path) {
+        write(path, text::disassemble(words).in_file(path)?.as_bytes())
+    } else if is_standard(path) && io::stdout().is_terminal() {
+        Err(Failure::usage(
+            "a binary would garble the terminal: name a file, or pipe it to `spirv-fold dis -`",
+        ))
+    } else {
+        write(path, &binary::bytes_from_words(words))
+    }
+}
+
+/// Writes `bytes` to a file, a device or a pipe.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let (name, written) = if is_standard(path) {
+        let mut stdout = io::stdout().lock();
+        (Path::new("standard output"), stdout.write_all(bytes).and_then(|()| stdout.flush()))
+    } else {
+        (path, write_file(path, bytes))
+    };
+    match written {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Failure::in_file(name, format_args!("cannot write: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn write_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    // Opening what is there checks that we may write to it, which renaming over it would not.
+    let permissions = match OpenOptions::new().append(true).open(path) {
+        Ok(mut file) => match file.metadata() {
+            Ok(metadata) if metadata.is_file() && !is_descriptor(path) => Some(metadata.permissions()),
+            _ => return file.write_all(bytes),
+        },
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        Err(error) => return Err(error),
+    };
+    replace(&follow_links(path), bytes, permissions)
+}
+
+/// Whether `path` names a file that the shell has opened, and whose identity must stay.
+fn is_descriptor(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|prefix| path.starts_with(prefix))
+}
+
+/// The file that `path` leads to, whether it exists or not. Opening `path` has ruled out a cycle.
+fn follow_links(path: &Path) -> PathBuf {
+    let mut path = path.to_path_buf();
+    while let Ok(target) = fs::read_link(&path) {
+        path.pop();
+        path.push(target);
+    }
+    path
+}
+
+/// Writes a neighbour of `path`, and renames it to `path`.
+fn replace(path: &Path, bytes: &[u8], permissions: Option<Permissions>) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new(""));
+    // Unlike a temporary file of the usual kind, this one gets the permissions of any new file.
+    let create = |path: &Path| OpenOptions::new().write(true).create_new(true).open(path);
+    let mut neighbour = tempfile::Builder::new().prefix(".spirv-fold-").make_in(folder, create)?;
+    if let Some(permissions) = permissions {
+        neighbour.as_file().set_permissions(permissions)?;
+    }
+    neighbour.as_file_mut().write_all(bytes)?;
+    neighbour.persist(path).map(drop).map_err(|failed| failed.error)
+}
