@@ -5,14 +5,14 @@ use std::sync::LazyLock;
 use bitflags::Flags;
 use rspirv::grammar::{debuginfo, opencl_debuginfo_100};
 use rustc_hash::FxHashMap;
-use spirv::Op;
+use spirv::{Capability, Op};
 
 use super::enumerants::{self, with_enumerations};
 use super::{Kind, OpInfo};
 
-/// Names that opcodes had before they were promoted. Those that went from INTEL to ALTERA follow
-/// from their present names.
-const FORMER_OPCODES: [(&str, Op); 14] = [
+/// Names that opcodes had before they were promoted, or have been given since our grammar. Those that
+/// went from INTEL to ALTERA follow from their present names.
+const OPCODE_ALIASES: &[(&str, Op)] = &[
     ("SDotKHR", Op::SDotKHR),
     ("UDotKHR", Op::UDotKHR),
     ("SUDotKHR", Op::SUDotKHR),
@@ -27,13 +27,26 @@ const FORMER_OPCODES: [(&str, Op); 14] = [
     ("DemoteToHelperInvocationEXT", Op::DemoteToHelperInvocationEXT),
     ("DecorateStringGOOGLE", Op::DecorateStringGOOGLE),
     ("MemberDecorateStringGOOGLE", Op::MemberDecorateStringGOOGLE),
+    ("CooperativeMatrixConvertUseEXT", Op::CooperativeMatrixConvertNV),
+    ("CooperativeMatrixReduceEXT", Op::CooperativeMatrixReduceNV),
+    ("CooperativeMatrixPerElementOpEXT", Op::CooperativeMatrixPerElementOpNV),
+    ("ControlBarrierArriveEXT", Op::ControlBarrierArriveINTEL),
+    ("ControlBarrierWaitEXT", Op::ControlBarrierWaitINTEL),
+];
+
+/// Names that capabilities have been given since our grammar.
+const CAPABILITY_ALIASES: &[(&str, Capability)] = &[
+    ("CooperativeMatrixReductionsEXT", Capability::CooperativeMatrixReductionsNV),
+    ("CooperativeMatrixPerElementOperationsEXT", Capability::CooperativeMatrixPerElementOperationsNV),
+    ("RayTracingOpacityMicromapKHR", Capability::RayTracingOpacityMicromapEXT),
+    ("SplitBarrierEXT", Capability::SplitBarrierINTEL),
 ];
 
 /// The opcode that `name` spells, without its `Op` prefix.
 pub(crate) fn opcode(name: &str) -> Option<&'static OpInfo> {
     static BY_NAME: LazyLock<FxHashMap<&str, &OpInfo>> = LazyLock::new(|| {
-        let former = FORMER_OPCODES.map(|(name, op)| (name, super::info(op)));
-        super::table().iter().map(|info| (info.name, info)).chain(former).collect()
+        let aliases = OPCODE_ALIASES.iter().map(|&(name, op)| (name, super::info(op)));
+        super::table().iter().map(|info| (info.name, info)).chain(aliases).collect()
     });
     let renamed = || BY_NAME.get(format!("{}ALTERA", name.strip_suffix("INTEL")?).as_str());
     BY_NAME.get(name).or_else(renamed).copied()
@@ -45,7 +58,9 @@ pub(crate) fn enumerant_name(kind: Kind, word: u32) -> Option<String> {
         Some(Vocabulary::Values(names)) => {
             names.get(word as usize).filter(|name| !name.is_empty()).map(|&name| name.into())
         }
-        Some(Vocabulary::Bits(_)) if word == 0 => Some("None".into()),
+        Some(Vocabulary::Bits(names)) if word == 0 => {
+            Some(names.iter().find(|(_, bit)| *bit == 0).map_or("None", |(name, _)| name).into())
+        }
         Some(Vocabulary::Bits(names)) => {
             let bits =
                 enumerants::bits(word).map(|bit| Some(names.iter().find(|(_, of)| *of == bit)?.0.as_str()));
@@ -67,6 +82,10 @@ pub(crate) fn enumerant(kind: Kind, name: &str) -> Option<u32> {
             find(name).or_else(|| find(&present_bit_name(name)?))
         }
         None if kind == Kind::Dim => value(kind, &format!("Dim{name}")),
+        None if kind == Kind::Capability => {
+            let alias = || CAPABILITY_ALIASES.iter().find(|(alias, _)| *alias == name);
+            value(kind, name).or_else(|| Some(alias()?.1 as u32))
+        }
         None => value(kind, name),
     }
 }
@@ -191,7 +210,7 @@ static DEBUG_FLAGS: LazyLock<Vec<(String, u32)>> = LazyLock::new(|| {
 /// Turns rspirv's `MAKE_TEXEL_VISIBLE` back into the specification's `MakeTexelVisible`.
 fn bit_names<F: Flags<Bits = u32>>() -> Vec<(String, u32)> {
     const CAPITALS: [&str; 11] =
-        ["KHR", "EXT", "NV", "INTEL", "ALTERA", "ARM", "QCOM", "NSZ", "CB", "ATF32", "BTF32"];
+        ["KHR", "EXT", "NV", "INTEL", "ALTERA", "ARM", "QCOM", "NSZ", "CB", "ATF32INTEL", "BTF32INTEL"];
     let word = |word: &str| match word {
         "NAN" => "NaN".into(),
         "AAB" => "AAB".into(),

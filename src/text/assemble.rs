@@ -142,6 +142,8 @@ impl<'t> Parser<'t> {
         self.out.places.push((start, first.at));
         if first.text.starts_with('!') {
             self.raw_operands(first)?;
+        } else if first.text.split('(').next() == Some("OpUnknown") {
+            self.unknown(first)?;
         } else {
             let (result, opcode) = self.result_and_opcode(first)?;
             let info = self.opcode(result, opcode)?;
@@ -164,6 +166,28 @@ impl<'t> Parser<'t> {
             self.seen.note(parts);
         }
         Ok(())
+    }
+
+    /// Parses `OpUnknown(opcode, word count)` and its operands.
+    fn unknown(&mut self, first: Token<'t>) -> Result<()> {
+        let mut head = first.text.to_owned();
+        while !head.ends_with(')')
+            && let Some(token) = self.take_operand(true)
+        {
+            head.push_str(token.text);
+        }
+        let half = |text| u16::try_from(parse_word(text)?).ok().map(u32::from);
+        let halves = head.strip_prefix("OpUnknown(").and_then(|rest| rest.strip_suffix(')')?.split_once(','));
+        let Some((opcode, count)) = halves.and_then(|(opcode, count)| half(opcode).zip(half(count))) else {
+            return self.fail(first, "expected `OpUnknown(opcode, word count)`");
+        };
+        let start = self.out.words.len();
+        self.out.words.push(count << 16 | opcode);
+        self.take_operand(count <= 1).map_or(Ok(()), |token| self.raw_operands(token))?;
+        match self.out.words.len() - start {
+            found if found == count as usize => Ok(()),
+            found => self.fail(first, format!("the word count is {count}, but the instruction has {found}")),
+        }
     }
 
     fn result_and_opcode(&mut self, first: Token<'t>) -> Result<(Option<Token<'t>>, Token<'t>)> {

@@ -90,7 +90,7 @@ impl Printer<'_> {
             }
             self.out.truncate(start);
         }
-        write!(self.out, "{:indent$}!{:#010x}", "", words[0])?;
+        write!(self.out, "{:indent$}OpUnknown({}, {})", "", words[0] as u16, words.len())?;
         self.raw(&words[1..])?;
         Ok(None)
     }

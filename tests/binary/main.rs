@@ -1,0 +1,10 @@
+//! The reader, the writer, and exchange with rspirv.
+
+#[path = "../support/damage.rs"]
+pub mod damage;
+#[path = "../support/external.rs"]
+pub mod external;
+
+mod bad_input;
+mod exchange;
+mod round_trip;
