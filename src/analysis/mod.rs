@@ -5,6 +5,7 @@ mod decorations;
 mod dominators;
 mod environment;
 mod features;
+mod float_modes;
 
 pub(crate) use cfg::{BlockIndex, Cfg, Edges};
 pub(crate) use decorations::{Decorations, Marks};
@@ -12,3 +13,4 @@ pub(crate) use dominators::Dominators;
 pub(crate) use environment::Api;
 pub use environment::{Options, TargetEnv, UnknownTargetEnv};
 pub use features::Features;
+pub(crate) use float_modes::{FloatModes, Mode, ModeSet, Regime, expand_flags};

@@ -1,1 +1,49 @@
 //! Values, arithmetic, and the registry of folding rules.
+//!
+//! A [`Registry`] maps each opcode or extended instruction to an ordered list of named rules. A
+//! rule looks at one instruction and answers with a [`Fold`], or declines; it never edits the
+//! module. There are two kinds:
+//!
+//! - an *evaluator* computes the result of constant operands. Lanes, widths and float modes are
+//!   handled around it;
+//! - a *partial* rule simplifies an instruction of which only something is known. It declares that
+//!   as a [`Pattern`] for each operand, so that it is seldom called in vain.
+//!
+//! ```
+//! use spirv_fold::fold::{Pattern, Registry};
+//! use spirv_fold::spirv::Op;
+//!
+//! let mut rules = Registry::standard().clone();
+//! rules
+//!     .on(Op::UAverageINTEL, "average-const")
+//!     .doc("(a + b) / 2, without overflow")
+//!     .lanes(|a: u64, b: u64| a.midpoint(b));
+//! rules
+//!     .on(Op::UAverageINTEL, "average-self")
+//!     .doc("average(x, x) = x")
+//!     .partial([Pattern::ANY, Pattern::SAME], |site, [x, _]| site.forward(x));
+//! ```
+
+mod environment;
+mod evaluate;
+mod lanes;
+mod number;
+mod outcome;
+mod pattern;
+mod registry;
+mod rule;
+mod rules;
+mod site;
+mod value;
+
+pub(crate) use environment::Environment;
+pub use evaluate::Constants;
+pub use number::{Float, Int};
+pub(crate) use number::{float_from_f64, parse_float};
+pub use outcome::{Arg, Fold, Outcome, Reason};
+pub use pattern::Pattern;
+pub use registry::{Folder, Registry};
+pub use rule::{Opcode, Rule, RuleBuilder};
+pub use site::Site;
+pub use value::Value;
+pub(crate) use value::describe;

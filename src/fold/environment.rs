@@ -1,0 +1,108 @@
+//! What rules need to know about the module around an instruction.
+
+use rustc_hash::FxHashSet;
+use spirv::{Capability, Decoration, FPFastMathMode as Flags};
+
+use crate::analysis::{Decorations, FloatModes, Marks, Regime, expand_flags};
+use crate::ir::{FloatFormat, Id, Module, Type};
+
+/// Facts about one module, and the float modes of the function being folded.
+#[derive(Clone, Debug)]
+pub(crate) struct Environment {
+    pub decorations: Decorations,
+    float_modes: FloatModes,
+    pub(super) regime: Regime,
+    /// Whether `regime` is the default one, in which no instruction needs a closer look.
+    pub(super) is_plain: bool,
+    pub(super) fast_math: bool,
+    has_int8: bool,
+    has_int16: bool,
+    has_float16: bool,
+}
+
+impl Environment {
+    /// The facts of `module`, at module scope.
+    pub fn new(module: &Module, fast_math: bool) -> Self {
+        let decorations = Decorations::new(module);
+        let float_modes = FloatModes::new(module, &decorations);
+        let regime = float_modes.of(None);
+        Environment {
+            decorations,
+            float_modes,
+            regime,
+            is_plain: regime.is_plain(),
+            fast_math,
+            has_int8: module.declares(Capability::Int8) || module.declares(Capability::DotProductInput4x8Bit),
+            has_int16: module.declares(Capability::Int16),
+            has_float16: module.declares(Capability::Float16),
+        }
+    }
+
+    /// Selects the float modes of a function, or with `None` those of module scope.
+    pub fn enter(&mut self, function: Option<Id>) {
+        self.regime = self.float_modes.of(function);
+        self.is_plain = self.regime.is_plain();
+    }
+
+    /// Whether the module may declare a constant of type `ty`, and compute with one. It may not
+    /// if the type holds anything opaque, or a narrow scalar that is only for storage (§2.16.1).
+    #[inline]
+    pub fn allows_constants_of(&self, module: &Module, ty: Id) -> bool {
+        self.allows_scalar(module.ty(module.lanes(ty).0)) || self.allows_aggregate(module, ty)
+    }
+
+    #[inline]
+    fn allows_scalar(&self, ty: Type<'_>) -> bool {
+        match ty {
+            Type::Int { width: 8, .. } => self.has_int8,
+            Type::Int { width: 16, .. } => self.has_int16,
+            Type::Float(FloatFormat::F16) => self.has_float16,
+            Type::Bool | Type::Int { .. } | Type::Float(_) => true,
+            _ => false,
+        }
+    }
+
+    fn allows_aggregate(&self, module: &Module, ty: Id) -> bool {
+        let mut seen = FxHashSet::default();
+        let mut work = smallvec::SmallVec::<[Id; 16]>::from_elem(ty, 1);
+        while let Some(ty) = work.pop() {
+            match module.ty(ty) {
+                Type::Vector { component: member, .. }
+                | Type::Matrix { column: member, .. }
+                | Type::Array { element: member, .. }
+                | Type::CooperativeMatrix { component: member } => work.push(member),
+                Type::Struct(members) if seen.insert(ty) => work.extend(members.iter().copied().map(Id)),
+                Type::Struct(_) => {}
+                other if self.allows_scalar(other) => {}
+                _ => return false,
+            }
+        }
+        true
+    }
+
+    /// The parameters of a decoration on a result. Most results have none.
+    #[inline]
+    pub(super) fn decoration<'m>(
+        &self,
+        module: &'m Module,
+        result: Id,
+        kind: Decoration,
+    ) -> Option<&'m [u32]> {
+        let is_decorated = self.decorations.marks(result).contains(Marks::BINDING);
+        if is_decorated { self.decorations.get(module, result, kind) } else { None }
+    }
+
+    /// The flags of an `FPFastMathMode` decoration, which replace the entry point's.
+    pub(super) fn decorated_flags(&self, module: &Module, result: Id) -> Option<Flags> {
+        self.decoration(module, result, Decoration::FPFastMathMode)?.first().copied().map(expand_flags)
+    }
+
+    /// What the module permits for the instruction that computes `result` in `format`.
+    pub(super) fn freedoms(&self, module: &Module, result: Id, format: FloatFormat) -> Flags {
+        let flags = self.decorated_flags(module, result).unwrap_or(self.regime.of(format).granted);
+        match self.decoration(module, result, Decoration::NoContraction) {
+            Some(_) => flags & (Flags::NOT_NAN | Flags::NOT_INF | Flags::NSZ),
+            None => flags,
+        }
+    }
+}

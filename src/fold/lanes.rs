@@ -1,0 +1,281 @@
+//! Scalars and vectors as rows of bits, and the glue that lets one closure serve every lane.
+//!
+//! The traits here are public only so that they can bound [`RuleBuilder::lanes`](super::RuleBuilder::lanes).
+
+use std::cell::Cell;
+
+use smallvec::SmallVec;
+use spirv::{FPFastMathMode as Flags, FPRoundingMode, Op};
+
+use super::number::{Float, Int, Kind};
+use super::{Reason, Value};
+use crate::analysis::Mode;
+use crate::ir::{FloatFormat, Id, Module, Type, literal_bits};
+
+/// A constant scalar or vector, or the one value of a cooperative matrix.
+#[derive(Clone, Debug)]
+pub(crate) struct Lanes {
+    pub kind: Kind,
+    /// Never empty.
+    pub bits: SmallVec<[u64; 4]>,
+    /// Whether a lane is `OpUndef`. It reads as zero, which is one of the values that it may have.
+    pub has_undef: bool,
+}
+
+impl Lanes {
+    /// The most lanes that a vector can have and be folded.
+    pub const MAX: u32 = 1024;
+
+    /// The kind and number of the lanes of `ty`.
+    #[inline]
+    pub fn shape(module: &Module, ty: Id) -> Option<(Kind, usize)> {
+        let (component, count) = match module.ty(ty) {
+            Type::Vector { component, count: count @ 1..=Self::MAX } => (component, count),
+            Type::CooperativeMatrix { component } => (component, 1),
+            _ => (ty, 1),
+        };
+        Some((Kind::of(module, component)?, count as usize))
+    }
+
+    /// The lanes of `value`, which has type `ty`.
+    pub fn new(module: &Module, ty: Id, value: &Value) -> Option<Lanes> {
+        let (kind, count) = Self::shape(module, ty)?;
+        let mut lanes = Lanes { kind, bits: SmallVec::new(), has_undef: false };
+        for index in 0..count as u32 {
+            let lane = if let Value::Bits(bits) = *value {
+                Value::Bits(bits)
+            } else {
+                value.member(module, index)?
+            };
+            lanes.has_undef |= matches!(lane, Value::Undef);
+            lanes.bits.push(match lane {
+                Value::Bits(bits) => kind.truncate(bits),
+                Value::Null | Value::Undef => 0,
+                _ => return None,
+            });
+        }
+        Some(lanes)
+    }
+
+    /// The lanes of `id`, if it is a constant scalar or vector with no undefined lane.
+    pub fn of(module: &Module, id: Id) -> Option<Lanes> {
+        let (value, ty) = (Value::of(module, id)?, module.type_of(id));
+        let is_matrix = matches!(module.ty(ty), Type::CooperativeMatrix { .. });
+        Lanes::new(module, ty, &value).filter(|lanes| !lanes.has_undef && !is_matrix)
+    }
+
+    /// The bits that every lane of `id` has.
+    #[inline]
+    pub fn uniform(module: &Module, id: Id) -> Option<(Kind, u64)> {
+        let def = module.def(id);
+        if def.op() == Op::Constant {
+            let kind = Kind::of(module, def.ty())?;
+            return Some((kind, kind.truncate(literal_bits(def.operands()))));
+        }
+        if !module.is_constant(id) {
+            return None;
+        }
+        let Lanes { kind, bits, .. } = Lanes::of(module, id)?;
+        bits.iter().all(|&lane| lane == bits[0]).then_some((kind, bits[0]))
+    }
+
+    /// Lane `index`; a scalar has the same value in all.
+    #[inline]
+    pub fn get(&self, index: usize) -> Scalar {
+        Scalar { kind: self.kind, bits: *self.bits.get(index).unwrap_or(&self.bits[0]) }
+    }
+}
+
+/// The value of type `ty` with these lanes.
+#[inline]
+pub(crate) fn assemble(module: &Module, ty: Id, lanes: impl IntoIterator<Item = u64>) -> Value {
+    let mut lanes = lanes.into_iter().map(Value::Bits);
+    match Kind::of(module, ty) {
+        Some(_) => lanes.next().unwrap_or(Value::Null),
+        None => Value::Composite(lanes.collect()),
+    }
+}
+
+/// One lane of an operand.
+#[derive(Clone, Copy, Debug)]
+pub struct Scalar {
+    pub(crate) kind: Kind,
+    pub(crate) bits: u64,
+}
+
+/// The lanes of a result, and the conditions under which they are computed.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub(crate) kind: Kind,
+    pub(crate) mode: Mode,
+    /// From `FPRoundingMode`.
+    pub(crate) rounding: Option<FPRoundingMode>,
+    /// From `SaturatedConversion` or its counterpart for fp8.
+    pub(crate) saturates: bool,
+    pub(crate) no_signed_wrap: bool,
+    pub(crate) no_unsigned_wrap: bool,
+    /// `NotNaN` and `NotInf`, once a value that breaks them has been read or written.
+    pub(crate) broken: Cell<Flags>,
+}
+
+impl Target {
+    /// Zero in `format`, under the mode that governs that format here.
+    pub(crate) fn zero(&self, format: FloatFormat) -> Float {
+        let is_governed = matches!(format, FloatFormat::F16 | FloatFormat::F32 | FloatFormat::F64);
+        let mode = if is_governed { self.mode } else { Mode::DEFAULT };
+        Float::from_bits(format, 0).under(Mode { rounding: self.rounding.unwrap_or(mode.rounding), ..mode })
+    }
+
+    /// Zero in the format of the result.
+    pub(crate) fn float(&self) -> Result<Float, Reason> {
+        match self.kind {
+            Kind::Float(format) => Ok(self.zero(format)),
+            _ => Err(Reason::TYPES),
+        }
+    }
+
+    /// The width of an integer result.
+    pub(crate) fn width(&self) -> Result<u32, Reason> {
+        match self.kind {
+            Kind::Int(width) => Ok(width),
+            _ => Err(Reason::TYPES),
+        }
+    }
+
+    /// Takes note of a float operand or result, and flushes it if the mode says so.
+    pub(crate) fn observe(&self, x: Float) -> Float {
+        if !x.is_finite() {
+            self.broken.set(self.broken.get() | if x.is_nan() { Flags::NOT_NAN } else { Flags::NOT_INF });
+        }
+        x.flushed()
+    }
+}
+
+/// A way to read a lane.
+pub trait FromLane: Sized {
+    fn from_lane(lane: Scalar, to: &Target) -> Result<Self, Reason>;
+}
+
+impl FromLane for bool {
+    fn from_lane(lane: Scalar, _: &Target) -> Result<Self, Reason> {
+        if lane.kind == Kind::Bool { Ok(lane.bits != 0) } else { Err(Reason::TYPES) }
+    }
+}
+
+impl FromLane for Int {
+    fn from_lane(lane: Scalar, _: &Target) -> Result<Self, Reason> {
+        if let Kind::Int(width) = lane.kind { Ok(Int::new(lane.bits, width)) } else { Err(Reason::TYPES) }
+    }
+}
+
+impl FromLane for u64 {
+    fn from_lane(lane: Scalar, to: &Target) -> Result<Self, Reason> {
+        Int::from_lane(lane, to).map(Int::unsigned)
+    }
+}
+
+impl FromLane for i64 {
+    fn from_lane(lane: Scalar, to: &Target) -> Result<Self, Reason> {
+        Int::from_lane(lane, to).map(Int::signed)
+    }
+}
+
+impl FromLane for Float {
+    fn from_lane(lane: Scalar, to: &Target) -> Result<Self, Reason> {
+        let Kind::Float(format) = lane.kind else { return Err(Reason::TYPES) };
+        Ok(to.observe(to.zero(format).with_bits(lane.bits)))
+    }
+}
+
+impl FromLane for f64 {
+    fn from_lane(lane: Scalar, to: &Target) -> Result<Self, Reason> {
+        Float::from_lane(lane, to).map(Float::to_f64)
+    }
+}
+
+/// The bits as they are, of any kind.
+impl FromLane for Scalar {
+    fn from_lane(lane: Scalar, _: &Target) -> Result<Self, Reason> {
+        Ok(lane)
+    }
+}
+
+/// A way to give a lane of the result.
+pub trait IntoLane {
+    fn into_lane(self, to: &Target) -> Result<u64, Reason>;
+}
+
+impl IntoLane for bool {
+    fn into_lane(self, to: &Target) -> Result<u64, Reason> {
+        if to.kind == Kind::Bool { Ok(self.into()) } else { Err(Reason::TYPES) }
+    }
+}
+
+impl IntoLane for u64 {
+    fn into_lane(self, to: &Target) -> Result<u64, Reason> {
+        Ok(Int::new(self, to.width()?).unsigned())
+    }
+}
+
+impl IntoLane for i64 {
+    fn into_lane(self, to: &Target) -> Result<u64, Reason> {
+        (self as u64).into_lane(to)
+    }
+}
+
+impl IntoLane for i128 {
+    fn into_lane(self, to: &Target) -> Result<u64, Reason> {
+        (self as u64).into_lane(to)
+    }
+}
+
+impl IntoLane for Float {
+    fn into_lane(self, to: &Target) -> Result<u64, Reason> {
+        if to.kind == Kind::Float(self.format()) { Ok(to.observe(self).bits()) } else { Err(Reason::TYPES) }
+    }
+}
+
+impl IntoLane for f64 {
+    fn into_lane(self, to: &Target) -> Result<u64, Reason> {
+        to.float()?.nearest(self).into_lane(to)
+    }
+}
+
+impl IntoLane for Scalar {
+    fn into_lane(self, to: &Target) -> Result<u64, Reason> {
+        Ok(to.kind.truncate(self.bits))
+    }
+}
+
+impl<T: IntoLane> IntoLane for Result<T, Reason> {
+    fn into_lane(self, to: &Target) -> Result<u64, Reason> {
+        self?.into_lane(to)
+    }
+}
+
+/// A closure from one lane of each operand to one lane of the result.
+pub trait LaneFn<Args>: Send + Sync + 'static {
+    const ARITY: usize;
+
+    fn call(&self, lanes: &[Scalar], to: &Target) -> Result<u64, Reason>;
+}
+
+macro_rules! lane_fn {
+    ($arity:literal: $($arg:ident $at:literal),+) => {
+        impl<F, R: IntoLane, $($arg: FromLane),+> LaneFn<($($arg,)+)> for F
+        where
+            F: Fn($($arg),+) -> R + Send + Sync + 'static,
+        {
+            const ARITY: usize = $arity;
+
+            fn call(&self, lanes: &[Scalar], to: &Target) -> Result<u64, Reason> {
+                self($($arg::from_lane(lanes[$at], to)?),+).into_lane(to)
+            }
+        }
+    };
+}
+
+lane_fn!(1: A 0);
+lane_fn!(2: A 0, B 1);
+lane_fn!(3: A 0, B 1, C 2);
+lane_fn!(4: A 0, B 1, C 2, D 3);

@@ -1,0 +1,229 @@
+//! The table from opcode to rules, and the search for one that applies.
+
+use std::fmt;
+use std::sync::LazyLock;
+
+use spirv::Op;
+
+use super::rule::Body;
+use super::{Environment, Fold, Opcode, Outcome, Pattern, Reason, Rule, RuleBuilder, Site, evaluate, rules};
+use crate::analysis::Marks;
+use crate::ir::{Id, InstId, Module};
+
+/// Folding rules by opcode. For each instruction, the first rule that answers wins.
+#[derive(Clone)]
+pub struct Registry {
+    rules: Vec<Rule>,
+    /// The first is empty, and serves every opcode without rules.
+    entries: Vec<Entry>,
+    /// The position of each opcode's entry.
+    core: Vec<u16>,
+    /// The same for each extended set.
+    extended: Vec<Vec<u16>>,
+}
+
+/// The rules of one opcode.
+#[derive(Clone, Default)]
+struct Entry {
+    /// How many operands the rows ask about.
+    arity: usize,
+    rows: Vec<Row>,
+}
+
+/// One way for a rule to match.
+#[derive(Clone, Copy)]
+struct Row {
+    patterns: [Pattern; Registry::PATTERNS],
+    rule: u32,
+    is_swapped: bool,
+}
+
+type Facts = [Pattern; Registry::PATTERNS];
+
+impl Row {
+    #[inline]
+    fn accepts(&self, facts: &Facts) -> bool {
+        let [a, b, c] = self.patterns;
+        a.accepts(facts[0]) && b.accepts(facts[1]) && c.accepts(facts[2])
+    }
+}
+
+impl Registry {
+    /// How many operands of an instruction are matched against patterns.
+    pub(super) const PATTERNS: usize = 3;
+
+    /// The built-in rules. Clone them to add your own.
+    pub fn standard() -> &'static Registry {
+        static STANDARD: LazyLock<Registry> = LazyLock::new(rules::standard);
+        &STANDARD
+    }
+
+    /// A registry without rules.
+    pub fn empty() -> Registry {
+        Registry {
+            rules: Vec::new(),
+            entries: vec![Entry::default()],
+            core: Vec::new(),
+            extended: Vec::new(),
+        }
+    }
+
+    /// Starts a rule for `opcode`, to be tried after those that are there.
+    pub fn on(&mut self, opcode: impl Into<Opcode>, name: &'static str) -> RuleBuilder<'_> {
+        RuleBuilder::new(self, opcode.into(), name)
+    }
+
+    /// Every rule, in the order in which they were added.
+    pub fn rules(&self) -> &[Rule] {
+        &self.rules
+    }
+
+    pub(super) fn add(&mut self, rule: Rule, given: &[Pattern], is_commutative: bool) {
+        let arity = given.iter().rposition(|&pattern| pattern != Pattern::ANY).map_or(0, |last| last + 1);
+        assert!(arity <= Self::PATTERNS, "rule {} has a pattern for operand {arity}", rule.name);
+        let patterns = std::array::from_fn(|at| given.get(at).copied().unwrap_or(Pattern::ANY));
+        let row = Row { patterns, rule: self.rules.len() as u32, is_swapped: false };
+        for &opcode in &rule.opcodes {
+            let entry = self.entry_mut(opcode);
+            entry.arity = entry.arity.max(arity);
+            entry.rows.push(row);
+            if is_commutative {
+                let [a, b, c] = patterns;
+                entry.arity = entry.arity.max(2);
+                entry.rows.push(Row { patterns: [b, a, c], is_swapped: true, ..row });
+            }
+        }
+        self.rules.push(rule);
+    }
+
+    fn entry_mut(&mut self, opcode: Opcode) -> &mut Entry {
+        fn slot<T: Default + Clone>(table: &mut Vec<T>, at: usize) -> &mut T {
+            table.resize(table.len().max(at + 1), T::default());
+            &mut table[at]
+        }
+        let position = match opcode {
+            Opcode::Core(op) => slot(&mut self.core, op as usize),
+            Opcode::Extended(set, number) => slot(slot(&mut self.extended, set as usize), number.into()),
+        };
+        if *position == 0 {
+            *position = self.entries.len() as u16;
+            self.entries.push(Entry::default());
+        }
+        &mut self.entries[usize::from(*position)]
+    }
+
+    /// Folds the instruction `result = op ty operands`, which need not be in the module.
+    ///
+    /// The caller checks that the module allows a constant of type `ty` before using one.
+    #[inline]
+    pub(crate) fn fold(
+        &self,
+        module: &Module,
+        env: &Environment,
+        op: Op,
+        ty: Id,
+        result: Id,
+        operands: &[u32],
+    ) -> Outcome {
+        let (position, arguments) = match (op, operands) {
+            (Op::ExtInst, [set, number, arguments @ ..]) => {
+                let table = self.extended.get(module.ext_set(Id(*set)) as usize);
+                (table.and_then(|table| table.get(*number as usize)), arguments)
+            }
+            _ => (self.core.get(op as usize), operands),
+        };
+        let entry = &self.entries[position.map_or(0, |&at| at.into())];
+
+        let mut facts = [Pattern::ABSENT; Self::PATTERNS];
+        let mut previous = Id::NONE;
+        for (fact, &word) in facts.iter_mut().zip(arguments).take(entry.arity) {
+            *fact = Pattern::facts(module, Id(word), previous);
+            previous = Id(word);
+        }
+        let Some(first) = entry.rows.iter().position(|row| row.accepts(&facts)) else {
+            return Outcome::Unchanged;
+        };
+        let site = Site { registry: self, module, env, op, ty, result, words: operands, arguments };
+        self.try_rows(&site, &entry.rows[first..], &facts)
+    }
+
+    fn try_rows(&self, site: &Site<'_>, rows: &[Row], facts: &Facts) -> Outcome {
+        // Once an evaluator has refused, no identity may give the instruction a value.
+        let mut refusal = None;
+        for row in rows.iter().filter(|row| row.accepts(facts)) {
+            let rule = &self.rules[row.rule as usize];
+            if !rule.needs.is_empty() && !site.grants(rule.needs) || rule.skips_flush && site.may_flush() {
+                continue;
+            }
+            match &rule.body {
+                Body::Partial(_) if refusal.is_some() => {}
+                Body::Partial(partial) => {
+                    if let Some(fold) = partial(site, row.is_swapped)
+                        && keeps_non_uniform(site, &fold)
+                    {
+                        return Outcome::Folded { rule: rule.name, fold };
+                    }
+                }
+                Body::Evaluator(evaluator) => match evaluate::run(site, None, &**evaluator) {
+                    Ok(fold) => return Outcome::Folded { rule: rule.name, fold },
+                    Err(Reason::NOT_CONSTANT) => {}
+                    Err(reason) => refusal = refusal.or(Some(reason)),
+                },
+            }
+        }
+        refusal.map_or(Outcome::Unchanged, Outcome::Left)
+    }
+}
+
+/// A `NonUniform` result can only be replaced with a constant, or with another that is so marked.
+fn keeps_non_uniform(site: &Site<'_>, fold: &Fold) -> bool {
+    let is_marked = |id| site.env.decorations.marks(id).contains(Marks::NON_UNIFORM);
+    match *fold {
+        Fold::Same(id) => !is_marked(site.result) || is_marked(id) || site.module.is_constant(id),
+        _ => true,
+    }
+}
+
+impl fmt::Debug for Registry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Registry of {} rules", self.rules.len())
+    }
+}
+
+/// Folds single instructions of one module, without changing it.
+#[derive(Clone, Debug)]
+pub struct Folder<'a> {
+    registry: &'a Registry,
+    module: &'a Module,
+    env: Environment,
+}
+
+impl<'a> Folder<'a> {
+    /// Reads the decorations and float modes of `module`.
+    pub fn new(registry: &'a Registry, module: &'a Module) -> Self {
+        Folder { registry, module, env: Environment::new(module, false) }
+    }
+
+    /// Whether to use the inexact identities that the module permits. Off by default.
+    pub fn fast_math(mut self, enabled: bool) -> Self {
+        self.env.fast_math = enabled;
+        self
+    }
+
+    /// Narrows the float modes to those of one function. Without this, an instruction folds only
+    /// if every entry point would give the same result.
+    pub fn enter(&mut self, function: Id) {
+        self.env.enter(Some(function));
+    }
+
+    /// What `inst` folds to. `OpSpecConstantOp` folds as the operation that it names.
+    pub fn fold(&self, inst: InstId) -> Outcome {
+        let inst = self.module.inst(inst);
+        let (op, operands) = match (inst.op(), inst.operands()) {
+            _ if inst.is_opaque() => return Outcome::Unchanged,
+            (Op::SpecConstantOp, [op, operands @ ..]) => (Op::from_u32(*op).unwrap_or(Op::Nop), operands),
+            other => other,
+        };
+        self.registry.fold(self.module, &self.env, op, inst.ty(), inst.result(), operands)
+    }
+}

@@ -1,0 +1,239 @@
+//! Rules, and how to declare one.
+
+use std::fmt;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use spirv::{FPFastMathMode as Flags, GlslStd450Op, Op, OpenclStd100Op};
+
+use super::lanes::{FromLane, IntoLane, LaneFn, Target};
+use super::{Constants, Fold, Pattern, Reason, Registry, Site, Value};
+use crate::grammar;
+use crate::ir::{ExtSet, Id};
+
+/// What a rule is registered under. `Op`, `GlslStd450Op` and `OpenclStd100Op` convert into it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Opcode {
+    /// A core instruction.
+    Core(Op),
+    /// An instruction of an extended set, by its number.
+    Extended(ExtSet, u16),
+}
+
+impl From<Op> for Opcode {
+    fn from(op: Op) -> Self {
+        Opcode::Core(op)
+    }
+}
+
+impl From<GlslStd450Op> for Opcode {
+    fn from(op: GlslStd450Op) -> Self {
+        Opcode::Extended(ExtSet::Glsl, op as u16)
+    }
+}
+
+impl From<OpenclStd100Op> for Opcode {
+    fn from(op: OpenclStd100Op) -> Self {
+        Opcode::Extended(ExtSet::OpenCl, op as u16)
+    }
+}
+
+/// As assembly spells it: `OpIAdd`, `FMix`, `fmin`.
+impl fmt::Display for Opcode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Opcode::Core(op) => f.write_str(&grammar::opcode_name(op as u16)),
+            Opcode::Extended(set, number) => match set.instruction(number.into()) {
+                Some(info) => f.write_str(info.opname),
+                None => write!(f, "{set:?} {number}"),
+            },
+        }
+    }
+}
+
+pub(super) type Evaluator = dyn Fn(&Constants<'_>) -> Result<Fold, Reason> + Send + Sync;
+type Partial = dyn Fn(&Site<'_>, bool) -> Option<Fold> + Send + Sync;
+
+#[derive(Clone)]
+pub(super) enum Body {
+    Evaluator(Arc<Evaluator>),
+    /// The flag tells it to swap the first two operands.
+    Partial(Arc<Partial>),
+}
+
+/// A named rule of a [`Registry`].
+#[derive(Clone)]
+pub struct Rule {
+    pub(super) name: &'static str,
+    pub(super) doc: &'static str,
+    pub(super) opcodes: SmallVec<[Opcode; 2]>,
+    pub(super) needs: Flags,
+    pub(super) skips_flush: bool,
+    pub(super) body: Body,
+}
+
+impl Rule {
+    /// The name under which its folds are reported.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// What it does, in a line.
+    pub fn doc(&self) -> &'static str {
+        self.doc
+    }
+
+    /// The instructions that it applies to.
+    pub fn opcodes(&self) -> &[Opcode] {
+        &self.opcodes
+    }
+
+    /// The float freedoms that it needs. An exact rule needs none.
+    pub fn needs(&self) -> Flags {
+        self.needs
+    }
+
+    /// Whether it computes the result of constant operands, as opposed to being a partial rule.
+    pub fn is_evaluator(&self) -> bool {
+        matches!(self.body, Body::Evaluator(_))
+    }
+}
+
+impl fmt::Debug for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.name, self.doc)
+    }
+}
+
+/// A rule being declared. [`lanes`](Self::lanes), [`evaluate`](Self::evaluate) or
+/// [`partial`](Self::partial) gives it a body and adds it to the registry.
+#[must_use = "a rule is added when it gets a body"]
+pub struct RuleBuilder<'r> {
+    registry: &'r mut Registry,
+    name: &'static str,
+    doc: &'static str,
+    opcodes: SmallVec<[Opcode; 2]>,
+    needs: Flags,
+    skips_flush: bool,
+    is_commutative: bool,
+}
+
+impl<'r> RuleBuilder<'r> {
+    pub(super) fn new(registry: &'r mut Registry, opcode: Opcode, name: &'static str) -> Self {
+        let opcodes = SmallVec::from_elem(opcode, 1);
+        RuleBuilder {
+            registry,
+            name,
+            doc: "",
+            opcodes,
+            needs: Flags::empty(),
+            skips_flush: false,
+            is_commutative: false,
+        }
+    }
+
+    /// Applies the rule to these instructions as well.
+    pub fn also<O: Into<Opcode>>(mut self, opcodes: impl IntoIterator<Item = O>) -> Self {
+        self.opcodes.extend(opcodes.into_iter().map(Into::into));
+        self
+    }
+
+    /// Says what the rule does, in a line.
+    pub fn doc(self, doc: &'static str) -> Self {
+        RuleBuilder { doc, ..self }
+    }
+
+    /// Tries a partial rule with its first two operands in both orders.
+    pub fn commutative(self) -> Self {
+        RuleBuilder { is_commutative: true, ..self }
+    }
+
+    /// Makes the rule inexact: it runs only under fast math, and only on an instruction to which
+    /// the module grants all of these freedoms.
+    pub fn needs(self, needs: Flags) -> Self {
+        RuleBuilder { needs, ..self }
+    }
+
+    /// Says that the rule can drop a float operation, and with it the flushing of a denormal. It
+    /// does not run where `DenormFlushToZero` may hold.
+    pub fn skips_flush(self) -> Self {
+        RuleBuilder { skips_flush: true, ..self }
+    }
+
+    /// Adds an evaluator that computes each lane of a scalar, vector or cooperative matrix from
+    /// the same lane of each operand. A scalar operand serves every lane.
+    ///
+    /// `lane` takes one to four arguments, whose types say how to read the operands: `bool`,
+    /// `u64` (extended with zeros), `i64` (extended with its sign), [`Int`](super::Int),
+    /// [`Float`](super::Float), or `f64` (the exact value of any float).
+    ///
+    /// It returns a `bool`; a `u64`, `i64` or `i128`, which is cut to the result's width; a
+    /// `Float`; an `f64`, which is rounded to nearest; or a `Result` of one with a [`Reason`].
+    pub fn lanes<Args, F: LaneFn<Args>>(self, lane: F) {
+        self.add_evaluator(
+            F::ARITY,
+            Arc::new(move |constants| {
+                constants.map_lanes(F::ARITY, &|lanes, to| lane.call(lanes, to)).map(Fold::Const)
+            }),
+        );
+    }
+
+    /// Like [`lanes`](Self::lanes), for a conversion, which needs to know its target.
+    pub(super) fn converts<A: FromLane, R: IntoLane>(
+        self,
+        lane: impl Fn(A, &Target) -> R + Send + Sync + 'static,
+    ) {
+        self.evaluate(1, move |constants| {
+            constants.map_lanes(1, &|lanes, to| lane(A::from_lane(lanes[0], to)?, to).into_lane(to))
+        });
+    }
+
+    /// Adds an evaluator that sees its first `arity` operands whole. They are all constant.
+    ///
+    /// It is called once for each float mode that the instruction may run under, and the
+    /// instruction folds if the results agree.
+    pub fn evaluate(
+        self,
+        arity: usize,
+        evaluate: impl Fn(&Constants<'_>) -> Result<Value, Reason> + Send + Sync + 'static,
+    ) {
+        self.add_evaluator(arity, Arc::new(move |constants| evaluate(constants).map(Fold::Const)));
+    }
+
+    /// Like [`evaluate`](Self::evaluate), for an instruction that only moves parts around, so that
+    /// `OpUndef` is as good an operand as a constant.
+    pub(super) fn moves(self, arity: usize, evaluate: fn(&Constants<'_>) -> Result<Value, Reason>) {
+        let patterns = [Pattern::CONSTANT | Pattern::UNDEF; Registry::PATTERNS];
+        self.add(
+            &patterns[..arity],
+            Body::Evaluator(Arc::new(move |constants| evaluate(constants).map(Fold::Const))),
+        );
+    }
+
+    /// Adds a rule that is called with the first `N` operands if they match `patterns`. Only the
+    /// first three operands can have a pattern other than [`Pattern::ANY`].
+    pub fn partial<const N: usize>(
+        self,
+        patterns: [Pattern; N],
+        rule: impl Fn(&Site<'_>, [Id; N]) -> Option<Fold> + Send + Sync + 'static,
+    ) {
+        let body = move |site: &Site<'_>, is_swapped: bool| {
+            let mut ids = site.operands().first_chunk::<N>()?.map(Id);
+            if let (true, [a, b, ..]) = (is_swapped, &mut ids[..]) {
+                std::mem::swap(a, b);
+            }
+            rule(site, ids)
+        };
+        self.add(&patterns, Body::Partial(Arc::new(body)));
+    }
+
+    pub(super) fn add_evaluator(self, arity: usize, evaluator: Arc<Evaluator>) {
+        let patterns = [Pattern::CONSTANT; Registry::PATTERNS];
+        self.add(&patterns[..arity.min(patterns.len())], Body::Evaluator(evaluator));
+    }
+
+    fn add(self, patterns: &[Pattern], body: Body) {
+        let RuleBuilder { registry, name, doc, opcodes, needs, skips_flush, is_commutative } = self;
+        registry.add(Rule { name, doc, opcodes, needs, skips_flush, body }, patterns, is_commutative);
+    }
+}
