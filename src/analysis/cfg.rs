@@ -91,7 +91,7 @@ impl Cfg {
         for (source, block) in (0..).zip(&function.blocks) {
             starts.push(items.len() as u32);
             let mut add = |label: Id| {
-                let target = self.indices[label];
+                let target = self.indices[label].min(count as BlockIndex - 1);
                 if std::mem::replace(&mut self.ranks[target as usize], source) != source {
                     items.push(target);
                     self.sources.push(source);
@@ -147,10 +147,11 @@ impl Cfg {
         self.ranks.len()
     }
 
-    /// The block that `label` starts, which must be in this function.
+    /// The block that `label` starts. A label that the function has lost, which only an invalid
+    /// module can name, gives some other block.
     #[inline]
     pub fn index(&self, label: Id) -> BlockIndex {
-        self.indices[label]
+        self.indices[label].min(self.len() as BlockIndex - 1)
     }
 
     /// The blocks that `block` leads to, each once.

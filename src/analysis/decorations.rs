@@ -44,6 +44,7 @@ struct Entry {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Decorations {
     marks: IdMap<Marks>,
+    all_marks: Marks,
     /// Each target's last entry, counted from one.
     last: IdMap<u32>,
     entries: Vec<Entry>,
@@ -66,6 +67,7 @@ impl Decorations {
         let annotations = module.section(Section::Annotations);
         let mut index = Decorations {
             marks: IdMap::new(module.bound()),
+            all_marks: Marks::empty(),
             last: IdMap::new(module.bound()),
             entries: Vec::with_capacity(annotations.len()),
         };
@@ -115,6 +117,7 @@ impl Decorations {
             (Some(Kind::NoSignedWrap | Kind::NoUnsignedWrap), _) => Marks::NO_WRAP | Marks::BINDING,
             _ => Marks::BINDING,
         };
+        self.all_marks |= self.marks[target];
     }
 
     /// Forgets the decorations of `id`. The caller removes the instructions.
@@ -126,6 +129,12 @@ impl Decorations {
     #[inline]
     pub fn marks(&self, id: Id) -> Marks {
         self.marks[id]
+    }
+
+    /// The marks that any id has.
+    #[inline]
+    pub fn all_marks(&self) -> Marks {
+        self.all_marks
     }
 
     /// The decorations of `id` and of its members, last first.

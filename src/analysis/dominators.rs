@@ -9,6 +9,7 @@ pub(crate) struct Dominators {
     /// Each block's position in `preorder`, and the size of its subtree.
     spans: Vec<(u32, u32)>,
     preorder: Vec<BlockIndex>,
+    is_reducible: bool,
 }
 
 const NONE: BlockIndex = BlockIndex::MAX;
@@ -35,11 +36,11 @@ impl Dominators {
         self.sweep(cfg);
         self.number(cfg);
         // One sweep ignores back edges, which is right if each leads to a dominator of its source.
-        let is_reducible = cfg.order().iter().all(|&block| {
+        self.is_reducible = cfg.order().iter().all(|&block| {
             let mut targets = cfg.successors(block).iter();
             targets.all(|&target| cfg.rank(target) > cfg.rank(block) || self.dominates(target, block))
         });
-        if !is_reducible {
+        if !self.is_reducible {
             while self.sweep(cfg) {}
             self.number(cfg);
         }
@@ -87,6 +88,11 @@ impl Dominators {
             self.spans[block as usize] = (position, 1);
             self.preorder[position as usize] = block;
         }
+    }
+
+    /// Whether every cycle is entered through one block only.
+    pub fn is_reducible(&self) -> bool {
+        self.is_reducible
     }
 
     /// The immediate dominator of a reachable block other than the entry.

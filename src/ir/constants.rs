@@ -75,6 +75,30 @@ impl Module {
         Some(self.intern(op, ty, &literal))
     }
 
+    /// The member at `path` of a composite constant or an `OpUndef`, as an id of its own. The
+    /// members of a specialization composite may be specializable themselves.
+    pub(crate) fn constant_member(&mut self, mut constant: Id, path: &[u32]) -> Option<Id> {
+        for &index in path {
+            let def = self.def(constant);
+            if u64::from(index) >= self.member_count(def.ty())? {
+                return None;
+            }
+            constant = match def.op() {
+                Op::ConstantComposite | Op::SpecConstantComposite => {
+                    Id(*def.operands().get(index as usize)?)
+                }
+                Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT => def.id(0),
+                Op::Undef => self.undef(self.member_type(def.ty(), index)?),
+                Op::ConstantNull => {
+                    let ty = self.member_type(def.ty(), index)?;
+                    self.scalar_constant(ty, 0).unwrap_or_else(|| self.intern(Op::ConstantNull, ty, &[]))
+                }
+                _ => return None,
+            };
+        }
+        Some(constant)
+    }
+
     /// The module-scope `OpUndef` of type `ty`, added if it is new.
     pub(crate) fn undef(&mut self, ty: Id) -> Id {
         self.intern(Op::Undef, ty, &[])

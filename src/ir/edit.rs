@@ -117,6 +117,12 @@ impl Module {
         self.words[range][at] = word;
     }
 
+    /// Changes an instruction's opcode to another with the same layout and effect.
+    #[inline]
+    pub(crate) fn set_op(&mut self, inst: InstId, op: Op) {
+        self.records[inst.index()].op = op;
+    }
+
     /// Changes an instruction's result type.
     #[inline]
     pub(crate) fn set_type(&mut self, inst: InstId, ty: Id) {

@@ -128,3 +128,11 @@ impl IdSet {
         self.0[id] = false;
     }
 }
+
+impl FromIterator<Id> for IdSet {
+    fn from_iter<I: IntoIterator<Item = Id>>(ids: I) -> Self {
+        let mut set = IdSet::default();
+        ids.into_iter().for_each(|id| set.0[id] = true);
+        set
+    }
+}

@@ -69,12 +69,16 @@ impl Module {
         self.lookup(hash(op, ty, operands), op, ty, operands)
     }
 
-    /// Appends `inst` to the globals. If an earlier one could stand for it, gives that one's id.
-    pub(crate) fn push_global_and_find_twin(&mut self, inst: InstId) -> Option<Id> {
+    /// Appends `inst` to the globals, unless an earlier one can stand for it: then gives that one's id.
+    #[inline]
+    pub(crate) fn push_global_unless_twin(&mut self, inst: InstId) -> Option<Id> {
         self.catch_up();
-        self.push_global(inst);
-        self.interner.seen += 1;
-        self.enter(inst)
+        let twin = self.enter(inst);
+        if twin.is_none() {
+            self.push_global(inst);
+            self.interner.seen += 1;
+        }
+        twin
     }
 
     #[inline]

@@ -26,6 +26,7 @@ mod function;
 mod id;
 mod inst;
 mod intern;
+mod renumber;
 mod types;
 
 use std::collections::BTreeMap;

@@ -1,0 +1,86 @@
+//! Our passes by name, and the order in which the standard pipeline runs them.
+
+use super::settle::{self, Steps};
+use super::{Context, Error, Options, dead, ids, spec};
+use crate::ir::Module;
+
+/// The passes that come with the library. Each keeps a valid module valid, so they can run in any
+/// order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Builtin {
+    /// Applies the [`Specialization`](super::Specialization) in the options.
+    Specialize,
+    /// Folds the `OpSpecConstantOp`s and composites whose operands are settled, and merges the
+    /// constants and types that are then equal.
+    FoldSpecConstants,
+    /// Turns function variables into SSA values.
+    Promote,
+    /// Applies the rules inside functions, and removes the branches that they decide.
+    Simplify,
+    /// Finds the constants that only hold around a loop, and simplifies with them.
+    Propagate,
+    /// Removes unused values, stores that nothing reads, and selections that do nothing.
+    RemoveDeadCode,
+    /// Joins blocks that always follow each other, and bypasses empty ones.
+    MergeBlocks,
+    /// Runs the five passes above on each function, and carries constants across calls, until
+    /// nothing is left to do.
+    Settle,
+    /// Removes the functions that no entry point or export reaches.
+    RemoveDeadFunctions,
+    /// Removes unused types, constants, and private and workgroup variables.
+    RemoveDeadGlobals,
+    /// Renumbers ids from one, without gaps.
+    CompactIds,
+}
+
+impl Builtin {
+    /// The name under which statistics and errors show it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Specialize => "specialize",
+            Self::FoldSpecConstants => "fold-spec-constants",
+            Self::Promote => "promote",
+            Self::Simplify => "simplify",
+            Self::Propagate => "propagate",
+            Self::RemoveDeadCode => "remove-dead-code",
+            Self::MergeBlocks => "merge-blocks",
+            Self::Settle => "settle",
+            Self::RemoveDeadFunctions => "remove-dead-functions",
+            Self::RemoveDeadGlobals => "remove-dead-globals",
+            Self::CompactIds => "compact-ids",
+        }
+    }
+
+    /// The passes that `options` ask for.
+    pub(super) fn standard(_options: &Options) -> impl Iterator<Item = Builtin> {
+        use Builtin::*;
+        [Specialize, FoldSpecConstants, Settle, RemoveDeadFunctions, RemoveDeadGlobals].into_iter()
+    }
+
+    pub(super) fn run(self, module: &mut Module, cx: &mut Context<'_>) -> Result<(), Error> {
+        let steps = match self {
+            Self::Promote => Steps::PROMOTE,
+            Self::Simplify => Steps::SIMPLIFY,
+            Self::Propagate => Steps::SIMPLIFY | Steps::PROPAGATE,
+            Self::RemoveDeadCode => Steps::REMOVE_DEAD,
+            Self::MergeBlocks => Steps::MERGE,
+            Self::Settle => Steps::DEFAULT,
+            _ => return cx.try_measure(self.name(), |cx| self.run_on_module(module, cx)).map(drop),
+        };
+        settle::run(module, cx, steps);
+        Ok(())
+    }
+
+    fn run_on_module(self, module: &mut Module, cx: &mut Context<'_>) -> Result<super::Changed, Error> {
+        Ok(match self {
+            Self::Specialize => spec::freeze(module, cx)?,
+            Self::FoldSpecConstants => spec::fold_operations(module, cx)?,
+            Self::RemoveDeadFunctions => dead::remove_functions(module),
+            Self::RemoveDeadGlobals => dead::remove_globals(module, cx),
+            Self::CompactIds => ids::compact_pass(module, cx),
+            _ => unreachable!("{self:?} works on one function at a time"),
+        })
+    }
+}

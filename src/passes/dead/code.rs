@@ -1,0 +1,289 @@
+//! Dead code in one function: everything is dead until something with an effect needs it.
+//!
+//! One backward sweep does nearly all the marking, since a definition precedes its uses. What the
+//! sweep passes as dead waits on an id: a value on its own result, and a store on its variable. If
+//! a phi or a loop makes that id live later, the waiting instructions are marked after all.
+//!
+//! A selection is live if something in it is. A loop always is, since it may never end.
+
+use spirv::{MemoryAccess, Op, StorageClass};
+
+use crate::analysis::{BlockIndex, Volatility, root_of};
+use crate::grammar::Effect;
+use crate::ir::{Id, IdMap, Inst, InstId, Module};
+use crate::passes::debug_info;
+use crate::passes::settle::{Progress, Steps, Work};
+
+/// An instruction that is dead so far.
+#[derive(Clone, Copy)]
+struct Waiting {
+    block: BlockIndex,
+    position: u32,
+    /// The mark of the previous instruction that waits on the same id.
+    previous: u32,
+    is_dead: bool,
+}
+
+#[derive(Default)]
+pub(in crate::passes) struct Marker {
+    /// `live` for a live id; above it, one more than the position in `waiting` of the last
+    /// instruction that waits on the id; below it, a leftover from another run.
+    marks: IdMap<u32>,
+    live: u32,
+    waiting: Vec<Waiting>,
+    /// Marks of instructions that have waited long enough.
+    revived: Vec<u32>,
+    /// For a header, whether its construct is live.
+    is_kept: Vec<bool>,
+    /// The blocks with lines or debug information.
+    described: Vec<BlockIndex>,
+}
+
+impl Marker {
+    pub fn run(&mut self, work: &mut Work<'_, '_>) -> Progress {
+        work.flow.update(work.module, work.function);
+        self.marks.reserve(work.module.bound());
+        self.live += self.waiting.len() as u32 + 1;
+        self.waiting.clear();
+        self.is_kept.clear();
+        self.is_kept.resize(work.function.blocks.len(), false);
+        for block in (0..work.function.blocks.len() as BlockIndex).rev() {
+            self.sweep(work, block);
+        }
+        while let Some(mark) = self.revived.pop() {
+            self.revive(work, mark);
+        }
+        let removed = self.remove_instructions(work) + self.mend_debug_info(work);
+        let emptied = self.remove_selections(work);
+        let wakes = Steps::all() - Steps::REMOVE_DEAD - Steps::PROPAGATE - Steps::SIMPLIFY;
+        Progress::new(removed + emptied, wakes)
+    }
+
+    fn sweep(&mut self, work: &Work<'_, '_>, block: BlockIndex) {
+        let module = &*work.module;
+        let insts = &work.function.blocks[block as usize].insts;
+        let body = &insts[..work.function.blocks[block as usize].body_end(module)];
+        let mut is_live = self.is_needed_branch(work, block);
+        if is_live {
+            self.keep_branch(work, block);
+        }
+        for (position, &handle) in body.iter().enumerate().rev() {
+            let inst = module.inst(handle);
+            let awaited = match inst.effect() {
+                Effect::Describes => {
+                    if self.described.last() != Some(&block) {
+                        self.described.push(block);
+                    }
+                    continue;
+                }
+                Effect::Writes => awaited_by_effect(work, inst),
+                _ => Some(inst.result()),
+            };
+            match awaited.filter(|&id| self.marks[id] != self.live) {
+                Some(id) if !module.is_pinned(id) && !work.facts.volatility.binds(module, inst) => {
+                    let waiting =
+                        Waiting { block, position: position as u32, previous: self.marks[id], is_dead: true };
+                    self.waiting.push(waiting);
+                    self.marks[id] = self.live + self.waiting.len() as u32;
+                }
+                _ => {
+                    self.mark(inst.result());
+                    self.mark_operands(work, inst);
+                    is_live = true;
+                }
+            }
+        }
+        if is_live {
+            self.keep_construct(work, work.flow.structure.enclosing(block));
+        }
+    }
+
+    /// Whether the end of `block` matters even if no instruction around it does.
+    #[inline]
+    fn is_needed_branch(&self, work: &Work<'_, '_>, block: BlockIndex) -> bool {
+        let (cfg, structure) = (&work.flow.cfg, &work.flow.structure);
+        let stays_in = |header| {
+            cfg.successors(block)
+                .iter()
+                .all(|&next| !structure.is_exit(next) || structure.merge_of(next) == header)
+        };
+        let is_idle = match structure.headed_by(block) {
+            Some(construct) => {
+                construct.latch.is_none() && cfg.is_reachable(construct.merge) && stays_in(Some(block))
+            }
+            None => {
+                work.module.inst(work.function.blocks[block as usize].terminator()).op() == Op::Branch
+                    && stays_in(structure.enclosing(block))
+            }
+        };
+        !(is_idle && work.facts.is_structured && cfg.is_reachable(block))
+    }
+
+    #[inline]
+    fn keep_branch(&mut self, work: &Work<'_, '_>, block: BlockIndex) {
+        self.is_kept[block as usize] = true;
+        work.module
+            .inst(work.function.blocks[block as usize].terminator())
+            .ids()
+            .for_each(|id| self.mark(id));
+        if !work.flow.cfg.is_reachable(block) {
+            // No construct holds it, but its targets must stay.
+            let merges = work.function.blocks[block as usize].merge(work.module).into_iter();
+            let named = merges
+                .flat_map(|merge| work.module.inst(merge).ids())
+                .map(|label| work.flow.cfg.index(label));
+            for next in work.flow.cfg.successors(block).iter().copied().chain(named) {
+                self.keep_construct(work, work.flow.structure.enclosing(next));
+            }
+        }
+    }
+
+    #[inline]
+    fn keep_construct(&mut self, work: &Work<'_, '_>, mut header: Option<BlockIndex>) {
+        while let Some(block) = header.filter(|&block| !self.is_kept[block as usize]) {
+            self.is_kept[block as usize] = true;
+            work.module
+                .inst(work.function.blocks[block as usize].terminator())
+                .ids()
+                .for_each(|id| self.mark(id));
+            header = work.flow.structure.enclosing(block);
+        }
+    }
+
+    #[inline]
+    fn mark(&mut self, id: Id) {
+        let old = std::mem::replace(&mut self.marks[id], self.live);
+        if old > self.live {
+            self.revived.push(old);
+        }
+    }
+
+    #[inline]
+    fn mark_operands(&mut self, work: &Work<'_, '_>, inst: Inst<'_>) {
+        if inst.op() != Op::Phi {
+            return inst.ids().for_each(|id| self.mark(id));
+        }
+        for (value, source) in inst.incoming() {
+            self.mark(value);
+            // The value depends on the way taken.
+            let (structure, source) = (&work.flow.structure, work.flow.cfg.index(source));
+            self.keep_construct(
+                work,
+                structure.headed_by(source).map(|_| source).or(structure.enclosing(source)),
+            );
+        }
+    }
+
+    fn revive(&mut self, work: &Work<'_, '_>, mark: u32) {
+        let waiting = &mut self.waiting[(mark - self.live - 1) as usize];
+        waiting.is_dead = false;
+        let Waiting { block, position, previous, .. } = *waiting;
+        if previous > self.live {
+            self.revived.push(previous);
+        }
+        self.mark_operands(
+            work,
+            work.module.inst(work.function.blocks[block as usize].insts[position as usize]),
+        );
+        self.keep_construct(work, work.flow.structure.enclosing(block));
+    }
+
+    fn remove_instructions(&self, work: &mut Work<'_, '_>) -> usize {
+        let mut removed = 0;
+        for group in self.waiting.chunk_by(|a, b| a.block == b.block) {
+            let insts = &mut work.function.blocks[group[0].block as usize].insts;
+            let before = insts.len();
+            group
+                .iter()
+                .filter(|waiting| waiting.is_dead)
+                .for_each(|waiting| insts[waiting.position as usize] = InstId::NONE);
+            insts.retain(|&inst| inst != InstId::NONE);
+            removed += before - insts.len();
+        }
+        removed
+    }
+
+    /// Drops the lines that now cover nothing, and stops debug information from naming dead ids.
+    fn mend_debug_info(&mut self, work: &mut Work<'_, '_>) -> usize {
+        let module = &mut *work.module;
+        let is_dead = |id: Id| self.marks[id] > self.live;
+        let (mut changes, mut none) = (0, None);
+        for block in self.described.drain(..) {
+            let insts = &mut work.function.blocks[block as usize].insts;
+            let mut kept: Vec<InstId> = Vec::with_capacity(insts.len());
+            for &handle in insts.iter() {
+                let is_line = |module: &Module, inst| matches!(module.inst(inst).op(), Op::Line | Op::NoLine);
+                let inst = module.inst(handle);
+                if is_line(module, handle) {
+                    kept.pop_if(|&mut last| is_line(module, last));
+                } else if debug_info::declared_variable(module, inst).is_some_and(is_dead) {
+                    continue;
+                } else if inst.effect() == Effect::Describes && inst.ids().any(is_dead) {
+                    let none = *none.get_or_insert_with(|| debug_info::none_for(module, handle));
+                    module.map_ids(handle, |id| if is_dead(id) { none } else { id });
+                    changes += 1;
+                }
+                kept.push(handle);
+            }
+            changes += insts.len() - kept.len();
+            *insts = kept;
+        }
+        changes
+    }
+
+    /// Replaces each dead selection with a branch to its merge block.
+    fn remove_selections(&self, work: &mut Work<'_, '_>) -> usize {
+        let structure = &work.flow.structure;
+        let mut removed = 0;
+        for header in (0..self.is_kept.len()).filter(|&block| !self.is_kept[block]) {
+            if let Some(construct) = structure.headed_by(header as BlockIndex) {
+                let merge = work.module.inst(construct.inst).word(0);
+                work.module.rewrite(construct.inst, Op::Branch, &[merge]);
+                work.function.blocks[header].insts.pop();
+                removed += 1;
+            }
+        }
+        if removed != 0 {
+            let mut stays = (0..)
+                .map(|block| structure.enclosing(block).is_none_or(|header| self.is_kept[header as usize]));
+            work.function.blocks.retain(|_| stays.next() == Some(true));
+            work.flow.invalidate();
+        }
+        removed
+    }
+}
+
+/// For an instruction that seems to have an effect, the id without which it has none.
+#[inline]
+fn awaited_by_effect(work: &Work<'_, '_>, inst: Inst<'_>) -> Option<Id> {
+    // No branch leads to the entry, so nothing makes its label live.
+    let never = work.function.blocks[0].label;
+    match inst.op() {
+        _ if inst.is_opaque() => None,
+        Op::Nop => Some(never),
+        Op::FunctionCall => work.facts.summaries.of(inst.id(0)).is_pure.then(|| inst.result()),
+        Op::Store | Op::CopyMemory | Op::LifetimeStart | Op::LifetimeStop => {
+            let root = root_of(work.module, inst.id(0))?;
+            if is_volatile_store(work.module, inst, &work.facts.volatility) {
+                None
+            } else if root.word(0) == StorageClass::Function as u32 {
+                Some(root.result())
+            } else {
+                work.facts.private.is_unread(root.result()).then_some(never)
+            }
+        }
+        _ => None,
+    }
+}
+
+/// Whether a store or a copy may be volatile, by its operands or by a decoration.
+pub(in crate::passes) fn is_volatile_store(module: &Module, inst: Inst<'_>, volatility: &Volatility) -> bool {
+    let is_flagged = match (inst.op(), inst.operands()) {
+        (Op::Store, [_, _, mask, ..]) => mask & MemoryAccess::VOLATILE.bits() != 0,
+        (Op::CopyMemory, &[_, source, ref masks @ ..]) => {
+            !masks.is_empty() || volatility.covers(module, Id(source))
+        }
+        _ => false,
+    };
+    is_flagged || volatility.covers(module, inst.id(0))
+}

@@ -1,0 +1,57 @@
+//! What a caller can ask of the pipeline.
+
+use super::{SpecKey, SpecValue, Specialization};
+
+/// How to fold. The default is exact, freezes nothing, and never grows the code.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Options {
+    pub(crate) specialization: Specialization,
+    pub(crate) fast_math: bool,
+    pub(crate) explain: bool,
+    pub(crate) stats: bool,
+}
+
+impl Options {
+    /// The default options.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets and freezes the specialization constant with this `SpecId` or name.
+    pub fn specialize(mut self, key: impl Into<SpecKey>, value: impl Into<SpecValue>) -> Self {
+        self.specialization = self.specialization.set(key, value);
+        self
+    }
+
+    /// Freezes the specialization constants that were given no value, at their defaults.
+    pub fn freeze_spec_constants(mut self, freeze: bool) -> Self {
+        self.specialization = self.specialization.freeze_rest(freeze);
+        self
+    }
+
+    /// Replaces what [`specialize`](Self::specialize) and
+    /// [`freeze_spec_constants`](Self::freeze_spec_constants) have set.
+    pub fn specialization(mut self, specialization: Specialization) -> Self {
+        self.specialization = specialization;
+        self
+    }
+
+    /// Adds the inexact float identities that the module itself permits.
+    pub fn fast_math(mut self, enable: bool) -> Self {
+        self.fast_math = enable;
+        self
+    }
+
+    /// Fills [`Report::explanations`](super::Report::explanations).
+    pub fn explain(mut self, enable: bool) -> Self {
+        self.explain = enable;
+        self
+    }
+
+    /// Fills [`Report::passes`](super::Report::passes). This reads the system clock.
+    pub fn stats(mut self, enable: bool) -> Self {
+        self.stats = enable;
+        self
+    }
+}

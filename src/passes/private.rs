@@ -1,0 +1,130 @@
+//! The module-scope variables that only this module can reach, and how its code uses them.
+
+use smallvec::SmallVec;
+use spirv::{Op, StorageClass};
+
+use super::calls;
+use crate::analysis::{Volatility, chain_indices, derived_from};
+use crate::grammar::{Effect, Section};
+use crate::ir::{Id, IdMap, Module};
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    struct Unused: u8 {
+        const FOR_READING = 1;
+        const FOR_WRITING = 1 << 1;
+    }
+}
+
+/// Which `Private` variables are never written, and which are never read.
+#[derive(Default)]
+pub(super) struct PrivateVariables {
+    variables: Vec<Id>,
+    unused: IdMap<Unused>,
+    /// For a pointer, the variable that it points into.
+    roots: IdMap<Id>,
+}
+
+impl PrivateVariables {
+    pub fn is_empty(&self) -> bool {
+        self.variables.is_empty()
+    }
+
+    /// Looks at the functions at `order` again, and says whether it has learnt anything.
+    pub fn update(&mut self, module: &Module, order: &[usize], volatility: &Volatility) -> bool {
+        if self.variables.is_empty() && !self.find_variables(module, volatility) {
+            return false;
+        }
+        let before: Vec<Unused> =
+            self.variables.iter().map(|&id| std::mem::replace(&mut self.unused[id], Unused::all())).collect();
+        let escapees = module.insts_in(Section::Annotations).filter_map(calls::linked);
+        let globals = module.insts_in(Section::Globals).filter(|inst| inst.effect() != Effect::Describes);
+        escapees.chain(globals.flat_map(|inst| inst.ids())).for_each(|id| self.note(id, Unused::all()));
+        order.iter().for_each(|&index| self.scan(module, index));
+        // What was true stays true, since passes add no accesses.
+        let news =
+            self.variables.iter().zip(before).filter(|&(&id, before)| !before.contains(self.unused[id]));
+        news.count() != 0
+    }
+
+    fn find_variables(&mut self, module: &Module, volatility: &Volatility) -> bool {
+        for inst in module.insts_in(Section::Globals).filter(|inst| inst.op() == Op::Variable) {
+            let is_table = inst.word(0) == StorageClass::UniformConstant as u32 && inst.operands().len() > 1;
+            let id = inst.result();
+            if (inst.word(0) == StorageClass::Private as u32 || is_table)
+                && !module.is_pinned(id)
+                && !volatility.covers(module, id)
+            {
+                self.variables.push(id);
+                self.roots[id] = id;
+            }
+        }
+        !self.variables.is_empty()
+    }
+
+    fn scan(&mut self, module: &Module, index: usize) {
+        let mut phis = Vec::new();
+        for inst in module.functions[index].body().map(|inst| module.inst(inst)) {
+            if inst.op() == Op::Phi {
+                phis.push(inst);
+            } else if inst.effect() != Effect::Describes && inst.ids().any(|id| self.roots[id] != Id::NONE) {
+                match (inst.op(), derived_from(inst)) {
+                    (Op::Load, _) if inst.effect() == Effect::Reads => {
+                        self.note(inst.id(0), Unused::FOR_READING)
+                    }
+                    (Op::Store, _) if self.roots[inst.id(1)] == Id::NONE => {
+                        self.note(inst.id(0), Unused::FOR_WRITING)
+                    }
+                    (_, Some(base)) if !module.is_pinned(inst.result()) => {
+                        self.roots[inst.result()] = self.roots[base]
+                    }
+                    _ => inst.ids().for_each(|id| self.note(id, Unused::all())),
+                }
+            }
+        }
+        // A phi may name a pointer that is defined after it.
+        phis.iter().flat_map(|phi| phi.ids()).for_each(|id| self.note(id, Unused::all()));
+    }
+
+    #[inline]
+    fn note(&mut self, pointer: Id, used: Unused) {
+        if let Some(root) = self.roots[pointer].get() {
+            self.unused[root].remove(used);
+        }
+    }
+
+    /// The variables that keep their initial value.
+    pub fn constants(&self) -> impl Iterator<Item = Id> + '_ {
+        self.variables.iter().copied().filter(|&id| self.unused[id].contains(Unused::FOR_WRITING))
+    }
+
+    /// Whether nothing reads the variable `id`.
+    #[inline]
+    pub fn is_unread(&self, id: Id) -> bool {
+        self.unused[id].contains(Unused::FOR_READING)
+    }
+
+    /// The constant that `pointer` points to, if it leads by constant indices into a variable that
+    /// keeps its initializer.
+    #[inline]
+    pub fn constant_at(&self, module: &mut Module, pointer: Id) -> Option<Id> {
+        if self.is_empty() {
+            return None;
+        }
+        let variable = crate::analysis::root_of(module, pointer)?;
+        let initializer = Id(*variable
+            .operands()
+            .get(1)
+            .filter(|_| self.unused[variable.result()].contains(Unused::FOR_WRITING))?);
+        let mut path = SmallVec::<[u32; 8]>::new();
+        let mut step = module.def(pointer);
+        while step.op() != Op::Variable {
+            for &index in chain_indices(module, step)?.iter().rev() {
+                path.push(module.int_value(Id(index))?.try_into().ok()?);
+            }
+            step = module.def(step.id(0));
+        }
+        path.reverse();
+        module.constant_member(initializer, &path)
+    }
+}

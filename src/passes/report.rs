@@ -1,0 +1,116 @@
+//! What a run has to say besides its result.
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::ir::Id;
+
+/// What a pipeline did to one module.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    pub(super) warnings: Vec<Warning>,
+    pub(super) explanations: Vec<Explanation>,
+    pub(super) passes: Vec<PassStats>,
+}
+
+impl Report {
+    /// Undefined results that were left in place, unknown opcodes, and unused `SpecId`s.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// Each fold, then each all-constant instruction that was left. Empty without
+    /// [`Options::explain`](super::Options::explain).
+    pub fn explanations(&self) -> &[Explanation] {
+        &self.explanations
+    }
+
+    /// Counts and time per pass, in the order in which each first ran. Empty without
+    /// [`Options::stats`](super::Options::stats).
+    pub fn passes(&self) -> &[PassStats] {
+        &self.passes
+    }
+}
+
+/// A place in the source from which a module was compiled.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Location {
+    /// The file's name, as the module gives it.
+    pub file: String,
+    /// The line.
+    pub line: u32,
+    /// The column, or zero.
+    pub column: u32,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)?;
+        if self.column == 0 { Ok(()) } else { write!(f, ":{}", self.column) }
+    }
+}
+
+/// Something that the author of a module should know.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Warning {
+    /// What is wrong, and with which instruction.
+    pub message: String,
+    /// The result of that instruction.
+    pub result: Option<Id>,
+    /// Its source line, if the module has one.
+    pub location: Option<Location>,
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(location) = &self.location {
+            write!(f, "{location}: ")?;
+        }
+        f.write_str(&self.message)
+    }
+}
+
+/// Why one instruction was folded, or was not.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// The instruction's result.
+    pub result: Id,
+    /// Its opcode or extended instruction.
+    pub operation: String,
+    /// Its operands, with constants shown as their values.
+    pub operands: Vec<String>,
+    /// The rule that folded it, or `None` if it was left.
+    pub rule: Option<String>,
+    /// What it became, or why it was left.
+    pub outcome: String,
+    /// Its source line, if the module has one.
+    pub location: Option<Location>,
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(location) = &self.location {
+            write!(f, "{location}: ")?;
+        }
+        write!(f, "{} = {} {}", self.result, self.operation, self.operands.join(" "))?;
+        match &self.rule {
+            Some(rule) => write!(f, " -> {} [{rule}]", self.outcome),
+            None => write!(f, " is left: {}", self.outcome),
+        }
+    }
+}
+
+/// The work of one pass, over all the times that it ran.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PassStats {
+    /// The pass's name.
+    pub name: String,
+    /// How many things it changed: instructions folded or removed, variables promoted, and so on.
+    pub changes: usize,
+    /// The time that it took.
+    pub time: Duration,
+}

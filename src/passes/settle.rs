@@ -1,0 +1,180 @@
+//! Runs the passes that work inside functions, until none has anything left to do.
+//!
+//! No pass runs on the chance that it might find something. Each function has a set of steps that
+//! are due; a step that changes it says which others that may have given work to.
+
+use super::calls::{CallGraph, Summaries};
+use super::private::PrivateVariables;
+use super::{Builtin, Changed, Context, control, dead, promote, values};
+use crate::analysis::{Flow, Volatility};
+use crate::ir::{Function, Module};
+use crate::validate::Features;
+
+bitflags::bitflags! {
+    /// A set of passes over one function.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub(super) struct Steps: u16 {
+        const PROMOTE = 1;
+        const SIMPLIFY = 1 << 1;
+        const PROPAGATE = 1 << 2;
+        const REMOVE_DEAD = 1 << 3;
+        const MERGE = 1 << 4;
+    }
+}
+
+impl Steps {
+    /// Those of the default pipeline.
+    pub const DEFAULT: Steps = Steps::all();
+    /// Those that can use a value that has become known.
+    pub const AFTER_NEW_CONSTANTS: Steps = Steps::all();
+}
+
+/// What one step did to one function.
+#[derive(Clone, Copy, Default)]
+#[must_use]
+pub(super) struct Progress {
+    pub changes: usize,
+    /// The steps that may now have more to do, which can include this one.
+    pub wakes: Steps,
+}
+
+impl Progress {
+    /// `changes` changes, which wake `wakes` if there are any.
+    pub fn new(changes: usize, wakes: Steps) -> Self {
+        Progress { changes, wakes: if changes == 0 { Steps::empty() } else { wakes } }
+    }
+}
+
+/// What the steps know of the module around the function that they work on.
+pub(super) struct Facts {
+    /// Whether the rules of structured control flow bind.
+    pub is_structured: bool,
+    pub volatility: Volatility,
+    pub summaries: Summaries,
+    pub private: PrivateVariables,
+}
+
+/// A function, lent out of its module for one step.
+pub(super) struct Work<'a, 'c> {
+    pub module: &'a mut Module,
+    pub function: &'a mut Function,
+    pub cx: &'a mut Context<'c>,
+    pub facts: &'a Facts,
+    pub flow: &'a mut Flow,
+}
+
+/// The buffers of each step, which serve one function after another.
+#[derive(Default)]
+struct Scratch {
+    promote: promote::Promoter,
+    simplify: values::Simplifier,
+    propagate: values::Propagator,
+    dead: dead::Marker,
+    merge: control::Merger,
+}
+
+type Step = fn(&mut Scratch, &mut Work<'_, '_>) -> Progress;
+
+/// The steps in the order in which they take turns.
+const STEPS: [(Steps, Builtin, Step); 5] = [
+    (Steps::PROMOTE, Builtin::Promote, |scratch, work| scratch.promote.run(work)),
+    (Steps::SIMPLIFY, Builtin::Simplify, |scratch, work| scratch.simplify.run(work)),
+    (Steps::PROPAGATE, Builtin::Propagate, |scratch, work| scratch.propagate.run(work)),
+    (Steps::REMOVE_DEAD, Builtin::RemoveDeadCode, |scratch, work| scratch.dead.run(work)),
+    (Steps::MERGE, Builtin::MergeBlocks, |scratch, work| scratch.merge.run(work)),
+];
+
+/// Runs `enabled` on every function that is in use.
+pub(super) fn run(module: &mut Module, cx: &mut Context<'_>, enabled: Steps) {
+    let facts = Facts {
+        is_structured: Features::new(module).is_shader(),
+        volatility: Volatility::new(module, &cx.env.decorations),
+        summaries: Summaries::default(),
+        private: PrivateVariables::default(),
+    };
+    let mut driver = Driver { cx, enabled, facts, flow: Flow::default(), scratch: Scratch::default() };
+    let mut graph = CallGraph::new(module);
+    loop {
+        let order = graph.callees_first();
+        if driver.facts.private.update(module, &order, &driver.facts.volatility) {
+            driver.wake_for_private_variables(module, &order);
+        }
+        // Results flow up the call graph, and then arguments flow down.
+        let mut has_changed = false;
+        for &index in &order {
+            has_changed |= driver.visit(module, &mut graph, index);
+        }
+        if order.len() > 1 && enabled.contains(Steps::SIMPLIFY) {
+            for index in graph.callees_first().into_iter().rev() {
+                if graph.bind_arguments(module, index, &mut driver.cx.changes) {
+                    driver.cx.settled[module.functions[index].id].remove(Steps::AFTER_NEW_CONSTANTS);
+                    has_changed |= driver.visit(module, &mut graph, index);
+                }
+            }
+        }
+        if !has_changed || order.len() == 1 && driver.facts.private.is_empty() {
+            return;
+        }
+    }
+}
+
+struct Driver<'a, 'c> {
+    cx: &'a mut Context<'c>,
+    enabled: Steps,
+    facts: Facts,
+    flow: Flow,
+    scratch: Scratch,
+}
+
+impl Driver<'_, '_> {
+    /// Settles one function, and tells its callers what they need to know. Says whether it changed.
+    fn visit(&mut self, module: &mut Module, graph: &mut CallGraph, index: usize) -> bool {
+        let has_changed = module.functions[index].is_editable() && self.settle(module, index);
+        if has_changed {
+            graph.update(module, index);
+        }
+        let function = &module.functions[index];
+        let Facts { summaries, volatility, .. } = &mut self.facts;
+        if graph.is_called(index)
+            && (has_changed || !summaries.has(function.id))
+            && summaries.update(module, function, volatility)
+        {
+            for caller in graph.callers(index) {
+                self.cx.settled[module.functions[caller].id].remove(Steps::SIMPLIFY | Steps::REMOVE_DEAD);
+            }
+        }
+        has_changed
+    }
+
+    fn settle(&mut self, module: &mut Module, index: usize) -> bool {
+        let id = module.functions[index].id;
+        let mut has_changed = false;
+        if !self.cx.settled[id].contains(self.enabled) {
+            self.cx.env.enter(Some(id));
+        }
+        while !self.cx.settled[id].contains(self.enabled) {
+            for (step, pass, run) in STEPS {
+                if !(self.enabled - self.cx.settled[id]).contains(step) {
+                    continue;
+                }
+                let Driver { cx, facts, flow, scratch, .. } = self;
+                let changed = cx.measure(pass.name(), |cx| {
+                    let progress = module.edit_function(index, |module, function| {
+                        run(scratch, &mut Work { module, function, cx, facts, flow })
+                    });
+                    cx.settled[id] = (cx.settled[id] | step) - progress.wakes;
+                    Changed::count(progress.changes)
+                });
+                has_changed |= changed.any();
+            }
+        }
+        has_changed
+    }
+
+    fn wake_for_private_variables(&mut self, module: &Module, order: &[usize]) {
+        self.facts.private.constants().for_each(|variable| self.cx.changes.touch(variable));
+        for &index in order {
+            self.cx.settled[module.functions[index].id].remove(Steps::SIMPLIFY | Steps::REMOVE_DEAD);
+        }
+    }
+}

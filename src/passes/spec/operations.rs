@@ -1,0 +1,206 @@
+//! Folds `OpSpecConstantOp` and specialization composites, and merges what is then equal.
+//!
+//! The globals are listed anew, in one sweep, so a new constant lands before whatever uses it.
+//! Merging is not only for size: two cooperative matrix types with equal operands are invalid
+//! (§2.8), and so are the function types built on them.
+
+use spirv::Op;
+
+use super::sizes;
+use crate::analysis::Marks;
+use crate::fold::{Fold, Outcome};
+use crate::grammar::Section;
+use crate::ir::{Id, IdSet, InstId, Module};
+use crate::passes::debug_info::Lines;
+use crate::passes::notes::{self, Left};
+use crate::passes::{Changed, Context, Error};
+
+pub(in crate::passes) fn fold_operations(
+    module: &mut Module,
+    cx: &mut Context<'_>,
+) -> Result<Changed, Error> {
+    cx.env.enter(None);
+    let globals = module.globals().to_vec();
+    let mut sweep =
+        Sweep { cx, globals: &globals, lines: Lines::default(), sizes: None, folded: 0, merged: 0 };
+    module.section_mut(Section::Globals).clear();
+    module.reset_interner();
+    for &inst in &globals {
+        sweep.visit(module, inst);
+    }
+    let Sweep { folded, merged, .. } = sweep;
+    if folded + merged != 0 {
+        redirect_users(module, cx);
+        sizes::check(module, cx)?;
+        cx.wake_all(module);
+    }
+    Ok(Changed::count(folded + merged))
+}
+
+struct Sweep<'a, 'c> {
+    cx: &'a mut Context<'c>,
+    /// The globals as they were.
+    globals: &'a [InstId],
+    lines: Lines,
+    /// The constants that are used as sizes, once that has been asked.
+    sizes: Option<IdSet>,
+    folded: usize,
+    merged: usize,
+}
+
+impl Sweep<'_, '_> {
+    #[inline]
+    fn visit(&mut self, module: &mut Module, handle: InstId) {
+        if self.folded + self.merged != 0 {
+            redirect(module, self.cx, handle, 0);
+        }
+        if self.cx.notes.explain {
+            self.lines.pass(module, handle);
+        }
+        let inst = module.inst(handle);
+        let id = inst.result();
+        match inst.op() {
+            Op::SpecConstantComposite => self.settle_composite(module, handle, Op::ConstantComposite),
+            Op::SpecConstantCompositeReplicateEXT => {
+                self.settle_composite(module, handle, Op::ConstantCompositeReplicateEXT)
+            }
+            Op::SpecConstantOp if !inst.is_opaque() => {
+                if let Some(value) = self.evaluate(module, handle) {
+                    if self.may_merge(module, id) {
+                        self.folded += 1;
+                        return self.replace(id, value);
+                    }
+                    self.restate(module, handle, value);
+                }
+            }
+            // These may be declared twice, and are then distinct types.
+            Op::TypeArray
+            | Op::TypeRuntimeArray
+            | Op::TypeStruct
+            | Op::TypePointer
+            | Op::TypeUntypedPointerKHR
+            | Op::TypeNodePayloadArrayAMDX => return module.push_global(handle),
+            _ => {}
+        }
+        if module.is_pinned(id) {
+            module.push_global(handle);
+        } else if let Some(twin) = module.push_global_unless_twin(handle) {
+            self.merged += 1;
+            self.replace(id, twin);
+        }
+    }
+
+    fn replace(&mut self, id: Id, value: Id) {
+        self.cx.changes.set_alias(id, value);
+        // A size that the caller has settled is checked wherever its value ends up.
+        self.cx.changes.touch(value);
+    }
+
+    /// Whether `id` can go. The constant that is decorated `WorkgroupSize`, for one, cannot.
+    fn may_merge(&self, module: &Module, id: Id) -> bool {
+        let marks = self.cx.env.decorations.marks(id);
+        !module.is_pinned(id) && (!marks.contains(Marks::BINDING) || marks.contains(Marks::NO_WRAP))
+    }
+
+    /// Turns the operation into a declaration like that of `value`, if that is a plain constant.
+    fn restate(&mut self, module: &mut Module, handle: InstId, value: Id) {
+        let value = module.def(value);
+        if module.is_constant(value.result()) || value.op() == Op::SpecConstantComposite {
+            let (op, operands) = (value.op(), value.operands().to_vec());
+            module.rewrite(handle, op, &operands);
+            self.cx.changes.touch(module.inst(handle).result());
+            self.folded += 1;
+        }
+    }
+
+    fn settle_composite(&mut self, module: &mut Module, handle: InstId, op: Op) {
+        let inst = module.inst(handle);
+        if inst.ids().all(|part| module.is_constant(part) || module.def(part).op() == Op::Undef) {
+            self.cx.changes.touch(inst.result());
+            module.set_op(handle, op);
+            self.folded += 1;
+        }
+    }
+
+    /// The constant that an `OpSpecConstantOp` equals.
+    fn evaluate(&mut self, module: &mut Module, handle: InstId) -> Option<Id> {
+        let inst = module.inst(handle);
+        let (ty, id, op) = (inst.ty(), inst.result(), Op::from_u32(inst.word(0))?);
+        let (rule, value) =
+            match self.cx.registry.fold(module, &self.cx.env, op, ty, id, &inst.operands()[1..]) {
+                Outcome::Folded { rule, fold: Fold::Same(value) } => (rule, value),
+                Outcome::Folded { rule, fold: Fold::Const(value) }
+                    if self.cx.env.allows_constants_of(module, ty) =>
+                {
+                    (rule, value.intern(module, ty)?)
+                }
+                Outcome::Folded { fold: Fold::Const(_), .. } => return self.leave(id, Left::StorageOnly),
+                Outcome::Left(reason) => return self.leave(id, Left::Declined(reason)),
+                _ => return None,
+            };
+        // Without the caller's doing, a valid module must not become an error.
+        if self.cx.specialization.is_empty()
+            && module.int_value(value).is_some_and(|size| size < 1)
+            && self.is_size(module, id)
+        {
+            return self.leave(id, Left::BadSize);
+        }
+        if self.cx.notes.explain {
+            self.cx.notes.folded(module, handle, rule, notes::show(module, value), &self.lines);
+        }
+        Some(value)
+    }
+
+    fn leave(&mut self, id: Id, why: Left) -> Option<Id> {
+        self.cx.notes.left(id, why);
+        None
+    }
+
+    fn is_size(&mut self, module: &Module, id: Id) -> bool {
+        let all = || sizes::sizes(module, self.globals).into_iter().map(|(id, _)| id).collect();
+        self.sizes.get_or_insert_with(all).contains(id)
+    }
+}
+
+/// Replaces the merged ids in one instruction, but for its first `kept` ids.
+#[inline]
+fn redirect(module: &mut Module, cx: &mut Context<'_>, inst: InstId, mut kept: usize) {
+    let old = module.inst(inst);
+    let (ty, result) = (old.ty(), old.result());
+    let mut changed = module.map_ids(inst, |id| {
+        let is_kept = kept != 0;
+        kept -= usize::from(is_kept);
+        if is_kept { id } else { cx.changes.resolve(id) }
+    });
+    if cx.changes.has_alias(ty) {
+        module.set_type(inst, cx.changes.resolve(ty));
+        changed = true;
+    }
+    if changed && result != Id::NONE && module.inst(inst).op() != Op::Function {
+        cx.changes.touch(result);
+    }
+}
+
+fn redirect_users(module: &mut Module, cx: &mut Context<'_>) {
+    // A name or a decoration goes with its target, but a decoration's operands are uses.
+    for section in [Section::ExecutionModes, Section::Annotations] {
+        for position in 0..module.section(section).len() {
+            let inst = module.section(section)[position];
+            if matches!(
+                module.inst(inst).op(),
+                Op::ExecutionModeId | Op::DecorateId | Op::MemberDecorateIdEXT
+            ) {
+                redirect(module, cx, inst, 1);
+            }
+        }
+    }
+    for index in 0..module.functions().len() {
+        module.edit_function(index, |module, function| {
+            redirect(module, cx, module.def_id(function.id), 0);
+            function.params.iter().for_each(|&inst| redirect(module, cx, inst, 0));
+            for block in &function.blocks {
+                block.insts.iter().for_each(|&inst| redirect(module, cx, inst, 0));
+            }
+        });
+    }
+}

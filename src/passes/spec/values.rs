@@ -1,0 +1,289 @@
+//! The values that a caller gives to specialization constants.
+
+use std::fmt;
+
+use spirv::{Capability, Decoration};
+
+use super::error::{Cause, SpecError};
+use super::list;
+use crate::analysis::Decorations;
+use crate::fold;
+use crate::ir::{Id, InstId, Module, Type};
+
+/// Which specialization constant is meant. It converts from `u32` and from strings.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SpecKey {
+    /// Every constant with this `SpecId`. If there is none, that is a warning, as Vulkan ignores it.
+    Id(u32),
+    /// The constant with this `OpName`, and those that share its `SpecId`.
+    Name(String),
+}
+
+impl From<u32> for SpecKey {
+    fn from(id: u32) -> Self {
+        SpecKey::Id(id)
+    }
+}
+
+impl From<&str> for SpecKey {
+    fn from(name: &str) -> Self {
+        SpecKey::Name(name.into())
+    }
+}
+
+impl From<String> for SpecKey {
+    fn from(name: String) -> Self {
+        SpecKey::Name(name)
+    }
+}
+
+impl fmt::Display for SpecKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            SpecKey::Id(id) => id.fmt(f),
+            SpecKey::Name(name) => write!(f, "`{name}`"),
+        }
+    }
+}
+
+/// A value for a specialization constant. It converts from `bool`, the integers and the floats,
+/// and is checked against the constant's type when it is applied.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SpecValue(Form);
+
+#[derive(Clone, Debug, PartialEq)]
+enum Form {
+    Bool(bool),
+    Int(i128),
+    Float(f64),
+    Text(String),
+    Bytes(smallvec::SmallVec<[u8; 8]>),
+}
+
+macro_rules! value_from {
+    ($form:ident: $($ty:ty),*) => {$(
+        impl From<$ty> for SpecValue {
+            fn from(value: $ty) -> Self {
+                SpecValue(Form::$form(value.into()))
+            }
+        }
+    )*};
+}
+value_from!(Bool: bool);
+value_from!(Int: i8, i16, i32, i64, u8, u16, u32, u64);
+value_from!(Float: f32, f64);
+
+impl SpecValue {
+    /// Text to be read by the constant's type: `7`, `-7`, `0xff`, `1.5`, `true`. A boolean takes
+    /// `0` and `1` too, and a signed integer takes its bits in hexadecimal.
+    pub fn text(text: impl Into<String>) -> Self {
+        SpecValue(Form::Text(text.into()))
+    }
+
+    /// The bytes of a value in the host's order, as Vulkan takes them. There must be as many as
+    /// the type has, and four for a boolean.
+    pub fn bytes(bytes: &[u8]) -> Self {
+        SpecValue(Form::Bytes(bytes.into()))
+    }
+
+    /// The bits of this value as a `ty`, if it fits.
+    fn bits(&self, module: &Module, ty: Id) -> Option<u64> {
+        match (&self.0, module.ty(ty)) {
+            (&Form::Bool(value), Type::Bool) => Some(value.into()),
+            (&Form::Int(value @ (0 | 1)), Type::Bool) => Some(value as u64),
+            (&Form::Int(value), Type::Int { width, signed }) => {
+                // Kernels have no signed types, so theirs take either reading.
+                let min = if signed || module.declares(Capability::Kernel) { -1 << (width - 1) } else { 0 };
+                (min..1 << (width - u32::from(signed))).contains(&value).then_some(value as u64)
+            }
+            (&Form::Int(value), Type::Float(format)) => fold::parse_float(&value.to_string(), format),
+            (&Form::Float(value), Type::Float(format)) => fold::float_from_f64(value, format),
+            (Form::Text(text), Type::Float(format)) => fold::parse_float(text.trim(), format),
+            (Form::Text(text), _) => parse(text.trim(), module.ty(ty))?.bits(module, ty),
+            (Form::Bytes(bytes), Type::Bool) => Some(u64::from(from_bytes(bytes, 32)? != 0)),
+            (Form::Bytes(bytes), Type::Int { width, .. }) => from_bytes(bytes, width),
+            (Form::Bytes(bytes), Type::Float(format)) => from_bytes(bytes, format.width()),
+            _ => None,
+        }
+    }
+}
+
+/// Reads a boolean or an integer that is meant for a `ty`.
+fn parse(text: &str, ty: Type<'_>) -> Option<SpecValue> {
+    let text = text.to_ascii_lowercase();
+    if let Ok(value) = text.parse() {
+        return Some(SpecValue(Form::Bool(value)));
+    }
+    let hex = |digits: &str| {
+        u64::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+')).map(i128::from)
+    };
+    let value = match (text.strip_prefix("0x"), text.strip_prefix("-0x"), ty) {
+        (Some(digits), _, Type::Int { width, signed: true }) => {
+            hex(digits).map(|bits| if bits >> (width - 1) == 1 { bits - (1 << width) } else { bits })?
+        }
+        (Some(digits), ..) => hex(digits)?,
+        (_, Some(digits), _) => -hex(digits)?,
+        _ => text.parse().ok()?,
+    };
+    Some(SpecValue(Form::Int(value)))
+}
+
+fn from_bytes(bytes: &[u8], width: u32) -> Option<u64> {
+    Some(match width {
+        8 => u8::from_ne_bytes(bytes.try_into().ok()?).into(),
+        16 => u16::from_ne_bytes(bytes.try_into().ok()?).into(),
+        32 => u32::from_ne_bytes(bytes.try_into().ok()?).into(),
+        _ => u64::from_ne_bytes(bytes.try_into().ok()?),
+    })
+}
+
+impl fmt::Display for SpecValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Form::Bool(value) => value.fmt(f),
+            Form::Int(value) => value.fmt(f),
+            Form::Float(value) => write!(f, "{value:?}"),
+            Form::Text(text) => text.fmt(f),
+            Form::Bytes(bytes) => write!(f, "{} bytes", bytes.len()),
+        }
+    }
+}
+
+/// Where one value lies in a block of data: the fields of `VkSpecializationMapEntry`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct MapEntry {
+    /// The `SpecId`.
+    pub constant_id: u32,
+    /// The position of the value's first byte.
+    pub offset: u32,
+    /// The number of its bytes.
+    pub size: usize,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Setting {
+    key: SpecKey,
+    value: SpecValue,
+    freeze: bool,
+}
+
+/// Values for specialization constants. A constant that gets none stays specializable, unless the
+/// rest are [frozen](Self::freeze_rest). Of two values for one constant, the later holds.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
+pub struct Specialization {
+    settings: Vec<Setting>,
+    freeze_rest: bool,
+}
+
+/// What a [`Specialization`] means for one constant.
+pub(crate) struct Assignment {
+    /// The constant's declaration.
+    pub inst: InstId,
+    /// Its new value, or `None` to keep the default.
+    pub bits: Option<u64>,
+    pub freeze: bool,
+}
+
+/// What a [`Specialization`] means for one module.
+pub(crate) struct Resolved {
+    /// An entry for each scalar specialization constant.
+    pub assignments: Vec<Assignment>,
+    /// The `SpecId`s that were given a value, but that the module lacks.
+    pub unused: Vec<u32>,
+}
+
+impl Specialization {
+    /// No values, and nothing frozen.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The values of a `VkSpecializationInfo`. As in Vulkan, the other constants take their defaults.
+    ///
+    /// # Errors
+    ///
+    /// If an entry lies outside `data`.
+    pub fn from_vulkan(entries: &[MapEntry], data: &[u8]) -> Result<Self, SpecError> {
+        entries.iter().try_fold(Self::new().freeze_rest(true), |values, entry| {
+            let bytes = data.get(entry.offset as usize..).and_then(|rest| rest.get(..entry.size));
+            let bytes = bytes.ok_or(Cause::OutsideData { id: entry.constant_id, len: data.len() })?;
+            Ok(values.set(entry.constant_id, SpecValue::bytes(bytes)))
+        })
+    }
+
+    /// Sets a constant and freezes it.
+    pub fn set(mut self, key: impl Into<SpecKey>, value: impl Into<SpecValue>) -> Self {
+        self.settings.push(Setting { key: key.into(), value: value.into(), freeze: true });
+        self
+    }
+
+    /// Changes a constant's default, and leaves it specializable.
+    pub fn set_default(mut self, key: impl Into<SpecKey>, value: impl Into<SpecValue>) -> Self {
+        self.settings.push(Setting { key: key.into(), value: value.into(), freeze: false });
+        self
+    }
+
+    /// Freezes all other constants at their defaults.
+    pub fn freeze_rest(mut self, freeze: bool) -> Self {
+        self.freeze_rest = freeze;
+        self
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.settings.is_empty() && !self.freeze_rest
+    }
+
+    /// Finds the constants that the keys name, and reads each value by its constant's type.
+    pub(crate) fn resolve(&self, module: &Module, decorations: &Decorations) -> Result<Resolved, SpecError> {
+        let unset = |inst| Assignment { inst, bits: None, freeze: self.freeze_rest };
+        let mut resolved =
+            Resolved { assignments: list::scalars(module).map(unset).collect(), unused: Vec::new() };
+        let spec_id = |inst| decorations.literal(module, module.inst(inst).result(), Decoration::SpecId);
+        let spec_ids: Vec<Option<u32>> = resolved.assignments.iter().map(|each| spec_id(each.inst)).collect();
+        for Setting { key, value, freeze } in &self.settings {
+            let named = if let SpecKey::Name(name) = key { find_named(module, name)? } else { Vec::new() };
+            let is_meant = |inst, id: Option<u32>| match key {
+                SpecKey::Id(wanted) => id == Some(*wanted),
+                SpecKey::Name(_) => {
+                    named.iter().any(|&other| other == inst || id.is_some() && spec_id(other) == id)
+                }
+            };
+            let mut is_used = false;
+            for (each, _) in
+                resolved.assignments.iter_mut().zip(&spec_ids).filter(|(each, id)| is_meant(each.inst, **id))
+            {
+                let ty = module.inst(each.inst).ty();
+                let misfit = || Cause::Misfit {
+                    key: key.to_string(),
+                    value: value.to_string(),
+                    ty: list::type_name(module, ty),
+                };
+                each.bits = Some(value.bits(module, ty).ok_or_else(misfit)?);
+                each.freeze |= freeze;
+                is_used = true;
+            }
+            if let (&SpecKey::Id(id), false) = (key, is_used) {
+                resolved.unused.push(id);
+            }
+        }
+        Ok(resolved)
+    }
+}
+
+/// The declarations of the constants with this name, of which there is at least one.
+fn find_named(module: &Module, name: &str) -> Result<Vec<InstId>, Cause> {
+    let names = list::names(module);
+    let name_of = |inst: InstId| Some(module.inst(names[module.inst(inst).result()]?).string(1));
+    let named: Vec<InstId> =
+        list::scalars(module).filter(|&inst| name_of(inst).is_some_and(|own| own == name)).collect();
+    if named.is_empty() {
+        let known: Vec<String> =
+            list::scalars(module).filter_map(name_of).map(|name| format!("`{name}`")).collect();
+        let known = if known.is_empty() { "no named ones".into() } else { known.join(", ") };
+        return Err(Cause::UnknownName { name: name.into(), known });
+    }
+    Ok(named)
+}

@@ -1,0 +1,281 @@
+//! Sparse conditional constant propagation, after Wegman and Zadeck, "Constant Propagation with
+//! Conditional Branches".
+//!
+//! [`super::simplify`] has found every constant that does not rest on an assumption. What is left
+//! are the phis of loop headers that start as a constant and, if they are assumed to keep it, do.
+//! So every other value starts out as varying here, and only the users of *assumed* constants are
+//! recorded. The result is an alias for each such phi; the next sweep derives the rest.
+
+use smallvec::SmallVec;
+use spirv::Op;
+
+use super::components::Components;
+use super::decided_target;
+use crate::analysis::BlockIndex;
+use crate::fold::{Fold, Outcome};
+use crate::grammar::Effect;
+use crate::ir::{Id, IdMap, InstId, Module};
+use crate::passes::control::Exit;
+use crate::passes::debug_info::Lines;
+use crate::passes::notes;
+use crate::passes::settle::{Progress, Steps, Work};
+
+/// A value that is assumed to be a constant, or to be undefined.
+struct Assumption {
+    id: Id,
+    /// `None` once it has been found to vary.
+    value: Option<Id>,
+    /// The last of its users, counted from one.
+    last_user: u32,
+}
+
+struct User {
+    inst: InstId,
+    block: BlockIndex,
+    previous: u32,
+}
+
+#[derive(Default)]
+pub(in crate::passes) struct Propagator {
+    assumptions: Vec<Assumption>,
+    /// Each value's assumption, counted from one.
+    positions: IdMap<u32>,
+    users: Vec<User>,
+    exits: Vec<Exit>,
+    is_reached: Vec<bool>,
+    new_blocks: Vec<BlockIndex>,
+    /// Instructions to evaluate again.
+    stale: Vec<(InstId, BlockIndex)>,
+    /// The phis that start as constants.
+    candidates: Vec<InstId>,
+    components: Components,
+}
+
+impl Propagator {
+    pub fn run(&mut self, work: &mut Work<'_, '_>) -> Progress {
+        work.flow.update(work.module, work.function);
+        let has_composite_phi = self.find_candidates(work);
+        let mut found = Vec::new();
+        if !self.candidates.is_empty() {
+            self.solve(work);
+            let constant = |&phi: &InstId| {
+                Some((phi, self.assumed(work.module.inst(phi).result())?, "loop-invariant-phi"))
+            };
+            found.extend(
+                self.candidates
+                    .iter()
+                    .filter_map(constant)
+                    .filter(|&(_, value, _)| work.module.is_constant(value)),
+            );
+            self.assumptions.drain(..).for_each(|assumption| self.positions[assumption.id] = 0);
+        }
+        if has_composite_phi {
+            self.components.reset(work.function);
+            let extracts: Vec<InstId> = work
+                .function
+                .body()
+                .filter(|&inst| work.module.inst(inst).op() == Op::CompositeExtract)
+                .collect();
+            found.extend(
+                extracts
+                    .into_iter()
+                    .filter_map(|inst| Some((inst, self.components.constant(work, inst)?, "component"))),
+            );
+        }
+        let mut changes = 0;
+        for (inst, constant, rule) in found {
+            if !work.cx.changes.has_alias(work.module.inst(inst).result()) && work.replace(inst, constant) {
+                changes += 1;
+                if work.cx.notes.explain {
+                    work.cx.notes.folded(
+                        work.module,
+                        inst,
+                        rule,
+                        notes::show(work.module, constant),
+                        &Lines::default(),
+                    );
+                }
+            }
+        }
+        Progress::new(changes, Steps::SIMPLIFY)
+    }
+
+    /// Lists the candidates, and says whether a composite is carried around a loop.
+    fn find_candidates(&mut self, work: &Work<'_, '_>) -> bool {
+        let (module, cfg) = (&*work.module, &work.flow.cfg);
+        self.candidates.clear();
+        let mut has_composite_phi = false;
+        for &block in cfg.order() {
+            let is_forward = |source| cfg.rank(source) < cfg.rank(block);
+            if cfg.predecessors(block).iter().all(|&source| is_forward(source)) {
+                continue;
+            }
+            for handle in work.function.blocks[block as usize].phis(module) {
+                let phi = module.inst(handle);
+                has_composite_phi |= module.member_count(phi.ty()).is_some();
+                // A start that another phi computes depends on a candidate too, or it varies.
+                if phi
+                    .incoming()
+                    .any(|(value, source)| is_forward(cfg.index(source)) && is_fixed(module, value))
+                {
+                    self.candidates.push(handle);
+                }
+            }
+        }
+        has_composite_phi
+    }
+
+    fn solve(&mut self, work: &mut Work<'_, '_>) {
+        self.users.clear();
+        self.exits.clear();
+        self.exits.resize(work.flow.cfg.len(), Exit::Never);
+        self.is_reached.clear();
+        self.is_reached.resize(work.flow.cfg.len(), false);
+        self.is_reached[0] = true;
+        self.new_blocks.push(0);
+        loop {
+            if let Some((inst, block)) = self.stale.pop() {
+                self.evaluate(work, inst, block, false);
+            } else if let Some(block) = self.new_blocks.pop() {
+                for position in 0..work.function.blocks[block as usize].insts.len() {
+                    self.evaluate(work, work.function.blocks[block as usize].insts[position], block, true);
+                }
+            } else {
+                break;
+            }
+        }
+        // Loops that are only entered with an assumed value have phis to settle as well.
+        let is_phi = |assumption: &&Assumption| {
+            assumption.value.is_some() && work.module.def(assumption.id).op() == Op::Phi
+        };
+        self.candidates.clear();
+        self.candidates.extend(
+            self.assumptions.iter().filter(is_phi).map(|assumption| work.module.def_id(assumption.id)),
+        );
+    }
+
+    /// What `id` is assumed to be, if that is not simply what it is.
+    #[inline]
+    fn assumed(&self, id: Id) -> Option<Id> {
+        self.assumptions.get((self.positions[id] as usize).wrapping_sub(1))?.value
+    }
+
+    #[inline]
+    fn evaluate(&mut self, work: &mut Work<'_, '_>, handle: InstId, block: BlockIndex, is_first: bool) {
+        let inst = work.module.inst(handle);
+        let id = inst.result();
+        let value = match inst.op() {
+            Op::Branch | Op::BranchConditional | Op::Switch => {
+                return self.branch(work, handle, block, is_first);
+            }
+            _ if !is_first && self.assumed(id).is_none() => return,
+            Op::Phi => self.meet(work, handle, block),
+            _ if inst.effect() == Effect::Pure && inst.ids().any(|id| self.assumed(id).is_some()) => {
+                self.fold(work, handle)
+            }
+            _ => None,
+        };
+        if is_first {
+            if value.is_some() {
+                self.assumptions.push(Assumption { id, value, last_user: 0 });
+                self.positions[id] = self.assumptions.len() as u32;
+                work.module.inst(handle).ids().for_each(|operand| self.add_user(operand, handle, block));
+            }
+        } else if value != self.assumed(id) {
+            self.lower(work.module, id, value);
+        }
+    }
+
+    /// Changes an assumption. It can go from undefined to a constant, and otherwise only to varying.
+    fn lower(&mut self, module: &Module, id: Id, value: Option<Id>) {
+        let assumption = &mut self.assumptions[self.positions[id] as usize - 1];
+        let was_undefined = assumption.value.is_some_and(|old| !module.is_constant(old));
+        assumption.value = value.filter(|&new| was_undefined && module.is_constant(new));
+        let mut next = assumption.last_user;
+        while let Some(user) = self.users.get((next as usize).wrapping_sub(1)) {
+            self.stale.push((user.inst, user.block));
+            next = user.previous;
+        }
+    }
+
+    #[inline]
+    fn add_user(&mut self, id: Id, inst: InstId, block: BlockIndex) {
+        if self.assumed(id).is_some() {
+            let last_user = &mut self.assumptions[self.positions[id] as usize - 1].last_user;
+            self.users.push(User { inst, block, previous: *last_user });
+            *last_user = self.users.len() as u32;
+        }
+    }
+
+    /// The one value that the edges taken so far bring to a phi.
+    fn meet(&self, work: &Work<'_, '_>, phi: InstId, block: BlockIndex) -> Option<Id> {
+        let mut common = None;
+        for (value, source) in work.module.inst(phi).incoming() {
+            if self.exits[work.flow.cfg.index(source) as usize].leads_to(block) {
+                let value = self.assumed(value).or(is_fixed(work.module, value).then_some(value))?;
+                common = match common.filter(|&other| work.module.is_constant(other)) {
+                    Some(other) if other != value && work.module.is_constant(value) => return None,
+                    other => other.or(Some(value)),
+                };
+            }
+        }
+        common
+    }
+
+    fn fold(&self, work: &mut Work<'_, '_>, handle: InstId) -> Option<Id> {
+        let inst = work.module.inst(handle);
+        let mut operands = SmallVec::<[u32; 8]>::from_slice(inst.operands());
+        for at in inst.id_positions() {
+            let assumed = self.assumed(inst.id(at)).filter(|&value| work.module.is_constant(value));
+            operands[at] = assumed.map_or(operands[at], Id::word);
+        }
+        let ty = inst.ty();
+        match work.cx.registry.fold(work.module, &work.cx.env, inst.op(), ty, inst.result(), &operands) {
+            Outcome::Folded { fold: Fold::Const(value), .. }
+                if work.cx.env.allows_constants_of(work.module, ty) =>
+            {
+                value.intern(work.module, ty)
+            }
+            Outcome::Folded { fold: Fold::Same(value), .. } => Some(value),
+            _ => None,
+        }
+        .filter(|&value| work.module.is_constant(value))
+    }
+
+    fn branch(&mut self, work: &Work<'_, '_>, handle: InstId, block: BlockIndex, is_first: bool) {
+        let (cfg, terminator) = (&work.flow.cfg, work.module.inst(handle));
+        let selector = self.assumed(terminator.id(0)).unwrap_or(terminator.id(0));
+        let old = self.exits[block as usize];
+        let new = match decided_target(work.module, terminator, selector) {
+            Some(target) if is_first || old == Exit::Only(cfg.index(target)) => Exit::Only(cfg.index(target)),
+            _ => Exit::Any,
+        };
+        self.exits[block as usize] = new;
+        if is_first {
+            self.add_user(terminator.id(0), handle, block);
+        }
+        for &next in
+            cfg.successors(block).iter().rev().filter(|&&next| new.leads_to(next) && !old.leads_to(next))
+        {
+            if !std::mem::replace(&mut self.is_reached[next as usize], true) {
+                self.new_blocks.push(next);
+                continue;
+            }
+            for phi in work.function.blocks[next as usize].phis(work.module) {
+                let inst = work.module.inst(phi);
+                if self.assumed(inst.result()).is_some() {
+                    self.stale.push((phi, next));
+                    let label = work.function.blocks[block as usize].label;
+                    inst.incoming()
+                        .filter(|&(_, source)| source == label)
+                        .for_each(|(value, _)| self.add_user(value, phi, next));
+                }
+            }
+        }
+    }
+}
+
+/// Whether `id` is a settled constant or undefined.
+fn is_fixed(module: &Module, id: Id) -> bool {
+    module.is_constant(id) || module.def(id).op() == Op::Undef
+}

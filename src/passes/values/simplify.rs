@@ -1,0 +1,297 @@
+//! One forward sweep that folds instructions, settles phis and decides branches together.
+//!
+//! Blocks are visited in reverse postorder, so an instruction's operands have been simplified
+//! before it, and the edges into a block have been decided, but for back edges. A phi that a back
+//! edge feeds is taken to vary; finding otherwise is left to [`super::propagate`].
+//!
+//! Only the instructions that something new has reached are put to the rules.
+
+use spirv::Op;
+
+use super::components::Components;
+use super::rewrite::Cursor;
+use super::{decided_target, restrictions};
+use crate::analysis::BlockIndex;
+use crate::grammar::Effect;
+use crate::ir::{Id, IdMap, InstId};
+use crate::passes::context::Time;
+use crate::passes::control::{Exit, Pruner};
+use crate::passes::notes;
+use crate::passes::settle::{Progress, Steps, Work};
+
+#[derive(Default)]
+pub(in crate::passes) struct Simplifier {
+    /// Where each block can go. One that is reached but not visited yet can go anywhere.
+    exits: Vec<Exit>,
+    /// The phis that back edges feed, with their blocks.
+    loop_phis: Vec<(BlockIndex, InstId)>,
+    /// The block of each value, filled in when a phi first needs it.
+    homes: IdMap<Option<BlockIndex>>,
+    has_homes: bool,
+    cursor: Cursor,
+    components: Components,
+    pruner: Pruner,
+    since: Time,
+    changes: usize,
+    /// Whether removing edges could let another sweep find more.
+    waits_on_pruning: bool,
+}
+
+impl Simplifier {
+    pub fn run(&mut self, work: &mut Work<'_, '_>) -> Progress {
+        work.flow.update(work.module, work.function);
+        self.start(work);
+        for rank in 0..work.flow.cfg.order().len() {
+            let block = work.flow.cfg.order()[rank];
+            if self.exits[block as usize] != Exit::Never {
+                self.visit_block(work, block);
+            }
+        }
+        work.cx.changes.end_sweep(work.function.id);
+        let mut is_unfinished = self.close_loops(work);
+        let pruned = self.pruner.run(work, &mut self.exits);
+        is_unfinished |=
+            pruned.wakes.contains(Steps::SIMPLIFY) || pruned.changes != 0 && self.waits_on_pruning;
+        let wakes = if is_unfinished { Steps::all() } else { Steps::all() - Steps::SIMPLIFY };
+        Progress::new(self.changes + pruned.changes, wakes)
+    }
+
+    fn start(&mut self, work: &mut Work<'_, '_>) {
+        self.since = work.cx.changes.begin_sweep(work.function.id);
+        (self.changes, self.has_homes) = (0, false);
+        self.loop_phis.clear();
+        self.components.reset(work.function);
+        self.exits.clear();
+        self.exits.resize(work.flow.cfg.len(), Exit::Never);
+        self.exits[0] = Exit::Any;
+        // With two ways into a cycle, a block may be reached from one that comes after it.
+        self.waits_on_pruning = !work.facts.is_structured
+            && self.exits.len() > 2
+            && !work.flow.update_dominators().is_reducible();
+        if self.waits_on_pruning {
+            work.flow.cfg.order().iter().for_each(|&block| self.exits[block as usize] = Exit::Any);
+        }
+    }
+
+    fn visit_block(&mut self, work: &mut Work<'_, '_>, block: BlockIndex) {
+        self.cursor.lines = Default::default();
+        for position in 0..work.function.blocks[block as usize].insts.len() {
+            self.visit(work, block, work.function.blocks[block as usize].insts[position]);
+        }
+        let terminator = work.module.inst(work.function.blocks[block as usize].terminator());
+        let (cfg, structure) = (&work.flow.cfg, &work.flow.structure);
+        let selector = terminator.operands().first().copied().map_or(Id::NONE, Id);
+        match decided_target(work.module, terminator, selector) {
+            Some(target) if !(work.facts.is_structured && structure.is_rigid(block)) => {
+                self.exits[block as usize] = Exit::Only(cfg.index(target));
+                self.reach(cfg.index(target));
+            }
+            _ => cfg.successors(block).iter().for_each(|&next| self.reach(next)),
+        }
+        if !self.cursor.stores.is_empty() {
+            let mut stores = self.cursor.stores.drain(..).peekable();
+            let insts = &mut work.function.blocks[block as usize].insts;
+            let with_store = |inst| {
+                stores
+                    .next_if(|&(before, _)| before == inst)
+                    .map(|(_, store)| store)
+                    .into_iter()
+                    .chain([inst])
+            };
+            *insts = insts.iter().copied().flat_map(with_store).collect();
+        }
+    }
+
+    #[inline]
+    fn reach(&mut self, block: BlockIndex) {
+        let exit = &mut self.exits[block as usize];
+        *exit = if *exit == Exit::Never { Exit::Any } else { *exit };
+    }
+
+    #[inline]
+    fn visit(&mut self, work: &mut Work<'_, '_>, block: BlockIndex, handle: InstId) {
+        let inst = work.module.inst(handle);
+        let (op, id, effect) = (inst.op(), inst.result(), inst.effect());
+        if op == Op::Phi {
+            if !self.visit_phi(work, block, handle, work.flow.cfg.rank(block)) {
+                self.loop_phis.push((block, handle));
+            }
+            return;
+        }
+        let is_news = self.substitute(work, handle) | work.cx.changes.is_touched_since(id, self.since);
+        if effect == Effect::Describes && work.cx.notes.explain {
+            self.cursor.lines.pass(work.module, handle);
+        }
+        let inst = work.module.inst(handle);
+        let has_changed = match op {
+            _ if work.cx.changes.has_alias(id) => false,
+            Op::FunctionCall => {
+                let result = work.facts.summaries.of(inst.id(0)).result;
+                result.is_some_and(|result| self.replace(work, handle, result, "call-result"))
+            }
+            _ if !is_news || inst.is_opaque() => false,
+            _ if effect == Effect::Pure || op == Op::ExtInst && effect == Effect::Writes => {
+                work.cx.changes.touch(id);
+                work.apply_rules(handle, &mut self.cursor) | self.trace_component(work, handle)
+            }
+            Op::Load if effect == Effect::Reads => {
+                let constant = work.facts.private.constant_at(work.module, inst.id(0));
+                constant.is_some_and(|constant| self.replace(work, handle, constant, "load-constant"))
+            }
+            Op::CopyMemorySized
+                if work.module.int_constant(work.cx.changes.resolve(inst.id(2))) == Some(0) =>
+            {
+                work.module.rewrite(handle, Op::Nop, &[]);
+                true
+            }
+            _ => false,
+        };
+        self.changes += usize::from(has_changed);
+    }
+
+    /// Takes up the aliases of the operands, and says whether any operand is news.
+    #[inline]
+    fn substitute(&mut self, work: &mut Work<'_, '_>, handle: InstId) -> bool {
+        let inst = work.module.inst(handle);
+        let (mut is_news, mut has_alias) = (false, false);
+        for id in inst.ids() {
+            is_news |= work.cx.changes.is_touched_since(id, self.since);
+            has_alias |= work.cx.changes.has_alias(id);
+        }
+        if has_alias {
+            for at in inst.id_positions() {
+                self.substitute_operand(work, handle, at);
+            }
+        }
+        is_news | has_alias
+    }
+
+    #[inline]
+    fn substitute_operand(&mut self, work: &mut Work<'_, '_>, handle: InstId, at: usize) -> bool {
+        let inst = work.module.inst(handle);
+        let (old, new) = (inst.id(at), work.cx.changes.resolve(inst.id(at)));
+        if new == old {
+            return false;
+        }
+        if let Some(why) = restrictions::objection(work.module, inst, at, new) {
+            work.cx.notes.left(old, why);
+            return false;
+        }
+        work.module.set_word(handle, at, new.0);
+        // An alias from outside this sweep has not been counted yet.
+        self.changes = self.changes.max(1);
+        true
+    }
+
+    #[inline]
+    fn trace_component(&mut self, work: &mut Work<'_, '_>, handle: InstId) -> bool {
+        let inst = work.module.inst(handle);
+        inst.op() == Op::CompositeExtract
+            && !work.cx.changes.has_alias(inst.result())
+            && (self.components.constant(work, handle))
+                .is_some_and(|constant| self.replace(work, handle, constant, "component"))
+    }
+
+    fn replace(&mut self, work: &mut Work<'_, '_>, handle: InstId, value: Id, rule: &str) -> bool {
+        let ty = work.module.inst(handle).ty();
+        if work.module.is_constant(value) && !work.cx.env.allows_constants_of(work.module, ty)
+            || !work.replace(handle, value)
+        {
+            return false;
+        }
+        if work.cx.notes.explain {
+            work.cx.notes.folded(
+                work.module,
+                handle,
+                rule,
+                notes::show(work.module, value),
+                &self.cursor.lines,
+            );
+        }
+        true
+    }
+
+    /// Replaces a phi whose live edges all bring the same value. Blocks from rank `frontier` on
+    /// have not been visited; if the phi has an edge from one, it must be seen again, and this
+    /// gives false.
+    fn visit_phi(
+        &mut self,
+        work: &mut Work<'_, '_>,
+        block: BlockIndex,
+        handle: InstId,
+        frontier: u32,
+    ) -> bool {
+        let id = work.module.inst(handle).result();
+        let (mut common, mut undefined) = (None, None);
+        let (mut varies, mut is_complete, mut is_news) = (false, true, false);
+        for at in (0..work.module.inst(handle).operands().len()).step_by(2) {
+            let source = work.flow.cfg.index(work.module.inst(handle).id(at + 1));
+            if work.flow.cfg.is_reachable(source) && work.flow.cfg.rank(source) >= frontier {
+                is_complete = false;
+            } else if !self.exits[source as usize].leads_to(block) {
+                is_news = true;
+                continue;
+            }
+            is_news |= self.substitute_operand(work, handle, at);
+            let value = work.module.inst(handle).id(at);
+            is_news |= work.cx.changes.is_touched_since(value, self.since);
+            if work.module.def(value).op() == Op::Undef {
+                undefined = Some(value);
+            } else if value != id {
+                varies |= common.replace(value).is_some_and(|other| other != value);
+            }
+        }
+        if work.cx.changes.has_alias(id) {
+            return is_complete;
+        }
+        let value = match (common, undefined) {
+            _ if varies => None,
+            (Some(value), None) => Some(value),
+            // An undefined value may as well be this one, if this one is there to be used.
+            (Some(value), Some(_)) => self.is_available(work, value, block).then_some(value),
+            (None, undefined) => undefined.filter(|&value| self.is_available(work, value, block)),
+        };
+        if value.is_some_and(|value| self.replace(work, handle, value, "phi")) {
+            self.changes += 1;
+        } else if is_news && frontier != u32::MAX {
+            work.cx.changes.touch(id);
+        }
+        is_complete
+    }
+
+    /// Whether `value` is defined before `block` on every path.
+    fn is_available(&mut self, work: &mut Work<'_, '_>, value: Id, block: BlockIndex) -> bool {
+        if work.module.is_constant(value) {
+            return true;
+        }
+        if !std::mem::replace(&mut self.has_homes, true) {
+            for (index, other) in (0..).zip(&work.function.blocks) {
+                other
+                    .insts
+                    .iter()
+                    .for_each(|&inst| self.homes[work.module.inst(inst).result()] = Some(index));
+            }
+        }
+        let is_available = self.homes[value].is_none_or(|home| {
+            home != block
+                && (home as usize) < self.exits.len()
+                && work.flow.update_dominators().dominates(home, block)
+        });
+        self.waits_on_pruning |= !is_available;
+        is_available
+    }
+
+    /// Looks at the phis of loop headers again, now that their back edges are known, and says
+    /// whether that gives another sweep something to do.
+    fn close_loops(&mut self, work: &mut Work<'_, '_>) -> bool {
+        let mut has_new_alias = false;
+        // Inner loops first, since the phis of outer ones are fed by theirs.
+        while let Some((block, phi)) = self.loop_phis.pop() {
+            let id = work.module.inst(phi).result();
+            let had_alias = work.cx.changes.has_alias(id);
+            self.visit_phi(work, block, phi, u32::MAX);
+            has_new_alias |= !had_alias && work.cx.changes.has_alias(id);
+        }
+        has_new_alias
+    }
+}
