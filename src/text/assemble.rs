@@ -86,9 +86,14 @@ impl<'t> Assembly<'t> {
     }
 
     /// Restates a fault in the words in terms of the text: `word_offset` becomes a line and a column,
-    /// and each id such as `%7` in `message` gets its name back.
+    /// and the ids in `message` get their names back.
     pub fn error_at(&self, word_offset: usize, message: &str) -> AssembleError {
         let earlier = &self.places[..self.places.partition_point(|&(start, _)| start <= word_offset)];
+        AssembleError::new(self.text, earlier.last().map_or(0, |&(_, at)| at), self.with_names(message))
+    }
+
+    /// `message`, with each id such as `%7` called as the text calls it.
+    pub fn with_names(&self, message: &str) -> String {
         let mut pieces = message.split('%');
         let mut named = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
@@ -96,7 +101,7 @@ impl<'t> Assembly<'t> {
             let name = number.parse().ok().and_then(|number| self.symbols.name(Id(number)));
             named.extend(["%", name.unwrap_or(number), rest]);
         }
-        AssembleError::new(self.text, earlier.last().map_or(0, |&(_, at)| at), named)
+        named
     }
 }
 
@@ -118,7 +123,9 @@ impl<'t> Parser<'t> {
     }
 
     fn expected<T>(&self, what: &str, token: Token<'_>) -> Result<T> {
-        self.fail(token, format!("expected {what}, found {}", quote(token.text)))
+        let found =
+            if token.text.contains('\x1b') { "a terminal's colour code".into() } else { quote(token.text) };
+        self.fail(token, format!("expected {what}, found {found}"))
     }
 
     fn take(&mut self) -> Option<Token<'t>> {

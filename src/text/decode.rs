@@ -4,11 +4,13 @@ use std::borrow::Cow;
 
 /// Why bytes are not text.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("byte {offset}: not {encoding} text")]
+#[error("byte {offset}: {cause}")]
 pub struct DecodeError {
     offset: usize,
-    encoding: &'static str,
+    cause: &'static str,
 }
+
+const NULL: &str = "a null character, which text does not hold";
 
 /// The text in `bytes`, without a byte-order mark.
 ///
@@ -31,17 +33,21 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, DecodeError> {
 }
 
 fn utf8(bytes: &[u8], start: usize) -> Result<Cow<'_, str>, DecodeError> {
-    let fail = |at| DecodeError { offset: start + at, encoding: "UTF-8" };
-    let text = str::from_utf8(&bytes[start..]).map_err(|error| fail(error.valid_up_to()))?;
-    text.find('\0').map_or(Ok(Cow::Borrowed(text)), |null| Err(fail(null)))
+    let fail = |at, cause| DecodeError { offset: start + at, cause };
+    let text =
+        str::from_utf8(&bytes[start..]).map_err(|error| fail(error.valid_up_to(), "not UTF-8 text"))?;
+    text.find('\0').map_or(Ok(Cow::Borrowed(text)), |null| Err(fail(null, NULL)))
 }
 
 fn utf16(bytes: &[u8], start: usize, unit: fn([u8; 2]) -> u16) -> Result<Cow<'_, str>, DecodeError> {
-    let fail = |offset| DecodeError { offset, encoding: "UTF-16" };
+    let fail = |offset| DecodeError { offset, cause: "not UTF-16 text" };
     let mut text = String::with_capacity(bytes.len() / 2);
     let mut offset = start;
     for c in char::decode_utf16(bytes[start..].as_chunks().0.iter().copied().map(unit)) {
-        let c = c.ok().filter(|&c| c != '\0').ok_or(fail(offset))?;
+        let c = c.map_err(|_| fail(offset))?;
+        if c == '\0' {
+            return Err(DecodeError { offset, cause: NULL });
+        }
         offset += 2 * c.len_utf16();
         text.push(c);
     }

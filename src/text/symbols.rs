@@ -4,14 +4,18 @@
 //! free. Other names take the lowest free numbers in order of first mention, as they do with
 //! `spirv-as --preserve-numeric-ids`.
 
+use std::sync::OnceLock;
+
 use rustc_hash::FxHashMap;
 
 use super::lex::Lexer;
 use crate::ir::{Id, IdSet};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Symbols<'t> {
     names: FxHashMap<&'t str, Id>,
+    /// The inverse of `names`, which only messages need, once the whole text is assembled.
+    by_id: OnceLock<FxHashMap<Id, &'t str>>,
     /// The numbers that the text claims, by itself or in a comment.
     claimed: IdSet,
     /// No number up to this one is free.
@@ -28,8 +32,7 @@ fn numeric(name: &str) -> Option<Id> {
 impl<'t> Symbols<'t> {
     /// Sets aside the numbers that `text` claims.
     pub fn new(text: &'t str) -> Self {
-        let mut symbols =
-            Symbols { names: FxHashMap::default(), claimed: IdSet::default(), last_given: 0, highest: 0 };
+        let mut symbols = Symbols::default();
         let mut wishes = Vec::new();
         let (mut previous, mut defined) = (None::<&str>, None);
         for token in Lexer::new(text) {
@@ -71,9 +74,12 @@ impl<'t> Symbols<'t> {
         numeric(name).filter(|&id| self.claimed.contains(id)).or_else(|| self.names.get(name).copied())
     }
 
-    /// The name of `id`, unless the text gives it as a number. This searches all names.
+    /// The name of `id`, unless the text gives it as a number.
     pub fn name(&self, id: Id) -> Option<&'t str> {
-        self.names.iter().find(|&(_, &named)| named == id).map(|(&name, _)| name)
+        self.by_id
+            .get_or_init(|| self.names.iter().map(|(&name, &id)| (id, name)).collect())
+            .get(&id)
+            .copied()
     }
 
     /// The lowest bound that covers every id mentioned so far.

@@ -14,6 +14,7 @@ fn each_fault_is_named_where_it_stands() {
         ("OpNop\r\n  OpFoo", 2, 3, "unknown opcode `OpFoo`"),
         ("#version 450", 1, 1, "expected an opcode, found `#version`"),
         ("OpNop\nopReturn", 2, 1, "expected an opcode"),
+        ("\x1b[32mOpNop", 1, 1, "colour code"),
         ("OpTypeVoid", 1, 1, "needs a result"),
         ("%x = OpReturn", 1, 1, "has no result"),
         ("%x OpTypeVoid", 1, 1, "expected `=`"),

@@ -31,7 +31,7 @@ fn encodings_and_line_endings_do_not_matter() {
 fn other_bytes_are_refused_with_their_offset() {
     let error = |bytes: &[u8]| decode(bytes).unwrap_err().to_string();
     assert_eq!(error(b"caf\xe9"), "byte 3: not UTF-8 text");
-    assert_eq!(error(b"ELF\0"), "byte 3: not UTF-8 text");
+    assert_eq!(error(b"ELF\0"), "byte 3: a null character, which text does not hold");
     assert_eq!(error(b"\xff\xfea\0b"), "byte 4: not UTF-16 text");
     assert_eq!(error(b"\xff\xfea\0\x00\xd8"), "byte 4: not UTF-16 text");
 }
