@@ -14,7 +14,6 @@ use super::failure::{Failure, InFile, Result, is_standard};
 pub struct Input {
     path: PathBuf,
     words: Vec<u32>,
-    /// The assembly, if that is what the file holds.
     text: Option<String>,
 }
 
@@ -33,6 +32,11 @@ impl Input {
     /// The words, in the host's byte order.
     pub fn words(&self) -> &[u32] {
         &self.words
+    }
+
+    /// The assembly, if that is what the file holds.
+    pub fn into_text(self) -> Option<String> {
+        self.text
     }
 
     pub fn module(&self) -> Result<Module> {

@@ -7,19 +7,37 @@ mod assemble;
 mod batch;
 mod disassemble;
 mod failure;
+mod fold;
 mod input;
 mod output;
+mod report;
 mod spec;
+mod specs;
+mod table;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+const EXAMPLES: &str = "\
+Examples:
+  spirv-fold in.spv -o out.spv
+  spirv-fold in.spv -o out.spv --spec 0=64 --spec FOG=false --freeze-spec-const
+  spirv-fold shaders -o folded --stats
+  spirv-fold in.spv -o - --explain | spirv-fold dis -
+
+Exit status: 0 done, 1 bad input, 2 bad usage.";
+
 #[derive(Parser)]
-#[command(version, about)]
+#[command(version, about, after_help = EXAMPLES, arg_required_else_help = true)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(override_usage = "spirv-fold [OPTIONS] <IN> -o <OUT>\n       spirv-fold <COMMAND> ...")]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+
+    #[command(flatten)]
+    fold: fold::Args,
 }
 
 #[derive(Subcommand)]
@@ -28,12 +46,19 @@ enum Command {
     As(assemble::Args),
     /// Disassemble a module into text
     Dis(disassemble::Args),
+    /// List the specialization constants of a module
+    Specs(specs::Args),
 }
 
 pub fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
-        Command::As(args) => assemble::run(&args),
-        Command::Dis(args) => disassemble::run(&args),
-    };
+    let cli = Cli::parse();
+    let outcome = cli.command.map_or_else(
+        || fold::run(&cli.fold),
+        |command| match command {
+            Command::As(args) => assemble::run(&args),
+            Command::Dis(args) => disassemble::run(&args),
+            Command::Specs(args) => specs::run(&args),
+        },
+    );
     outcome.unwrap_or_else(|failure| failure.report())
 }

@@ -1,0 +1,217 @@
+//! What the main command says about its work: errors, warnings, `--explain`, `--stats` and `--json`.
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use spirv_fold::Report;
+use spirv_fold::ir::Id;
+use spirv_fold::passes::{Explanation, Location, PassStats, Warning};
+use spirv_fold::text::Assembly;
+
+use super::failure::{self, Failure, Result};
+use super::output;
+use super::table::{Align, Table};
+
+#[derive(clap::Args)]
+pub struct Reporting {
+    /// Show each fold with its rule, and why an instruction of constants was left
+    #[arg(long)]
+    pub explain: bool,
+
+    /// Show sizes, and counts and time per pass
+    #[arg(long)]
+    pub stats: bool,
+
+    /// Report in JSON on standard output, one line for each module
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, Default, serde::Serialize)]
+pub struct Size {
+    /// Those in functions, less lines.
+    pub instructions: usize,
+    pub bytes: usize,
+}
+
+impl std::ops::AddAssign for Size {
+    fn add_assign(&mut self, other: Size) {
+        self.instructions += other.instructions;
+        self.bytes += other.bytes;
+    }
+}
+
+/// What became of one module.
+pub struct Folded {
+    pub before: Size,
+    pub after: Size,
+    pub report: Report,
+    /// The input, if it was assembly, whose names mean more to its author than ids do.
+    pub assembly: Option<String>,
+}
+
+/// Reports on each module in turn, and then on all of them.
+pub struct Reporter<'a> {
+    options: &'a Reporting,
+    is_folder: bool,
+    /// Whether the module goes to standard output, so that JSON must not.
+    is_stdout_taken: bool,
+    folded: usize,
+    failed: usize,
+    /// The last failure, of a module or of writing about one.
+    status: ExitCode,
+    before: Size,
+    after: Size,
+    passes: Vec<PassStats>,
+}
+
+impl<'a> Reporter<'a> {
+    pub fn new(options: &'a Reporting, is_folder: bool, is_stdout_taken: bool) -> Self {
+        let (before, after, status) = (Size::default(), Size::default(), ExitCode::SUCCESS);
+        Reporter {
+            options,
+            is_folder,
+            is_stdout_taken,
+            folded: 0,
+            failed: 0,
+            status,
+            before,
+            after,
+            passes: Vec::new(),
+        }
+    }
+
+    pub fn module(&mut self, path: &Path, outcome: Result<Folded>) {
+        match &outcome {
+            Ok(folded) => self.count(folded),
+            Err(failure) => {
+                self.failed += 1;
+                self.status = failure.report();
+            }
+        }
+        if !self.options.json {
+            outcome.iter().for_each(|folded| self.in_words(path, folded));
+        } else if self.is_stdout_taken {
+            output::message(self.in_json(path, &outcome));
+        } else if let Err(failure) = output::print(self.in_json(path, &outcome)) {
+            self.status = failure.report();
+        }
+    }
+
+    pub fn finish(self) -> Result {
+        if self.options.stats && !self.options.json && self.folded > 0 {
+            output::message(format_args!("{}\n\n{}", self.pass_table(), self.size_table()));
+        }
+        if self.is_folder && self.failed > 0 {
+            return Err(Failure::new(format!(
+                "{} of {} modules failed",
+                self.failed,
+                self.failed + self.folded
+            )));
+        }
+        Ok(self.status)
+    }
+
+    fn count(&mut self, folded: &Folded) {
+        self.folded += 1;
+        self.before += folded.before;
+        self.after += folded.after;
+        for pass in folded.report.passes() {
+            match self.passes.iter_mut().find(|total| total.name == pass.name) {
+                Some(total) => {
+                    (total.changes, total.time) = (total.changes + pass.changes, total.time + pass.time)
+                }
+                None => self.passes.push(pass.clone()),
+            }
+        }
+    }
+
+    fn in_words(&self, path: &Path, Folded { before, after, report, assembly }: &Folded) {
+        let file = failure::name(path);
+        let has_notes = !(report.warnings().is_empty() && report.explanations().is_empty());
+        let assembly = assembly.as_deref().filter(|_| has_notes).and_then(|text| Assembly::new(text).ok());
+        let named =
+            |note: String| assembly.as_ref().map(|assembly| assembly.with_names(&note)).unwrap_or(note);
+        let prefix = if self.is_folder { format!("{file}: ") } else { String::new() };
+        for explanation in report.explanations() {
+            output::message(format_args!("{prefix}{}", named(explanation.to_string())));
+        }
+        for warning in report.warnings() {
+            output::message(format_args!("warning: {file}: {}", named(warning.to_string())));
+        }
+        if self.options.stats && self.is_folder {
+            output::message(format_args!(
+                "{file}: {} -> {} instructions",
+                before.instructions, after.instructions
+            ));
+        }
+    }
+
+    fn in_json(&self, path: &Path, outcome: &Result<Folded>) -> Value {
+        let file = path.to_string_lossy();
+        let Folded { before, after, report, .. } = match outcome {
+            Ok(folded) => folded,
+            Err(failure) => return json!({ "file": file, "error": failure.to_string() }),
+        };
+        let warnings: Value = report.warnings().iter().map(warning_json).collect();
+        let mut object = json!({ "file": file, "before": before, "after": after, "warnings": warnings });
+        if self.options.explain {
+            object["explanations"] = report.explanations().iter().map(explanation_json).collect();
+        }
+        if self.options.stats {
+            object["passes"] = report.passes().iter().map(pass_json).collect();
+        }
+        object
+    }
+
+    fn pass_table(&self) -> Table<3> {
+        let mut table = Table::new([("pass", Align::Left), ("changes", Align::Right), ("ms", Align::Right)]);
+        let mut row = |name: &str, changes: usize, time: Duration| {
+            table.row([name.into(), changes.to_string(), format!("{:.3}", time.as_secs_f64() * 1e3)]);
+        };
+        self.passes.iter().for_each(|pass| row(&pass.name, pass.changes, pass.time));
+        let passes = || self.passes.iter();
+        row("total", passes().map(|pass| pass.changes).sum(), passes().map(|pass| pass.time).sum());
+        table
+    }
+
+    fn size_table(&self) -> Table<4> {
+        let title = format!("{} module{}", self.folded, if self.folded == 1 { "" } else { "s" });
+        let right = |title| (title, Align::Right);
+        let mut table = Table::new([(&title, Align::Left), right("before"), right("after"), right("change")]);
+        let mut row = |name: &str, before: usize, after: usize| {
+            let change = 100.0 * (after as f64 - before as f64) / before.max(1) as f64;
+            table.row([name.into(), before.to_string(), after.to_string(), format!("{change:+.1}%")]);
+        };
+        row("instructions", self.before.instructions, self.after.instructions);
+        row("bytes", self.before.bytes, self.after.bytes);
+        table
+    }
+}
+
+fn warning_json(Warning { message, result, location, .. }: &Warning) -> Value {
+    json!({ "message": message, "result": result.map(Id::word), "location": location.as_ref().map(location_json) })
+}
+
+fn explanation_json(
+    Explanation { result, operation, operands, rule, outcome, location, .. }: &Explanation,
+) -> Value {
+    json!({
+        "result": result.word(),
+        "operation": operation,
+        "operands": operands,
+        "rule": rule,
+        "outcome": outcome,
+        "location": location.as_ref().map(location_json),
+    })
+}
+
+fn location_json(Location { file, line, column, .. }: &Location) -> Value {
+    json!({ "file": file, "line": line, "column": column })
+}
+
+fn pass_json(PassStats { name, changes, time, .. }: &PassStats) -> Value {
+    json!({ "name": name, "changes": changes, "seconds": time.as_secs_f64() })
+}
