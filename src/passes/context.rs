@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use super::notes::Notes;
 use super::settle::Steps;
+use super::spec::EmptyArray;
 use super::{Changed, Error, Options, Specialization};
 use crate::fold::{Environment, Registry};
 use crate::ir::{Id, IdMap, Module};
@@ -18,6 +19,7 @@ pub struct Context<'a> {
     pub(super) changes: Changes,
     /// The steps that have nothing left to do, by function.
     pub(super) settled: IdMap<Steps>,
+    pub(super) empty_arrays: Vec<EmptyArray>,
     /// Whether a name or decoration may have lost its target.
     pub(super) is_untidy: bool,
 }
@@ -41,6 +43,7 @@ impl<'a> Context<'a> {
             notes: Notes::new(options.explain),
             changes: Changes::new(module),
             settled: IdMap::default(),
+            empty_arrays: Vec::new(),
             is_untidy: false,
         }
     }

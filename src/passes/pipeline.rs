@@ -130,6 +130,7 @@ impl Pipeline {
             }
         }
         tidy(module, &mut cx);
+        cx.empty_arrays.iter().try_for_each(|array| array.check(module))?;
         let report = cx.notes.finish(module);
         ids::keep_within_limit(module)?;
         Ok(report)

@@ -11,4 +11,5 @@ pub use error::SpecError;
 pub(super) use freeze::freeze;
 pub use list::{SpecConstant, specialization_constants};
 pub(super) use operations::fold_operations;
+pub(super) use sizes::EmptyArray;
 pub use values::{MapEntry, SpecKey, SpecValue, Specialization};

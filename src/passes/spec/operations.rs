@@ -6,7 +6,7 @@
 
 use spirv::Op;
 
-use super::sizes;
+use super::sizes::{self, EmptyArray};
 use crate::analysis::Marks;
 use crate::fold::{Fold, Outcome};
 use crate::grammar::Section;
@@ -21,8 +21,7 @@ pub(in crate::passes) fn fold_operations(
 ) -> Result<Changed, Error> {
     cx.env.enter(None);
     let globals = module.globals().to_vec();
-    let mut sweep =
-        Sweep { cx, globals: &globals, lines: Lines::default(), sizes: None, folded: 0, merged: 0 };
+    let mut sweep = Sweep { cx, lines: Lines::default(), restored: IdSet::default(), folded: 0, merged: 0 };
     module.section_mut(Section::Globals).clear();
     module.reset_interner();
     for &inst in &globals {
@@ -39,11 +38,9 @@ pub(in crate::passes) fn fold_operations(
 
 struct Sweep<'a, 'c> {
     cx: &'a mut Context<'c>,
-    /// The globals as they were.
-    globals: &'a [InstId],
     lines: Lines,
-    /// The constants that are used as sizes, once that has been asked.
-    sizes: Option<IdSet>,
+    /// The operations that were folded, but stay as the length of an empty array.
+    restored: IdSet,
     folded: usize,
     merged: usize,
 }
@@ -51,6 +48,9 @@ struct Sweep<'a, 'c> {
 impl Sweep<'_, '_> {
     #[inline]
     fn visit(&mut self, module: &mut Module, handle: InstId) {
+        if module.inst(handle).op() == Op::TypeArray {
+            return self.visit_array(module, handle);
+        }
         if self.folded + self.merged != 0 {
             redirect(module, self.cx, handle, 0);
         }
@@ -74,8 +74,7 @@ impl Sweep<'_, '_> {
                 }
             }
             // These may be declared twice, and are then distinct types.
-            Op::TypeArray
-            | Op::TypeRuntimeArray
+            Op::TypeRuntimeArray
             | Op::TypeStruct
             | Op::TypePointer
             | Op::TypeUntypedPointerKHR
@@ -88,6 +87,25 @@ impl Sweep<'_, '_> {
             self.merged += 1;
             self.replace(id, twin);
         }
+    }
+
+    /// An array may be declared twice too. Its length may be computed to be zero, but not declared so.
+    fn visit_array(&mut self, module: &mut Module, inst: InstId) {
+        let operation = module.inst(inst).id(1);
+        redirect(module, self.cx, inst, 0);
+        if module.def(operation).op() == Op::SpecConstantOp
+            && let Some(length @ ..1) = module.int_value(module.inst(inst).id(1))
+        {
+            module.set_word(inst, 1, operation.0);
+            if self.restored.insert(operation) {
+                module.push_global(module.def_id(operation));
+                self.cx.notes.left(operation, Left::BadSize);
+            }
+            if !self.cx.specialization.is_empty() {
+                self.cx.empty_arrays.push(EmptyArray { inst, length });
+            }
+        }
+        module.push_global(inst);
     }
 
     fn replace(&mut self, id: Id, value: Id) {
@@ -141,7 +159,7 @@ impl Sweep<'_, '_> {
         // Without the caller's doing, a valid module must not become an error.
         if self.cx.specialization.is_empty()
             && module.int_value(value).is_some_and(|size| size < 1)
-            && self.is_size(module, id)
+            && sizes::workgroup_dimensions(module).contains(&id)
         {
             return self.leave(id, Left::BadSize);
         }
@@ -154,11 +172,6 @@ impl Sweep<'_, '_> {
     fn leave(&mut self, id: Id, why: Left) -> Option<Id> {
         self.cx.notes.left(id, why);
         None
-    }
-
-    fn is_size(&mut self, module: &Module, id: Id) -> bool {
-        let all = || sizes::sizes(module, self.globals).into_iter().map(|(id, _)| id).collect();
-        self.sizes.get_or_insert_with(all).contains(id)
     }
 }
 

@@ -5,36 +5,48 @@ use spirv::{BuiltIn, Decoration, ExecutionMode, Op};
 use super::error::Cause;
 use crate::grammar::Section;
 use crate::ir::{Id, Inst, InstId, Module, Type};
-use crate::passes::Context;
 use crate::passes::values::restrictions;
+use crate::passes::{Context, Error};
 
-/// The constants that must be at least one, with what each is to be called.
-pub(super) fn sizes(module: &Module, globals: &[InstId]) -> Vec<(Id, Size)> {
-    let mut sizes = Vec::new();
-    for inst in globals.iter().map(|&inst| module.inst(inst)).filter(|inst| inst.op() == Op::TypeArray) {
-        sizes.push((inst.id(1), Size::Array(inst.result())));
-    }
+/// The constants that are dimensions of a workgroup size.
+pub(super) fn workgroup_dimensions(module: &Module) -> Vec<Id> {
+    let mut dimensions = Vec::new();
     for inst in module.insts_in(Section::ExecutionModes) {
         if inst.op() == Op::ExecutionModeId && inst.word(1) == ExecutionMode::LocalSizeId as u32 {
-            sizes.extend(inst.ids().skip(1).map(|id| (id, Size::Workgroup)));
+            dimensions.extend(inst.ids().skip(1));
         }
     }
     for inst in module.insts_in(Section::Annotations).filter(|inst| inst.op() == Op::Decorate) {
-        let size = module.def(inst.id(0));
-        if inst.operands()[1..] == [Decoration::BuiltIn as u32, BuiltIn::WorkgroupSize as u32]
-            && matches!(size.op(), Op::ConstantComposite | Op::SpecConstantComposite)
+        if let &[size, BUILT_IN, WORKGROUP_SIZE] = inst.operands()
+            && matches!(module.def(Id(size)).op(), Op::ConstantComposite | Op::SpecConstantComposite)
         {
-            sizes.extend(size.ids().map(|id| (id, Size::Workgroup)));
+            dimensions.extend(module.def(Id(size)).ids());
         }
     }
-    sizes
+    dimensions
 }
 
-/// What a constant is the size of.
-#[derive(Clone, Copy)]
-pub(super) enum Size {
-    Array(Id),
-    Workgroup,
+const BUILT_IN: u32 = Decoration::BuiltIn as u32;
+const WORKGROUP_SIZE: u32 = BuiltIn::WorkgroupSize as u32;
+
+/// An array type whose length the caller's values have made less than one.
+///
+/// Shaders often have such arrays in code that the same values switch off. So the type keeps its
+/// unfolded length, and is an error only if it outlives the pipeline.
+pub(in crate::passes) struct EmptyArray {
+    pub(super) inst: InstId,
+    pub(super) length: i128,
+}
+
+impl EmptyArray {
+    pub fn check(&self, module: &Module) -> Result<(), Error> {
+        if module.globals().contains(&self.inst) { Err(self.error(module).into()) } else { Ok(()) }
+    }
+
+    fn error(&self, module: &Module) -> Cause {
+        let what = format!("the length of array type {}", module.inst(self.inst).result());
+        Cause::BelowOne { what, value: self.length }
+    }
 }
 
 /// Checks what depends on the constants that have just been settled, which are the touched ones.
@@ -43,16 +55,17 @@ pub(super) enum Size {
 /// may not be a constant of this value gets a copy in between.
 pub(super) fn check(module: &mut Module, cx: &Context<'_>) -> Result<(), Cause> {
     let is_new = |id| cx.changes.is_touched_since(id, 1);
+    let new_value = |id| is_new(id).then(|| module.int_value(id))?;
+    if let Some(value) =
+        workgroup_dimensions(module).into_iter().filter_map(new_value).find(|&value| value < 1)
+    {
+        return Err(Cause::BelowOne { what: "a dimension of the workgroup size".into(), value });
+    }
     let mut has_new_array = false;
-    for (id, size) in sizes(module, module.globals()) {
-        let Some(value) = module.int_value(id).filter(|_| is_new(id)) else { continue };
-        has_new_array |= matches!(size, Size::Array(_));
-        if value < 1 {
-            let what = match size {
-                Size::Array(array) => format!("the length of array type {array}"),
-                Size::Workgroup => "a dimension of the workgroup size".into(),
-            };
-            return Err(Cause::BelowOne { what, value });
+    for &inst in module.globals().iter().filter(|&&inst| module.inst(inst).op() == Op::TypeArray) {
+        match new_value(module.inst(inst).id(1)) {
+            Some(length @ ..1) => return Err(EmptyArray { inst, length }.error(module)),
+            length => has_new_array |= length.is_some(),
         }
     }
     if has_new_array {
