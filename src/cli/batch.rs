@@ -7,7 +7,6 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use indicatif::{ProgressBar, ProgressStyle};
 use rayon::iter::{ParallelBridge, ParallelIterator};
 use spirv_fold::binary;
 
@@ -84,9 +83,7 @@ impl Jobs {
             .num_threads(threads.min(items.len()).max(1))
             .stack_size(STACK_BYTES);
         let pool = pool.build().map_err(|error| Failure::new(format!("cannot start threads: {error}")))?;
-        let style = ProgressStyle::with_template("{wide_bar} {pos}/{len}, {eta} left")
-            .expect("the template is sound");
-        let bar = ProgressBar::new(items.len() as u64).with_style(style);
+        let bar = output::progress_bar(items.len());
         // How many are reported, and the results that wait for an earlier one.
         let state = Mutex::new((0, BTreeMap::new(), report));
         pool.install(|| {
@@ -95,13 +92,12 @@ impl Jobs {
                 let (reported, waiting, report) = &mut *state.lock().unwrap_or_else(PoisonError::into_inner);
                 waiting.insert(index, result);
                 while let Some(result) = waiting.remove(reported) {
-                    bar.suspend(|| report(&items[*reported], result));
+                    report(&items[*reported], result);
                     *reported += 1;
                 }
                 bar.inc(1);
             });
         });
-        bar.finish_and_clear();
         Ok(())
     }
 }

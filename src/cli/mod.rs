@@ -17,7 +17,8 @@ mod table;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::error::{ContextKind, ErrorKind};
+use clap::{CommandFactory, Parser, Subcommand};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -50,8 +51,19 @@ enum Command {
     Specs(specs::Args),
 }
 
+/// clap takes any stray word for a subcommand, though a misspelt one or a second input is likelier.
+fn clarify(error: clap::Error) -> clap::Error {
+    match (error.kind(), error.get(ContextKind::InvalidSubcommand)) {
+        (ErrorKind::ArgumentConflict, Some(word)) => Cli::command().error(
+            ErrorKind::UnknownArgument,
+            format!("unexpected argument '{word}': give one input, or start with one of the commands"),
+        ),
+        _ => error,
+    }
+}
+
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::try_parse().unwrap_or_else(|error| clarify(error).exit());
     let outcome = cli.command.map_or_else(
         || fold::run(&cli.fold),
         |command| match command {

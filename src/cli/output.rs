@@ -7,15 +7,27 @@ use std::fmt::Display;
 use std::fs::{self, OpenOptions, Permissions};
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use spirv_fold::{binary, text};
 
 use super::failure::{Failure, InFile, Result, is_standard};
 
+/// The progress bars, which make way for whatever else is printed.
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// A bar of `steps` steps. It shows if standard error is a terminal, until it is dropped.
+pub fn progress_bar(steps: usize) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template("{wide_bar} {pos}/{len}, {eta} left").expect("the template is sound");
+    BARS.add(ProgressBar::new(steps as u64).with_style(style))
+}
+
 /// Writes a line to standard error.
 pub fn message(line: impl Display) {
     // One write keeps the line whole, and there is nowhere to report that it failed.
-    io::stderr().write_all(format!("{line}\n").as_bytes()).ok();
+    BARS.suspend(|| io::stderr().write_all(format!("{line}\n").as_bytes())).ok();
 }
 
 /// Writes a line to standard output.
@@ -44,8 +56,10 @@ pub fn write_module(path: &Path, words: &[u32]) -> Result<()> {
 /// Writes `bytes` to a file, a device or a pipe.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let (name, written) = if is_standard(path) {
-        let mut stdout = io::stdout().lock();
-        (Path::new("standard output"), stdout.write_all(bytes).and_then(|()| stdout.flush()))
+        (
+            Path::new("standard output"),
+            BARS.suspend(|| io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())),
+        )
     } else {
         (path, write_file(path, bytes))
     };

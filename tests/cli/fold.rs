@@ -50,6 +50,7 @@ fn bad_usage_has_its_own_status() {
     ] {
         assert_ne!(sandbox.stderr(args, 2), "");
     }
+    assert_has(&sandbox.stderr("diss in.spv", 2), "unexpected argument 'in.spv'");
     assert_has(&sandbox.stdout("--help"), "Examples:");
 }
 
