@@ -2,7 +2,9 @@
 
 use spirv::Op;
 
-use super::{Features, Options};
+use super::checker::Checker;
+use super::operation::Operation;
+use super::{Features, Options, ValidationError};
 use crate::ir::{Id, Module};
 
 /// A module in its environment: its [`Features`], and questions about its types.
@@ -16,6 +18,36 @@ impl<'m> State<'m> {
     /// The state of `module`, which need not be valid.
     pub fn new(module: &'m Module, options: &Options) -> Self {
         State { module, features: Features::with_options(module, options) }
+    }
+
+    /// Checks the whole module.
+    ///
+    /// # Errors
+    ///
+    /// As for [`validate`](super::validate).
+    pub fn validate(&self) -> Result<(), ValidationError> {
+        Checker::new(self.module, &self.features).run().map_err(|fault| fault.report(self.module))
+    }
+
+    /// Checks an instruction before it is added to the module, which must be valid: that its opcode
+    /// is enabled and its operands have the right types. `operands` are the words after the result.
+    ///
+    /// It takes time linear in the module's declarations. The rules that depend on the instruction's
+    /// place, such as dominance, are not checked; nor are types, variables, phis and decorations.
+    ///
+    /// # Errors
+    ///
+    /// The rule that the instruction would break.
+    pub fn check_instruction(
+        &self,
+        op: Op,
+        result_type: Option<Id>,
+        operands: &[u32],
+    ) -> Result<(), ValidationError> {
+        let operation = Operation { op, ty: result_type.unwrap_or(Id::NONE), operands };
+        Checker::new(self.module, &self.features)
+            .check_prospective(operation)
+            .map_err(|fault| fault.report(self.module))
     }
 
     /// What the capabilities, extensions, version and environment allow.

@@ -1,0 +1,104 @@
+//! `spirv-fold validate`
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use spirv_fold::Module;
+use spirv_fold::validate::{Options, TargetEnv, validate};
+
+use super::batch::{Jobs, find_modules};
+use super::failure::{Failure, Result};
+use super::input::Input;
+use super::output;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  spirv-fold validate --target-env vulkan1.3 shaders/")]
+pub struct Args {
+    /// Modules, folders of modules, or - for standard input
+    #[arg(value_name = "IN", required = true)]
+    inputs: Vec<PathBuf>,
+
+    #[command(flatten)]
+    jobs: Jobs,
+
+    #[command(flatten)]
+    rules: Rules,
+}
+
+/// The flags that choose what is valid. They are spirv-val's.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Validation")]
+pub struct Rules {
+    /// The client API, such as vulkan1.3, opencl2.2 or spv1.4
+    #[arg(long, value_name = "ENV", default_value_t)]
+    target_env: TargetEnv,
+
+    /// Let vectors in blocks be aligned as their components, as Vulkan 1.1 and later do
+    #[arg(long)]
+    relax_block_layout: bool,
+
+    /// Let everything in a block be aligned as its scalars
+    #[arg(long)]
+    scalar_block_layout: bool,
+
+    /// The same for Workgroup blocks
+    #[arg(long)]
+    workgroup_scalar_block_layout: bool,
+
+    /// Let uniform buffers be laid out as storage buffers are
+    #[arg(long)]
+    uniform_buffer_standard_layout: bool,
+
+    /// Do not check the offsets and strides in blocks
+    #[arg(long)]
+    skip_block_layout: bool,
+
+    /// Allow the LocalSizeId execution mode before Vulkan 1.3
+    #[arg(long)]
+    allow_localsizeid: bool,
+}
+
+impl Rules {
+    pub fn options(&self) -> Options {
+        let mut options = Options::new(self.target_env);
+        options.relax_block_layout = self.relax_block_layout;
+        options.scalar_block_layout = self.scalar_block_layout;
+        options.workgroup_scalar_block_layout = self.workgroup_scalar_block_layout;
+        options.uniform_buffer_standard_layout = self.uniform_buffer_standard_layout;
+        options.skip_block_layout = self.skip_block_layout;
+        options.allow_local_size_id = self.allow_localsizeid;
+        options
+    }
+
+    /// Validates `module`, which is `input` as it was read from `path`.
+    pub fn check(&self, path: &Path, input: &Input, module: &Module) -> Result<()> {
+        validate(module, &self.options()).map_err(|error| match (error.word_offset(), error.instruction()) {
+            (Some(offset), Some(instruction)) => {
+                Failure::in_file(path, input.locate(offset, format_args!("{}\n    {instruction}", error.rule())))
+            }
+            _ => Failure::in_file(path, error),
+        })
+    }
+}
+
+pub fn run(args: &Args) -> Result {
+    let mut paths = Vec::new();
+    for input in &args.inputs {
+        paths.extend(if input.is_dir() { find_modules(input, None)? } else { vec![input.clone()] });
+    }
+    let check = |path: &PathBuf| {
+        let input = Input::read(path)?;
+        args.rules.check(path, &input, &input.module()?)
+    };
+    let mut invalid = 0;
+    args.jobs.run(&paths, check, |_, verdict| {
+        if let Err(failure) = verdict {
+            failure.report();
+            invalid += 1;
+        }
+    })?;
+    if invalid > 0 && paths.len() > 1 {
+        output::message(format_args!("{invalid} of {} modules are not valid", paths.len()));
+    }
+    Ok(if invalid == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

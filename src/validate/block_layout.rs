@@ -1,0 +1,312 @@
+//! The offsets and strides of what is in buffers (§2.16.2; Vulkan, "Offset and Stride Assignment").
+//!
+//! Types form a graph that can unfold exponentially, so the extent of each struct is found once,
+//! and each is checked once for each set of rules and each offset within 16 bytes at which it lies.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use spirv::{Capability, Decoration, Op, StorageClass};
+
+use super::checker::Checker;
+use super::error::{Checked, at};
+use super::type_facts::{Form, Holds};
+use crate::ir::{Id, Type};
+
+/// Which alignment the members of a block must have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Rules {
+    /// None: offsets and strides need only be stated.
+    Stated,
+    Scalar,
+    /// As GLSL's std430.
+    Base,
+    /// As GLSL's std140.
+    Extended,
+}
+
+/// The layout decorations of one struct member.
+#[derive(Clone, Copy, Debug, Default)]
+struct Member {
+    ty: Id,
+    offset: Option<u32>,
+    /// Whether `OffsetIdEXT` gives the offset, which is then not known.
+    has_offset_id: bool,
+    matrix_stride: Option<u32>,
+    is_row_major: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Extent {
+    scalar_alignment: u64,
+    base_alignment: u64,
+    /// Up to the end of the last scalar. An array of unknown length counts as empty.
+    size: u64,
+}
+
+/// The type inside the arrays of a member, then each array around it, with their extents.
+type Levels = smallvec::SmallVec<[(Id, Extent); 2]>;
+
+struct Layouts<'c, 'm> {
+    checker: &'c Checker<'m>,
+    structs: FxHashMap<Id, (Extent, Vec<Member>)>,
+    /// Structs to check, each with its offset within 16 bytes.
+    pending: Vec<(Id, Rules, u64)>,
+    seen: FxHashSet<(Id, Rules, u64)>,
+}
+
+impl Checker<'_> {
+    pub(super) fn check_block_layouts(&self) -> Checked {
+        if !self.features.is_shader() {
+            return Ok(());
+        }
+        let mut layouts = Layouts {
+            checker: self,
+            structs: FxHashMap::default(),
+            pending: Vec::new(),
+            seen: FxHashSet::default(),
+        };
+        for inst in self.module.globals().iter().map(|&inst| self.module.inst(inst)) {
+            if inst.op() == Op::TypeStruct {
+                layouts.measure(inst.result());
+            }
+        }
+        for inst in self.module.globals().iter().map(|&inst| self.module.inst(inst)) {
+            let (class, data) = match (self.variable(inst), self.pointer_type(inst.result())) {
+                (Some(variable), _) => (variable.class, variable.data),
+                (_, Some(pointer @ (StorageClass::PhysicalStorageBuffer, _))) => pointer,
+                _ => continue,
+            };
+            let Some(block) =
+                data.map(|data| self.types[data].element).filter(|&ty| self.op_of(ty) == Op::TypeStruct)
+            else {
+                continue;
+            };
+            if let Some(rules) = self.rules(class, block) {
+                layouts.check_block(block, rules)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The rules for the struct `block` in the storage class `class`, if it has an explicit layout.
+    fn rules(&self, class: StorageClass, block: Id) -> Option<Rules> {
+        use StorageClass::*;
+        let options = self.features.options();
+        let is_block = self.types[block].holds.contains(Holds::BLOCK);
+        let is_scalar = match class {
+            PhysicalStorageBuffer => options.scalar_block_layout,
+            Uniform | StorageBuffer | PushConstant if is_block => options.scalar_block_layout,
+            Workgroup if is_block && self.features.has(Capability::WorkgroupMemoryExplicitLayoutKHR) => {
+                options.workgroup_scalar_block_layout
+            }
+            _ => return None,
+        };
+        let is_uniform_buffer = class == Uniform && self.is_decorated(block, Decoration::Block);
+        Some(match () {
+            _ if options.skip_block_layout || !self.features.is_vulkan() => Rules::Stated,
+            _ if is_scalar => Rules::Scalar,
+            _ if is_uniform_buffer && !options.uniform_buffer_standard_layout => Rules::Extended,
+            _ => Rules::Base,
+        })
+    }
+}
+
+impl Layouts<'_, '_> {
+    /// Finds the members and extent of a struct, whose own structs have been measured.
+    fn measure(&mut self, id: Id) {
+        let module = self.checker.module;
+        let mut members: Vec<Member> =
+            module.def(id).ids().map(|ty| Member { ty, ..Member::default() }).collect();
+        for each in self.checker.decorations.of(module, id) {
+            let Some(member) = each.member.and_then(|index| members.get_mut(index as usize)) else {
+                continue;
+            };
+            match each.kind {
+                Some(Decoration::Offset) => member.offset = Some(each.parameters[0]),
+                Some(Decoration::OffsetIdEXT) => member.has_offset_id = true,
+                Some(Decoration::MatrixStride) => member.matrix_stride = Some(each.parameters[0]),
+                Some(Decoration::RowMajor) => member.is_row_major = Some(true),
+                Some(Decoration::ColMajor) => member.is_row_major = Some(false),
+                _ => {}
+            }
+        }
+        let mut whole = Extent { scalar_alignment: 1, base_alignment: 1, size: 0 };
+        for member in &members {
+            let extent = self.extents(member).last().map_or_else(Extent::default, |&(_, extent)| extent);
+            whole.scalar_alignment = whole.scalar_alignment.max(extent.scalar_alignment);
+            whole.base_alignment = whole.base_alignment.max(extent.base_alignment);
+            whole.size = whole.size.max(extent.size.saturating_add(member.offset.unwrap_or(0).into()));
+        }
+        self.structs.insert(id, (whole, members));
+    }
+
+    fn stride(&self, array: Id) -> Option<u64> {
+        self.checker.decorations.literal(self.checker.module, array, Decoration::ArrayStride).map(u64::from)
+    }
+
+    fn extents(&self, member: &Member) -> Levels {
+        let module = self.checker.module;
+        let inner = |&ty: &Id| {
+            matches!(module.def(ty).op(), Op::TypeArray | Op::TypeRuntimeArray).then(|| module.def(ty).id(0))
+        };
+        let mut levels: Levels =
+            std::iter::successors(Some(member.ty), inner).map(|ty| (ty, Extent::default())).collect();
+        levels.reverse();
+        let mut extent = self.element_extent(levels[0].0, member);
+        levels[0].1 = extent;
+        for (array, slot) in &mut levels[1..] {
+            let before_last = module.member_count(*array).map(|length| length.saturating_sub(1));
+            extent.size = before_last.map_or(0, |count| {
+                count.saturating_mul(self.stride(*array).unwrap_or(0)).saturating_add(extent.size)
+            });
+            *slot = extent;
+        }
+        levels
+    }
+
+    /// The extent of a type that is no array.
+    fn element_extent(&self, ty: Id, member: &Member) -> Extent {
+        let facts = &self.checker.types[ty];
+        let scalar = u64::from(facts.width / 8).max(1);
+        let vector = |lanes: u32| Extent {
+            scalar_alignment: scalar,
+            base_alignment: scalar * u64::from(lanes.min(4).next_power_of_two()),
+            size: scalar * u64::from(lanes),
+        };
+        match self.checker.module.ty(ty) {
+            Type::Struct(_) => self.structs[&ty].0,
+            Type::Pointer { .. } => Extent { scalar_alignment: 8, base_alignment: 8, size: 8 },
+            Type::Matrix { count: columns, .. } => {
+                let rows = self.checker.rows(ty);
+                let (vectors, lanes) =
+                    if member.is_row_major == Some(true) { (rows, columns) } else { (columns, rows) };
+                let before_last = u64::from(vectors - 1) * u64::from(member.matrix_stride.unwrap_or(0));
+                Extent { size: before_last + vector(lanes).size, ..vector(lanes) }
+            }
+            _ => vector(facts.lanes),
+        }
+    }
+
+    fn check_block(&mut self, block: Id, rules: Rules) -> Checked {
+        self.pending.push((block, rules, 0));
+        while let Some(next @ (ty, rules, start)) = self.pending.pop() {
+            if self.seen.insert(next) {
+                at(self.checker.module.def_id(ty), || self.check_struct(ty, rules, start))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_struct(&mut self, ty: Id, rules: Rules, start: u64) -> Checked {
+        let mut members: Vec<(usize, Member)> = self.structs[&ty].1.iter().copied().enumerate().collect();
+        members.sort_by_key(|(_, member)| member.offset);
+        let mut free = 0;
+        for (index, member) in members {
+            let levels = self.extents(&member);
+            self.check_stated(index, &member, &levels)?;
+            let (element, offset) = (levels[0].0, member.offset.map_or(0, u64::from));
+            if self.checker.op_of(element) == Op::TypeStruct {
+                // The elements of an array repeat their offsets within 16 bytes after 16 at most.
+                let step = levels.get(1).and_then(|&(array, _)| self.stride(array)).unwrap_or(0);
+                let count = levels
+                    .get(1)
+                    .and_then(|&(array, _)| self.checker.module.member_count(array))
+                    .unwrap_or(1);
+                self.pending.extend(
+                    (0..count.min(16)).map(|nth| (element, rules, (start + offset + nth * step) % 16)),
+                );
+            }
+            if rules != Rules::Stated && member.offset.is_some() {
+                ensure!(
+                    offset >= free,
+                    "member {index} at offset {offset} overlaps the one before it, or its padding, which ends at {free}"
+                );
+                free = self.check_aligned(index, &member, &levels, rules, start)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_stated(&self, index: usize, member: &Member, levels: &[(Id, Extent)]) -> Checked {
+        ensure!(
+            member.offset.is_some() || member.has_offset_id,
+            "member {index} is in a block, so it needs an Offset"
+        );
+        if self.checker.types[levels[0].0].form == Form::MATRIX {
+            ensure!(
+                member.matrix_stride.is_some() && member.is_row_major.is_some(),
+                "member {index} is a matrix in a block, so it needs a MatrixStride, and RowMajor or ColMajor"
+            );
+        }
+        for &(array, _) in &levels[1..] {
+            ensure!(
+                self.stride(array).is_some()
+                    || self.checker.is_decorated(array, Decoration::ArrayStrideIdEXT),
+                "member {index} is in a block, so the array {array} needs an ArrayStride"
+            );
+        }
+        Ok(())
+    }
+
+    /// Checks the offset and strides of a member, and gives the first offset that is free after it.
+    fn check_aligned(
+        &self,
+        index: usize,
+        member: &Member,
+        levels: &[(Id, Extent)],
+        rules: Rules,
+        start: u64,
+    ) -> Checked<u64> {
+        let (extent, offset) = (levels[levels.len() - 1].1, member.offset.map_or(0, u64::from));
+        let form = self.checker.types[member.ty].form;
+        let is_padded =
+            !form.intersects(Form::SCALAR | Form::VECTOR) && self.checker.pointer_type(member.ty).is_none();
+        let alignment = match rules {
+            Rules::Scalar => extent.scalar_alignment,
+            Rules::Extended if is_padded => extent.base_alignment.next_multiple_of(16),
+            _ => extent.base_alignment,
+        };
+
+        if form == Form::VECTOR && rules != Rules::Scalar && self.checker.features.relaxed_block_layout() {
+            let within = (start + offset) % 16;
+            ensure!(
+                offset.is_multiple_of(extent.scalar_alignment),
+                "member {index} at offset {offset} must be aligned as its components are"
+            );
+            ensure!(
+                within == 0 || within + extent.size <= 16,
+                "member {index} at offset {offset} is a vector that straddles 16 bytes"
+            );
+        } else {
+            ensure!(
+                offset.is_multiple_of(alignment),
+                "member {index} at offset {offset} must be aligned to {alignment} under the {rules:?} rules"
+            );
+        }
+        if let Some(stride) =
+            member.matrix_stride.filter(|_| self.checker.types[levels[0].0].form == Form::MATRIX)
+        {
+            ensure!(
+                u64::from(stride).is_multiple_of(alignment),
+                "the matrix stride of member {index} must be a multiple of {alignment} under the {rules:?} rules"
+            );
+        }
+        for (&(_, element), &(array, _)) in levels.iter().zip(&levels[1..]) {
+            let Some(stride) = self.stride(array) else { continue };
+            ensure!(
+                stride.is_multiple_of(alignment),
+                "the array stride of member {index} must be a multiple of {alignment} under the {rules:?} rules"
+            );
+            ensure!(
+                stride >= element.size.max(1),
+                "the array stride of member {index} is less than its element's {} bytes",
+                element.size
+            );
+        }
+        let end = offset.saturating_add(extent.size);
+        Ok(if is_padded && rules != Rules::Scalar {
+            end.checked_next_multiple_of(alignment).unwrap_or(end)
+        } else {
+            end
+        })
+    }
+}

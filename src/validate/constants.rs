@@ -1,0 +1,125 @@
+//! Constants and specialization constants (§3.3.7).
+
+use spirv::Op;
+
+use super::checker::Checker;
+use super::error::Checked;
+use super::operation::Operation;
+use super::pattern::{BOOL, INT, NUMBER};
+use super::type_facts::{Class, Holds};
+use crate::grammar;
+use crate::ir::{Id, sign_extend};
+
+fn is_specializable(op: Op) -> bool {
+    (Op::SpecConstantTrue..=Op::SpecConstantOp).contains(&op) || op == Op::SpecConstantCompositeReplicateEXT
+}
+
+impl Checker<'_> {
+    /// Checks a constant or an `OpUndef`.
+    pub(super) fn check_constant(&self, it: Operation<'_>) -> Checked {
+        use Op::*;
+        let holds = self.types[it.ty].holds;
+        ensure!(
+            !holds.intersects(Holds::LIMITED),
+            "a constant or undefined value of an 8- or 16-bit type needs the Int8, Int16 or Float16 capability"
+        );
+        match it.op {
+            Undef => ensure!(self.op_of(it.ty) != TypeVoid, "an undefined value cannot be void"),
+            ConstantTrue | ConstantFalse | SpecConstantTrue | SpecConstantFalse => {
+                self.expect_result(it, BOOL)?
+            }
+            Constant | SpecConstant => self.check_literal(it)?,
+            ConstantNull => ensure!(!holds.contains(Holds::NO_NULL), "{} has no null value", it.ty),
+            ConstantSampler => ensure!(self.op_of(it.ty) == TypeSampler, "the result type must be a sampler"),
+            ConstantSizeOfEXT => {
+                self.expect_result(it, INT.widths(&[32, 64]))?;
+                let ty = self.op_of(it.id(0));
+                ensure!(
+                    matches!(
+                        ty,
+                        TypeImage
+                            | TypeSampler
+                            | TypeBufferEXT
+                            | TypeAccelerationStructureKHR
+                            | TypeTensorARM
+                    ),
+                    "{} must be the type of a descriptor",
+                    it.id(0)
+                );
+            }
+            ConstantComposite
+            | SpecConstantComposite
+            | ConstantCompositeReplicateEXT
+            | SpecConstantCompositeReplicateEXT => {
+                for id in it.ids_from(0) {
+                    self.expect_constant_or_undef(id)?;
+                    ensure!(
+                        is_specializable(it.op) || !is_specializable(self.op_of(id)),
+                        "{id} is specializable, so the composite must be too"
+                    );
+                }
+                self.check_constituents(it)?;
+            }
+            SpecConstantOp => self.check_spec_operation(it)?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn expect_constant_or_undef(&self, id: Id) -> Checked {
+        let op = self.op_of(id);
+        ensure!(
+            op.is_constant() || matches!(op, Op::Undef | Op::ConstantFunctionPointerINTEL),
+            "{id} must be a constant or undefined"
+        );
+        Ok(())
+    }
+
+    #[inline]
+    fn check_literal(&self, it: Operation<'_>) -> Checked {
+        self.expect_result(it, NUMBER)?;
+        let facts = &self.types[it.ty];
+        let words = facts.width.div_ceil(32);
+        ensure!(it.operands.len() == words as usize, "the literal must have {words} words");
+        self.check_literal_extension(it.ty, it.word(0))
+    }
+
+    /// Checks the bits of a literal above the width of its type (§2.2.1).
+    #[inline]
+    pub(super) fn check_literal_extension(&self, ty: Id, word: u32) -> Checked {
+        let facts = &self.types[ty];
+        if (1..32).contains(&facts.width) {
+            let extended = match facts.class {
+                Class::SIGNED => sign_extend(word.into(), facts.width) as u32,
+                _ => word & !(u32::MAX << facts.width),
+            };
+            ensure!(
+                word == extended,
+                "the high bits of the literal must be its sign for a signed type, and otherwise 0"
+            );
+        }
+        Ok(())
+    }
+
+    fn check_spec_operation(&self, it: Operation<'_>) -> Checked {
+        let name = || grammar::opcode_name(it.word(0) as u16);
+        let Some(op) = Op::from_u32(it.word(0)).filter(|&op| self.features.allows_spec_constant_op(op))
+        else {
+            fail!("OpSpecConstantOp cannot hold {} with these capabilities and this version", name())
+        };
+        let inner = Operation { op, ty: it.ty, operands: &it.operands[1..] };
+        let values = match op {
+            Op::CompositeExtract => 1,
+            Op::CompositeInsert | Op::VectorShuffle => 2,
+            _ => inner.operands.len(),
+        };
+        // A kernel may compute with the address of a variable.
+        for id in inner.ids_from(0).take(values) {
+            let def = self.op_of(id);
+            if !matches!(def, Op::Variable | Op::UntypedVariableKHR) && !grammar::info(def).is_type {
+                self.expect_constant_or_undef(id)?;
+            }
+        }
+        self.check_operation(inner)
+    }
+}

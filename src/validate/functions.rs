@@ -1,0 +1,407 @@
+//! Functions, blocks, dominance, phis and branches (§2.4, §2.16.1, §3.3.9, §3.3.17).
+
+use spirv::{Capability, LoopControl, Op, StorageClass};
+
+use super::checker::Checker;
+use super::error::{Checked, at};
+use super::ids::Sites;
+use super::operation::Operation;
+use super::stages::Stages;
+use super::structure::Structure;
+use crate::analysis::{BlockIndex, Cfg, Dominators, Edges};
+use crate::grammar::{self, Effect, Section};
+use crate::ir::{Block, Function, Id, IdMap, Inst, InstId};
+
+/// What a function means for the entry points that reach it.
+#[derive(Default)]
+pub(super) struct Summary {
+    /// The functions and global variables that it names, each once.
+    pub uses: Vec<Id>,
+    /// Its instructions that not every execution model has, one for each opcode.
+    pub restricted: Vec<InstId>,
+}
+
+/// The walk over the functions. Its tables are reused from one to the next.
+struct Walk<'c, 'm> {
+    checker: &'c Checker<'m>,
+    sites: &'c Sites,
+    cfg: Cfg,
+    dominators: Dominators,
+    /// The current function, as in [`super::ids::Site::function`].
+    number: u32,
+    summary: Summary,
+    /// For a variable or function, the last function that named it. For a label, the place of
+    /// the last phi that did.
+    last_user: IdMap<u32>,
+}
+
+impl Checker<'_> {
+    /// Checks every function, and gives their summaries in the same order.
+    pub(super) fn check_functions(&self, sites: &Sites) -> Checked<Vec<Summary>> {
+        let mut walk = Walk {
+            checker: self,
+            sites,
+            cfg: Cfg::default(),
+            dominators: Dominators::default(),
+            number: 0,
+            summary: Summary::default(),
+            last_user: IdMap::new(self.module.bound()),
+        };
+        let mut structure = Structure::default();
+        let mut summaries = Vec::with_capacity(self.module.functions().len());
+        let mut follows_definition = false;
+        for function in self.module.functions() {
+            walk.number += 1;
+            at(self.module.def_id(function.id), || {
+                ensure!(
+                    !function.blocks.is_empty() || !follows_definition,
+                    "declarations of functions must precede definitions"
+                );
+                self.check_function_head(sites, function)
+            })?;
+            follows_definition |= !function.blocks.is_empty();
+            walk.check_body(function)?;
+            structure.check(self.module, function, self.features.is_shader())?;
+            summaries.push(std::mem::take(&mut walk.summary));
+        }
+        Ok(summaries)
+    }
+
+    /// The return type and parameter types of `function`, which must be one.
+    pub(super) fn function_type(&self, function: Id) -> Checked<(Id, &[u32])> {
+        let def = self.module.def(function);
+        ensure!(def.op() == Op::Function, "{function} must be a function");
+        let ty = self.module.def(def.id(1));
+        ensure!(ty.op() == Op::TypeFunction, "the type of {function} must be an OpTypeFunction");
+        Ok((ty.id(0), &ty.operands()[1..]))
+    }
+
+    fn check_function_head(&self, sites: &Sites, function: &Function) -> Checked {
+        let (result, parameters) = self.function_type(function.id)?;
+        let head = self.module.def(function.id);
+        self.check_requirements(head)?;
+        self.check_global_ids(sites, head, self.module.def_id(function.id))?;
+        ensure!(head.ty() == result, "the result type must be the return type of the function type");
+        ensure!(
+            function.params.len() == parameters.len(),
+            "the function type has {} parameters",
+            parameters.len()
+        );
+        for (&handle, &ty) in function.params.iter().zip(parameters) {
+            let parameter = self.module.inst(handle);
+            at(handle, || {
+                ensure!(
+                    parameter.op() == Op::FunctionParameter && parameter.ty() == Id(ty),
+                    "this must be a parameter of type {}",
+                    Id(ty)
+                );
+                Ok(())
+            })?;
+        }
+        ensure!(
+            function.blocks.is_empty() == self.is_imported(function.id),
+            "imported functions, and only those, have no body"
+        );
+        Ok(())
+    }
+
+    pub(super) fn check_call(&self, it: Operation<'_>) -> Checked {
+        use StorageClass::*;
+        let (result, parameters) = self.function_type(it.id(0))?;
+        ensure!(it.ty == result, "the result type must be the function's return type, {result}");
+        ensure!(
+            it.ids_from(1).len() == parameters.len(),
+            "the function takes {} arguments",
+            parameters.len()
+        );
+        for (argument, &ty) in it.ids_from(1).zip(parameters) {
+            ensure!(
+                self.module.type_of(argument) == Id(ty),
+                "the argument {argument} must have the type {}",
+                Id(ty)
+            );
+            let Some((class, _)) =
+                self.pointer_type(Id(ty)).filter(|_| self.addressing == spirv::AddressingModel::Logical)
+            else {
+                continue;
+            };
+            let is_variable_pointer = self.expect_variable_pointer(class).is_ok();
+            ensure!(
+                is_variable_pointer
+                    || matches!(
+                        class,
+                        UniformConstant | Function | Private | Workgroup | AtomicCounter | TileImageEXT
+                    ),
+                "a logical pointer to {class:?} storage cannot be an argument"
+            );
+            ensure!(
+                is_variable_pointer
+                    || class == UniformConstant
+                    || matches!(
+                        self.op_of(argument),
+                        Op::Variable | Op::UntypedVariableKHR | Op::FunctionParameter
+                    ),
+                "the pointer argument {argument} must be a variable or a parameter"
+            );
+        }
+        Ok(())
+    }
+
+    /// Checks a merge instruction or a terminator of a function that returns `result`.
+    fn check_control(&self, inst: Inst<'_>, result: Id) -> Checked {
+        match inst.op() {
+            Op::Return => ensure!(self.op_of(result) == Op::TypeVoid, "the function must return a value"),
+            Op::ReturnValue => {
+                ensure!(
+                    self.module.type_of(inst.id(0)) == result && self.op_of(result) != Op::TypeVoid,
+                    "the value must have the function's return type, {result}, which must not be void"
+                );
+                if let Some((class, _)) =
+                    self.pointer_type(result).filter(|&(class, _)| self.is_logical(class))
+                {
+                    self.expect_variable_pointer(class)?;
+                }
+            }
+            Op::BranchConditional => {
+                ensure!(matches!(inst.operands().len(), 3 | 5), "there must be two branch weights or none");
+                ensure!(
+                    inst.id(1) != inst.id(2) || !self.features.is_at_least(6),
+                    "from SPIR-V 1.6, the two labels must differ"
+                );
+            }
+            Op::Switch => {
+                let mut literals: Vec<u64> = inst.cases().map(|(literal, _)| literal).collect();
+                ensure!(literals.len() <= 16_383, "a switch may have 16383 cases at most");
+                let selector = self.module.type_of(inst.id(0));
+                literals
+                    .iter()
+                    .try_for_each(|&literal| self.check_literal_extension(selector, literal as u32))?;
+                literals.sort_unstable();
+                ensure!(
+                    literals.windows(2).all(|pair| pair[0] != pair[1]),
+                    "two cases have the same literal"
+                );
+            }
+            Op::LoopMerge => {
+                let control = LoopControl::from_bits_retain(inst.word(2));
+                let unrolling = LoopControl::UNROLL | LoopControl::PEEL_COUNT | LoopControl::PARTIAL_COUNT;
+                ensure!(
+                    !(control.contains(LoopControl::DONT_UNROLL) && control.intersects(unrolling)),
+                    "DontUnroll excludes Unroll, PeelCount and PartialCount"
+                );
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl Walk<'_, '_> {
+    fn check_body(&mut self, function: &Function) -> Checked {
+        let module = self.checker.module;
+        function.blocks.iter().try_for_each(|block| self.check_edges(block))?;
+        self.cfg.rebuild(module, function, Edges::Branches);
+        self.dominators.rebuild(&self.cfg);
+        let result = module.type_of(function.id);
+        for (index, block) in (0..).zip(&function.blocks) {
+            at(module.def_id(block.label), || {
+                ensure!(
+                    index != 0 || self.cfg.predecessors(0).is_empty(),
+                    "nothing may branch to the entry block"
+                );
+                let dominator = self.dominators.parent(index).filter(|&parent| parent > index);
+                match dominator {
+                    Some(late) => {
+                        fail!("the block must follow its dominator {}", function.blocks[late as usize].label)
+                    }
+                    None => Ok(()),
+                }
+            })?;
+            let mut is_head = true;
+            for (position, &handle) in block.insts.iter().enumerate() {
+                let inst = module.inst(handle);
+                at(handle, || {
+                    self.checker.check_requirements(inst)?;
+                    self.check_operands(handle, inst, index)?;
+                    self.checker.check_operation(inst.into())?;
+                    self.checker.check_pointer_result(inst.into())?;
+                    self.check_place(inst, index, &block.insts[position + 1..], &mut is_head)?;
+                    match inst.op() {
+                        Op::Phi => self.check_phi(handle, inst, index, function),
+                        Op::Variable | Op::UntypedVariableKHR => {
+                            self.checker.check_variable(inst.into(), true)
+                        }
+                        _ => self.checker.check_control(inst, result),
+                    }
+                })?;
+                self.note_restriction(handle, inst.op());
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks what building the graph relies on: the block ends, and leads to blocks of its function.
+    fn check_edges(&self, block: &Block) -> Checked {
+        let module = self.checker.module;
+        ensure!(
+            self.checker.op_of(block.label) == Op::Label,
+            "the label {} of a block is not defined",
+            block.label
+        );
+        let Some(&last) = block.insts.last() else { fail!("the block {} is empty", block.label) };
+        let terminator = module.inst(last);
+        at(last, || {
+            self.checker.check_requirements(terminator)?;
+            ensure!(grammar::is_terminator(terminator.op()), "a block must end with a terminator");
+            terminator.targets().try_for_each(|label| self.block_of(label).map(drop))
+        })?;
+        match block.merge(module) {
+            Some(merge) => {
+                at(merge, || module.inst(merge).ids().try_for_each(|label| self.block_of(label).map(drop)))
+            }
+            None => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn block_of(&self, label: Id) -> Checked<BlockIndex> {
+        let site = self.sites.of(label)?;
+        ensure!(
+            site.function == self.number && self.checker.op_of(label) == Op::Label,
+            "{label} must be a block of this function"
+        );
+        Ok(site.block)
+    }
+
+    /// Checks that each operand is defined where the instruction, which is in `block`, can use it.
+    #[inline]
+    fn check_operands(&mut self, handle: InstId, inst: Inst<'_>, block: BlockIndex) -> Checked {
+        let (checker, place) = (self.checker, self.sites.place(handle));
+        if let Some(ty) = inst.result_type() {
+            self.sites.of(ty)?;
+        }
+        for id in inst.ids() {
+            let (site, def) = (self.sites.of(id)?, checker.op_of(id));
+            if site.function == 0 || def == Op::Function {
+                let is_shared = matches!(def, Op::Function | Op::Variable | Op::UntypedVariableKHR);
+                if is_shared
+                    && inst.effect() != Effect::Describes
+                    && std::mem::replace(&mut self.last_user[id], self.number) != self.number
+                {
+                    self.summary.uses.push(id);
+                }
+                continue;
+            }
+            ensure!(site.function == self.number, "{id} belongs to another function");
+            if def == Op::Label || inst.op() == Op::Phi {
+                continue;
+            }
+            ensure!(site.place < place || checker.may_look_ahead(inst), "{id} is used before its definition");
+            if site.block != block {
+                ensure!(
+                    self.is_available(site.block, block),
+                    "the definition of {id} does not dominate this use"
+                );
+                ensure!(
+                    def != Op::SampledImage,
+                    "the sampled image {id} must be used in the block that makes it"
+                );
+            }
+        }
+        checker.check_operand_kinds(inst.into(), inst.ids())
+    }
+
+    #[inline]
+    fn is_available(&self, defined: BlockIndex, used: BlockIndex) -> bool {
+        self.dominators.dominates(defined, used) || !self.cfg.is_reachable(used)
+    }
+
+    /// Checks the instruction's place in `block`, where `rest` follows it. `is_head` says whether
+    /// only phis, variables and debug information have come so far.
+    #[inline]
+    fn check_place(&self, inst: Inst<'_>, block: BlockIndex, rest: &[InstId], is_head: &mut bool) -> Checked {
+        let next = || match *rest {
+            [last] => self.checker.module.inst(last).op(),
+            _ => Op::Nop,
+        };
+        match inst.op() {
+            Op::Phi => {
+                ensure!(*is_head && block != 0, "phis must come first in a block, which is not the entry")
+            }
+            Op::Variable | Op::UntypedVariableKHR => {
+                ensure!(*is_head && block == 0, "variables must come first in the entry block")
+            }
+            Op::SelectionMerge => ensure!(
+                matches!(next(), Op::BranchConditional | Op::Switch),
+                "OpSelectionMerge must come just before an OpBranchConditional or OpSwitch"
+            ),
+            Op::LoopMerge => ensure!(
+                matches!(next(), Op::Branch | Op::BranchConditional),
+                "OpLoopMerge must come just before an OpBranch or OpBranchConditional"
+            ),
+            _ if inst.effect() == Effect::Describes => {}
+            op => {
+                let info = grammar::info(op);
+                ensure!(
+                    rest.is_empty() || !grammar::is_terminator(op),
+                    "a terminator must be the last of its block"
+                );
+                ensure!(
+                    !info.is_declaration
+                        && info.section.is_none_or(|section| section == Section::Globals)
+                        && !matches!(op, Op::Label | Op::Function | Op::FunctionParameter | Op::FunctionEnd),
+                    "the instruction cannot stand in a block"
+                );
+                *is_head = false;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_phi(
+        &mut self,
+        handle: InstId,
+        phi: Inst<'_>,
+        block: BlockIndex,
+        function: &Function,
+    ) -> Checked {
+        let checker = self.checker;
+        let is_handle =
+            matches!(checker.op_of(phi.ty()), Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage);
+        ensure!(checker.op_of(phi.ty()) != Op::TypeVoid, "a phi cannot be void");
+        ensure!(
+            !is_handle
+                || !checker.features.is_shader()
+                || checker.features.has(Capability::BindlessTextureNV),
+            "a phi cannot be an image or a sampler"
+        );
+        let predecessors = self.cfg.predecessors(block);
+        let place = self.sites.place(handle);
+        for (value, label) in phi.incoming() {
+            ensure!(checker.module.type_of(value) == phi.ty(), "the value {value} must have the result type");
+            let parent = self.block_of(label)?;
+            ensure!(predecessors.binary_search(&parent).is_ok(), "{label} is not a predecessor of the block");
+            ensure!(std::mem::replace(&mut self.last_user[label], place) != place, "{label} is listed twice");
+            let site = self.sites.of(value)?;
+            ensure!(
+                site.function == 0 || self.is_available(site.block, parent),
+                "the definition of {value} does not dominate the predecessor {label}"
+            );
+        }
+        let mut labels = predecessors.iter().map(|&parent| function.blocks[parent as usize].label);
+        match labels.find(|&label| self.last_user[label] != place) {
+            Some(missing) => fail!("the phi has no value for the predecessor {missing}"),
+            None => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn note_restriction(&mut self, handle: InstId, op: Op) {
+        let (module, restricted) = (self.checker.module, &mut self.summary.restricted);
+        if Stages::of_opcode(op) != Stages::all()
+            && restricted.iter().all(|&other| module.inst(other).op() != op)
+        {
+            restricted.push(handle);
+        }
+    }
+}

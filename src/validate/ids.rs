@@ -1,0 +1,199 @@
+//! Where each id is defined, and what may name it (§2.4, §2.16.1).
+
+use spirv::Op;
+
+use super::checker::Checker;
+use super::error::{Checked, at};
+use super::operation::Operation;
+use super::type_facts::Holds;
+use crate::analysis::BlockIndex;
+use crate::grammar::{self, Section};
+use crate::ir::{ExtSet, Id, IdMap, Inst, InstId, Module};
+
+/// Where an id is defined.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Site {
+    /// The instruction's place in the module, counted from one; 0 if it is in no list.
+    pub place: u32,
+    /// The function's position among the functions, counted from one; 0 outside them.
+    pub function: u32,
+    /// A parameter counts as part of the entry block.
+    pub block: BlockIndex,
+}
+
+/// The definitions that are in the module's lists.
+pub(super) struct Sites {
+    sites: IdMap<Site>,
+    /// The place of each instruction, by handle.
+    places: Vec<u32>,
+    /// The pointer types that `OpTypeForwardPointer` announces, with its place.
+    announced: rustc_hash::FxHashMap<Id, u32>,
+}
+
+impl Sites {
+    pub fn new(module: &Module) -> Checked<Self> {
+        let mut sites = IdMap::<Site>::new(module.bound());
+        let mut places = vec![0; module.records.len()];
+        let mut announced = rustc_hash::FxHashMap::default();
+        let (mut next, mut functions, mut blocks) = (Site::default(), 0, 0);
+        let mut repeated = None;
+        module.instructions().for_each(|handle| {
+            let inst = module.inst(handle);
+            next.place += 1;
+            match inst.op() {
+                Op::Function => {
+                    (functions, blocks) = (functions + 1, 0);
+                    (next.function, next.block) = (functions, 0);
+                }
+                Op::FunctionEnd => next.function = 0,
+                Op::Label => (next.block, blocks) = (blocks, blocks + 1),
+                Op::TypeForwardPointer => _ = announced.entry(inst.id(0)).or_insert(next.place),
+                _ => {}
+            }
+            places[handle.index()] = next.place;
+            if let Some(id) = inst.result_id()
+                && (std::mem::replace(&mut sites[id], next).place != 0 || module.def_id(id) != handle)
+            {
+                repeated.get_or_insert(handle);
+            }
+        });
+        match repeated {
+            Some(handle) => at(handle, || fail!("{} is defined twice", module.inst(handle).result())),
+            None => Ok(Sites { sites, places, announced }),
+        }
+    }
+
+    #[inline]
+    pub fn place(&self, inst: InstId) -> u32 {
+        self.places[inst.index()]
+    }
+
+    /// The site of `id`, which must have one.
+    #[inline]
+    pub fn of(&self, id: Id) -> Checked<Site> {
+        let site = self.sites[id];
+        ensure!(site.place != 0, "{id} is not defined");
+        Ok(site)
+    }
+}
+
+impl Checker<'_> {
+    /// Checks the ids of an instruction outside all blocks.
+    pub(super) fn check_global_ids(&self, sites: &Sites, inst: Inst<'_>, handle: InstId) -> Checked {
+        let place = sites.place(handle);
+        let may_look_ahead = self.may_look_ahead(inst);
+        for id in inst.result_type().into_iter().chain(inst.ids()) {
+            let is_announced = || sites.announced.get(&id).is_some_and(|&announced| announced <= place);
+            ensure!(
+                sites.of(id)?.place < place || may_look_ahead || is_announced(),
+                "{id} is used before its definition"
+            );
+        }
+        self.check_operand_kinds(inst.into(), inst.ids())
+    }
+
+    /// Whether the operands of `inst` may be defined after it.
+    pub(super) fn may_look_ahead(&self, inst: Inst<'_>) -> bool {
+        match inst.op() {
+            Op::ExtInstWithForwardRefsKHR | Op::ConstantFunctionPointerINTEL | Op::GraphEntryPointARM => true,
+            Op::ExtInst => {
+                matches!(self.module.ext_set(inst.id(0)), ExtSet::DebugInfo | ExtSet::OpenClDebugInfo)
+            }
+            Op::Source => false,
+            op => grammar::info(op).section.is_some_and(|section| section != Section::Globals),
+        }
+    }
+
+    /// Checks that the result type is a type, and that each of `ids` is a type, a function or a
+    /// value as the opcode requires.
+    #[inline]
+    pub(super) fn check_operand_kinds(&self, it: Operation<'_>, ids: impl Iterator<Item = Id>) -> Checked {
+        if it.ty != Id::NONE {
+            ensure!(self.types[it.ty].element != Id::NONE, "the result type {} is not a type", it.ty);
+            ensure!(self.op_of(it.ty) != Op::TypeFunction, "no result can have a function type");
+        }
+        for id in ids {
+            let def = self.module.def(id);
+            let is_plain_value = def.ty() != Id::NONE
+                && !matches!(def.op(), Op::Function)
+                && !self.types[def.ty()].holds.intersects(Holds::LIMITED);
+            if !is_plain_value {
+                self.check_special_operand(it, id, def)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_special_operand(&self, it: Operation<'_>, id: Id, def: Inst<'_>) -> Checked {
+        use Op::*;
+        let op = if it.op == SpecConstantOp { Op::from_u32(it.word(0)).unwrap_or(Nop) } else { it.op };
+        let (info, is_extended) = (grammar::info(op), matches!(op, ExtInst | ExtInstWithForwardRefsKHR));
+        if def.op() == Label && info.names_code || is_extended && id == it.id(0) {
+            return Ok(());
+        }
+        let set = if is_extended { self.module.ext_set(it.id(0)) } else { ExtSet::Unknown };
+        let only_describes = matches!(op, Line | TypeForwardPointer)
+            || info.section.is_some_and(|section| section != Section::Globals)
+            || set.is_non_semantic()
+            || set.is_debug_info();
+        // The vendors' instructions that no rule of ours knows take types and more as operands.
+        let is_foreign = op >= SubgroupShuffleINTEL && super::signatures::of(op).is_none();
+        if only_describes || is_foreign {
+            return Ok(());
+        }
+        match def.op() {
+            TypeFunction => ensure!(
+                op == Function || self.features.has(spirv::Capability::FunctionPointersINTEL),
+                "only OpFunction may use the function type {id}"
+            ),
+            Function => ensure!(
+                takes_function(op) && (op != FunctionCall || id == it.id(0)),
+                "the function {id} is not a value"
+            ),
+            kind if grammar::info(kind).is_type => {
+                ensure!(info.is_type || takes_type(op), "{id} is a type, but a value is needed")
+            }
+            _ if def.ty() == Id::NONE => ensure!(def.op() == AliasScopeListDeclINTEL, "{id} is not a value"),
+            _ => ensure!(
+                matches!(op, Store | CopyObject | FConvert | UConvert | SConvert),
+                "{id} has an 8- or 16-bit type that may only be loaded, stored, copied and converted in width, \
+                 unless the Int8, Int16 or Float16 capability is declared"
+            ),
+        }
+        Ok(())
+    }
+}
+
+fn takes_function(op: Op) -> bool {
+    use Op::*;
+    matches!(
+        op,
+        FunctionCall
+            | GetKernelLocalSizeForSubgroupCount
+            | GetKernelMaxNumSubgroups
+            | CooperativeMatrixPerElementOpNV
+            | CooperativeMatrixReduceNV
+            | CooperativeMatrixLoadTensorNV
+    ) || (EnqueueKernel..=GetKernelPreferredWorkGroupSizeMultiple).contains(&op)
+}
+
+fn takes_type(op: Op) -> bool {
+    use Op::*;
+    matches!(
+        op,
+        Function
+            | SizeOf
+            | ConstantSizeOfEXT
+            | CooperativeMatrixLengthKHR
+            | CooperativeMatrixLengthNV
+            | UntypedImageTexelPointerEXT
+            | UntypedVariableKHR
+            | UntypedAccessChainKHR
+            | UntypedInBoundsAccessChainKHR
+            | UntypedPtrAccessChainKHR
+            | UntypedInBoundsPtrAccessChainKHR
+            | UntypedArrayLengthKHR
+            | IsNodePayloadValidAMDX
+            | AllocateNodePayloadsAMDX
+    )
+}

@@ -1,0 +1,419 @@
+//! Image types and instructions (§3.2.13, §3.3.10).
+
+use spirv::{Capability, Dim, ImageOperands, Op, StorageClass};
+
+use super::checker::Checker;
+use super::error::Checked;
+use super::operation::Operation;
+use super::pattern::*;
+use super::type_facts::Class;
+use crate::grammar::enumerants;
+use crate::ir::{Id, Inst, Type};
+
+/// The operands of an `OpTypeImage`.
+#[derive(Clone, Copy)]
+struct Image {
+    texel: Id,
+    dim: Dim,
+    is_arrayed: bool,
+    is_multisampled: bool,
+    /// 1 for use with a sampler, 2 for use without, 0 if only known at run time.
+    sampled: u32,
+    has_format: bool,
+}
+
+impl Image {
+    fn of(inst: Inst<'_>) -> Option<Self> {
+        let (Op::TypeImage, &[texel, dim, _, arrayed, multisampled, sampled, format, ..]) =
+            (inst.op(), inst.operands())
+        else {
+            return None;
+        };
+        Some(Image {
+            texel: Id(texel),
+            dim: Dim::from_u32(dim)?,
+            is_arrayed: arrayed != 0,
+            is_multisampled: multisampled != 0,
+            sampled,
+            has_format: format != 0,
+        })
+    }
+
+    /// The number of coordinates within one layer.
+    fn plane(self) -> u32 {
+        match self.dim {
+            Dim::Dim1D | Dim::DimBuffer => 1,
+            Dim::Dim3D | Dim::DimCube => 3,
+            _ => 2,
+        }
+    }
+
+    fn has_levels(self) -> bool {
+        matches!(self.dim, Dim::Dim1D | Dim::Dim2D | Dim::Dim3D | Dim::DimCube)
+    }
+}
+
+bitflags::bitflags! {
+    /// What an instruction that reads or writes texels does.
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    struct Does: u16 {
+        const IMPLICIT = 1;
+        const EXPLICIT = 1 << 1;
+        const DREF = 1 << 2;
+        const PROJ = 1 << 3;
+        const GATHER = 1 << 4;
+        const FETCH = 1 << 5;
+        const READ = 1 << 6;
+        const WRITE = 1 << 7;
+        const SAMPLE = Self::IMPLICIT.bits() | Self::EXPLICIT.bits() | Self::GATHER.bits();
+    }
+}
+
+impl Does {
+    fn of(op: Op) -> Self {
+        use Op::*;
+        match op {
+            ImageSampleImplicitLod | ImageSparseSampleImplicitLod => Self::IMPLICIT,
+            ImageSampleExplicitLod | ImageSparseSampleExplicitLod => Self::EXPLICIT,
+            ImageSampleDrefImplicitLod | ImageSparseSampleDrefImplicitLod => Self::IMPLICIT | Self::DREF,
+            ImageSampleDrefExplicitLod | ImageSparseSampleDrefExplicitLod => Self::EXPLICIT | Self::DREF,
+            ImageSampleProjImplicitLod => Self::IMPLICIT | Self::PROJ,
+            ImageSampleProjExplicitLod => Self::EXPLICIT | Self::PROJ,
+            ImageSampleProjDrefImplicitLod => Self::IMPLICIT | Self::PROJ | Self::DREF,
+            ImageSampleProjDrefExplicitLod => Self::EXPLICIT | Self::PROJ | Self::DREF,
+            ImageGather | ImageSparseGather => Self::GATHER,
+            ImageDrefGather | ImageSparseDrefGather => Self::GATHER | Self::DREF,
+            ImageFetch | ImageSparseFetch => Self::FETCH,
+            ImageRead | ImageSparseRead => Self::READ,
+            ImageWrite => Self::WRITE,
+            _ => Self::empty(),
+        }
+    }
+}
+
+/// Whether `op` takes the level of detail from the derivatives of its coordinate.
+pub(super) fn has_implicit_lod(op: Op) -> bool {
+    op == Op::ImageQueryLod || Does::of(op).contains(Does::IMPLICIT)
+}
+
+impl Checker<'_> {
+    pub(super) fn check_image_type(&self, inst: Inst<'_>) -> Checked {
+        let Some(image) = Image::of(inst) else { return Ok(()) };
+        let texel = &self.types[image.texel];
+        if self.features.is_vulkan() {
+            let pattern = if texel.class == Class::FLOAT { FLOAT32 } else { INT.widths(&[32, 64]) };
+            ensure!(
+                self.fits(image.texel, pattern)
+                    || texel.width == 16 && self.features.has(Capability::Float16ImageAMD),
+                "in Vulkan, the sampled type must be a 32-bit float or a 32- or 64-bit integer"
+            );
+            ensure!(image.sampled != 0, "in Vulkan, Sampled must be 1 or 2");
+            self.check_image_format(inst.word(6), texel.class)?;
+        } else if self.op_of(image.texel) != Op::TypeVoid {
+            self.expect_type(image.texel, NUMBER, "unless it is void, the sampled type")?;
+        }
+        if texel.width == 64 && texel.class != Class::FLOAT {
+            self.require_capability(
+                format_args!("an image of 64-bit integers"),
+                &[Capability::Int64ImageEXT],
+            )?;
+        }
+        for (at, name, most) in [(2, "Depth", 2), (3, "Arrayed", 1), (4, "MS", 1), (5, "Sampled", 2)] {
+            ensure!(inst.word(at) <= most, "{name} must be {most} at most");
+        }
+        if image.dim == Dim::DimSubpassData {
+            ensure!(
+                image.sampled == 2 && !image.has_format,
+                "subpass data must have Sampled 2 and an Unknown format"
+            );
+        } else if image.is_multisampled && image.sampled == 2 && image.dim != Dim::DimTileImageDataEXT {
+            self.require_capability(
+                format_args!("a multisampled storage image"),
+                &[Capability::StorageImageMultisample],
+            )?;
+        }
+        Ok(())
+    }
+
+    fn check_image_format(&self, format: u32, texel: Class) -> Checked {
+        let is_float =
+            (spirv::ImageFormat::Rgba32f as u32..=spirv::ImageFormat::R8Snorm as u32).contains(&format);
+        ensure!(
+            format == 0 || is_float == (texel == Class::FLOAT),
+            "in Vulkan, the format must match the sampled type"
+        );
+        Ok(())
+    }
+
+    pub(super) fn check_sampled_image_type(&self, inst: Inst<'_>) -> Checked {
+        let Some(image) = Image::of(self.module.def(inst.id(0))) else {
+            fail!("{} must be an image type", inst.id(0))
+        };
+        ensure!(image.sampled != 2, "the image type must have Sampled 0 or 1");
+        ensure!(
+            image.dim != Dim::DimBuffer || !self.features.is_at_least(6),
+            "from SPIR-V 1.6, a buffer cannot be sampled"
+        );
+        Ok(())
+    }
+
+    /// The type of the value `id`, which must be an image, or a sampled image if `with_sampler`.
+    fn image(&self, id: Id, with_sampler: bool) -> Checked<(Id, Image)> {
+        let mut ty = self.module.type_of(id);
+        if with_sampler {
+            self.expect(id, declared_by(Op::TypeSampledImage), "the sampled image")?;
+            ty = self.module.def(ty).id(0);
+        }
+        match Image::of(self.module.def(ty)) {
+            Some(image) => Ok((ty, image)),
+            None => fail!("{id} must be an image"),
+        }
+    }
+
+    pub(super) fn check_image_instruction(&self, it: Operation<'_>) -> Checked {
+        let does = Does::of(it.op);
+        let with_sampler = does.intersects(Does::SAMPLE) || matches!(it.op, Op::Image | Op::ImageQueryLod);
+        let (ty, image) = self.image(it.id(0), with_sampler)?;
+        match it.op {
+            Op::SampledImage => {
+                self.expect_result(it, declared_by(Op::TypeSampledImage))?;
+                self.expect(it.id(1), declared_by(Op::TypeSampler), "the sampler")?;
+                // Only Depth may differ.
+                let [given, wanted] =
+                    [ty, self.module.def(it.ty).id(0)].map(|ty| self.module.def(ty).operands());
+                ensure!(
+                    given[..2] == wanted[..2] && given[3..] == wanted[3..],
+                    "the image must have the image type of the result"
+                );
+                Ok(())
+            }
+            Op::Image => {
+                ensure!(it.ty == ty, "the result type must be the image type of the operand");
+                Ok(())
+            }
+            _ if does.is_empty() => self.check_image_query(it, image),
+            _ => self.check_texel_access(it, does, image),
+        }
+    }
+
+    fn check_image_query(&self, it: Operation<'_>, image: Image) -> Checked {
+        let is_allowed = match it.op {
+            Op::ImageQuerySizeLod => image.has_levels() && !image.is_multisampled,
+            Op::ImageQuerySize => image.is_multisampled || image.sampled != 1 || !image.has_levels(),
+            Op::ImageQueryLod | Op::ImageQueryLevels => image.has_levels(),
+            Op::ImageQuerySamples => image.dim == Dim::Dim2D && image.is_multisampled,
+            _ => true,
+        };
+        ensure!(is_allowed, "this query is not for an image with these Dim, MS and Sampled operands");
+        if self.features.is_vulkan() && matches!(it.op, Op::ImageQuerySizeLod | Op::ImageQueryLevels) {
+            ensure!(image.sampled == 1, "in Vulkan, this query needs an image with Sampled 1");
+        }
+        match it.op {
+            Op::ImageQuerySizeLod | Op::ImageQuerySize => {
+                let sizes =
+                    image.plane() - u32::from(image.dim == Dim::DimCube) + u32::from(image.is_arrayed);
+                self.expect_result(it, INTS)?;
+                ensure!(self.types[it.ty].lanes == sizes, "the result must have {sizes} components");
+                it.ids_from(1).try_for_each(|lod| self.expect(lod, INT, "the level of detail"))
+            }
+            Op::ImageQueryLod => {
+                self.expect_result(it, FLOAT.vector(2))?;
+                self.check_coordinate(
+                    it.id(1),
+                    if self.features.is_shader() { FLOATS } else { NUMBERS },
+                    image.plane(),
+                )
+            }
+            _ => self.expect_result(it, INT),
+        }
+    }
+
+    fn check_coordinate(&self, id: Id, pattern: Pattern, needed: u32) -> Checked {
+        self.expect(id, pattern, "the coordinate")?;
+        ensure!(self.facts_of(id).lanes >= needed, "the coordinate must have at least {needed} components");
+        Ok(())
+    }
+
+    fn check_texel_access(&self, it: Operation<'_>, does: Does, image: Image) -> Checked {
+        self.check_texel(it, does, image)?;
+        self.check_image_kind(does, image)?;
+        let coordinate = match does {
+            Does::EXPLICIT if self.features.has(Capability::Kernel) => NUMBERS,
+            _ if does.intersects(Does::SAMPLE) => FLOATS,
+            _ => INTS,
+        };
+        let is_face = image.dim == Dim::DimCube && does.intersects(Does::READ | Does::WRITE);
+        let more = u32::from(image.is_arrayed && !is_face) + u32::from(does.contains(Does::PROJ));
+        self.check_coordinate(it.id(1), coordinate, image.plane() + more)?;
+        if does.contains(Does::DREF) {
+            self.expect(it.id(2), FLOAT32, "the depth reference")?;
+            ensure!(
+                !self.features.is_vulkan() || image.dim != Dim::Dim3D,
+                "in Vulkan, a 3D image has no depth to compare"
+            );
+        } else if does == Does::GATHER {
+            self.expect(
+                it.id(2),
+                if self.features.is_vulkan() { INT32.constant() } else { INT32 },
+                "the component",
+            )?;
+        }
+        let fixed = 2 + usize::from(does.intersects(Does::DREF | Does::GATHER | Does::WRITE));
+        self.check_image_operands(&it.operands[fixed..], does, image)
+    }
+
+    /// Checks the type of the texel that is read or written.
+    fn check_texel(&self, it: Operation<'_>, does: Does, image: Image) -> Checked {
+        let texel = match self.module.ty(it.ty) {
+            _ if does == Does::WRITE => self.module.type_of(it.id(2)),
+            _ if it.op < Op::ImageSparseSampleImplicitLod => it.ty,
+            Type::Struct(&[code, texel]) if self.fits(Id(code), INT) => Id(texel),
+            _ => fail!("the result must be a struct of an integer and a texel"),
+        };
+        let pattern = match does {
+            Does::WRITE => NUMBERS,
+            Does::READ if !self.features.is_vulkan() => NUMBERS,
+            _ if does.contains(Does::DREF) && !does.contains(Does::GATHER) => NUMBER,
+            _ => NUMBER.vector(4),
+        };
+        self.expect_type(texel, pattern, "the type of the texel")?;
+        ensure!(
+            self.types[texel].scalar == image.texel || self.op_of(image.texel) == Op::TypeVoid,
+            "the components of the texel must have the image's sampled type"
+        );
+        Ok(())
+    }
+
+    /// Checks that the image is of a kind that the access is for.
+    fn check_image_kind(&self, does: Does, image: Image) -> Checked {
+        if does.intersects(Does::SAMPLE) {
+            ensure!(!image.is_multisampled, "a multisampled image cannot be sampled");
+            ensure!(
+                !does.contains(Does::PROJ)
+                    || !image.is_arrayed && !matches!(image.dim, Dim::DimCube | Dim::DimBuffer),
+                "projection needs a 1D, 2D, 3D or Rect image that is not arrayed"
+            );
+            ensure!(
+                !does.contains(Does::GATHER) || matches!(image.dim, Dim::Dim2D | Dim::DimCube | Dim::DimRect),
+                "gathering needs a 2D, Cube or Rect image"
+            );
+            return Ok(());
+        }
+        if does == Does::FETCH {
+            ensure!(
+                image.sampled == 1 && image.dim != Dim::DimCube,
+                "fetching needs an image with Sampled 1 that is no cube"
+            );
+            return Ok(());
+        }
+        ensure!(image.sampled != 1, "reading and writing need an image with Sampled 0 or 2");
+        ensure!(does == Does::READ || image.dim != Dim::DimSubpassData, "subpass data cannot be written");
+        let needed: &[_] = match image.dim {
+            _ if image.sampled != 2 => &[],
+            Dim::Dim1D => &[Capability::Image1D],
+            Dim::DimRect => &[Capability::ImageRect],
+            Dim::DimBuffer => &[Capability::ImageBuffer],
+            Dim::DimCube if image.is_arrayed => &[Capability::ImageCubeArray],
+            _ => &[],
+        };
+        self.require_capability(format_args!("access to this storage image"), needed)?;
+        if self.features.is_vulkan() && !image.has_format && image.dim != Dim::DimSubpassData {
+            let needed = match does {
+                Does::READ => Capability::StorageImageReadWithoutFormat,
+                _ => Capability::StorageImageWriteWithoutFormat,
+            };
+            self.require_capability(format_args!("access to an image of Unknown format"), &[needed])?;
+        }
+        Ok(())
+    }
+
+    fn check_image_operands(&self, words: &[u32], does: Does, image: Image) -> Checked {
+        use ImageOperands as I;
+        let mask = I::from_bits_retain(words.first().copied().unwrap_or(0));
+        ensure!(
+            mask.contains(I::SAMPLE) == image.is_multisampled,
+            "multisampled images, and only those, take the Sample operand"
+        );
+        ensure!(!mask.contains(I::LOD | I::GRAD), "Lod and Grad exclude each other");
+        ensure!(
+            !does.contains(Does::EXPLICIT) || mask.intersects(I::LOD | I::GRAD),
+            "an explicit level of detail needs Lod or Grad"
+        );
+        let offsets = mask & (I::CONST_OFFSET | I::OFFSET | I::CONST_OFFSETS | I::OFFSETS);
+        ensure!(offsets.bits().count_ones() <= 1, "there may be one kind of offset at most");
+        ensure!(offsets.is_empty() || image.dim != Dim::DimCube, "a cube takes no offset");
+
+        let gathers_levels =
+            does.contains(Does::GATHER) && self.features.has(Capability::ImageGatherBiasLodAMD);
+        let stores_levels = does.intersects(Does::READ | Does::WRITE)
+            && self.features.has_any(&[Capability::ImageReadWriteLodAMD, Capability::ImageMipmap]);
+        let plane =
+            |pattern: Pattern| if image.plane() == 1 { pattern } else { pattern.vector(image.plane() as u8) };
+        let mut parameters = words.iter().skip(1).copied().map(Id);
+        for bit in enumerants::bits(mask.bits()).map(I::from_bits_retain) {
+            let (name, is_allowed, patterns): (_, _, &[Pattern]) = match bit {
+                I::BIAS => (
+                    "Bias",
+                    (does.contains(Does::IMPLICIT) || gathers_levels) && image.has_levels(),
+                    &[FLOAT],
+                ),
+                I::LOD if does.intersects(Does::SAMPLE) => {
+                    ("Lod", (does.contains(Does::EXPLICIT) || gathers_levels) && image.has_levels(), &[FLOAT])
+                }
+                I::LOD => (
+                    "Lod",
+                    (does == Does::FETCH || stores_levels) && image.has_levels() && !image.is_multisampled,
+                    &[INT],
+                ),
+                I::GRAD => ("Grad", does.contains(Does::EXPLICIT), &[plane(FLOAT); 2]),
+                I::CONST_OFFSET => ("ConstOffset", true, &[plane(INT).constant()]),
+                I::OFFSET => {
+                    ("Offset", does.contains(Does::GATHER) || !self.features.is_vulkan(), &[plane(INT)])
+                }
+                I::CONST_OFFSETS => {
+                    ("ConstOffsets", does.contains(Does::GATHER), &[declared_by(Op::TypeArray).constant()])
+                }
+                I::SAMPLE => ("Sample", true, &[INT]),
+                I::MIN_LOD => ("MinLod", does.contains(Does::IMPLICIT) || mask.contains(I::GRAD), &[FLOAT]),
+                I::MAKE_TEXEL_AVAILABLE => (
+                    "MakeTexelAvailable",
+                    does == Does::WRITE && mask.contains(I::NON_PRIVATE_TEXEL),
+                    &[INT32],
+                ),
+                I::MAKE_TEXEL_VISIBLE => {
+                    ("MakeTexelVisible", does == Does::READ && mask.contains(I::NON_PRIVATE_TEXEL), &[INT32])
+                }
+                _ => continue,
+            };
+            ensure!(is_allowed, "the {name} operand is not for this instruction, image and mask");
+            patterns
+                .iter()
+                .zip(&mut parameters)
+                .try_for_each(|(&pattern, id)| self.expect(id, pattern, name))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_texel_pointer(&self, it: Operation<'_>) -> Checked {
+        let Some((StorageClass::Image, texel)) = self.pointer_type(it.ty) else {
+            fail!("the result type must be an Image pointer")
+        };
+        let Some(image) = self.pointer(it.id(0))?.1.and_then(|ty| Image::of(self.module.def(ty))) else {
+            fail!("{} must point to an image", it.id(0))
+        };
+        ensure!(
+            texel.is_none_or(|texel| self.module.lanes(texel).0 == image.texel),
+            "the result must point to the image's sampled type"
+        );
+        ensure!(image.dim != Dim::DimSubpassData, "subpass data has no texel pointers");
+        let needed = image.plane() + u32::from(image.is_arrayed && image.dim != Dim::DimCube);
+        self.expect(it.id(1), INTS, "the coordinate")?;
+        ensure!(self.facts_of(it.id(1)).lanes == needed, "the coordinate must have {needed} components");
+        self.expect(it.id(2), INT, "the sample")?;
+        ensure!(
+            image.is_multisampled || self.module.int_constant(it.id(2)) == Some(0),
+            "the sample must be 0 unless the image is multisampled"
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,150 @@
+//! The locations of a Vulkan shader's inputs and outputs (Vulkan, "Shader Input and Output Interfaces").
+
+use rustc_hash::FxHashSet;
+use spirv::{Decoration, ExecutionModel, Op, StorageClass};
+
+use super::checker::Checker;
+use super::error::{Checked, at};
+use super::stages::Stages;
+use super::type_facts::{Class, Form};
+use super::variables::Variable;
+use crate::ir::{Id, Type};
+
+/// Locations from this one on are not compared. No device has as many, and it bounds the work.
+const MAX_LOCATIONS: u32 = 4096;
+
+/// The variables whose locations must not overlap: a storage class, `Patch` or not, and an `Index`.
+type Space = (StorageClass, bool, u32);
+
+/// The components that are taken, as `4 * location + component` in each space.
+type Taken = FxHashSet<(Space, u32)>;
+
+impl Checker<'_> {
+    pub(super) fn check_locations(&self, model: ExecutionModel, interface: &[Variable]) -> Checked {
+        let graphics = Stages::VERTEX | Stages::TESSELLATION | Stages::GEOMETRY | Stages::FRAGMENT;
+        let mut taken = Taken::default();
+        let mut builtins = FxHashSet::default();
+        for &variable in
+            interface.iter().filter(|each| matches!(each.class, StorageClass::Input | StorageClass::Output))
+        {
+            at(self.module.def_id(variable.id), || {
+                let has = |decoration| self.is_decorated(variable.id, decoration);
+                self.check_interpolation(model, variable)?;
+                let mut is_builtin = false;
+                for builtin in self.builtins_of(variable) {
+                    ensure!(
+                        builtins.insert((variable.class, builtin)),
+                        "the entry point has {builtin:?} twice"
+                    );
+                    is_builtin = true;
+                }
+                if is_builtin {
+                    ensure!(
+                        !has(Decoration::Location) && !has(Decoration::Component),
+                        "a built-in has no Location or Component"
+                    );
+                } else if graphics.contains(Stages::of_model(model)) {
+                    self.assign_locations(model, variable, &mut taken)?;
+                }
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    fn check_interpolation(&self, model: ExecutionModel, variable: Variable) -> Checked {
+        let has = |decoration| self.is_decorated(variable.id, decoration);
+        match (model, variable.class) {
+            (ExecutionModel::Vertex, StorageClass::Input)
+            | (ExecutionModel::Fragment, StorageClass::Output) => ensure!(
+                ![Decoration::Flat, Decoration::NoPerspective, Decoration::Sample, Decoration::Centroid]
+                    .into_iter()
+                    .any(has),
+                "a vertex shader's inputs and a fragment shader's outputs are not interpolated"
+            ),
+            (ExecutionModel::Fragment, _) => {
+                let facts = &self.types[variable.data.unwrap_or_default()];
+                ensure!(
+                    !(facts.class.intersects(Class::INT) || facts.width == 64)
+                        || has(Decoration::Flat)
+                        || has(Decoration::PerVertexKHR),
+                    "a fragment shader's integer and 64-bit inputs must be Flat"
+                );
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn assign_locations(&self, model: ExecutionModel, variable: Variable, taken: &mut Taken) -> Checked {
+        let Some(mut ty) = variable.data else { return Ok(()) };
+        let literal = |decoration| self.decorations.literal(self.module, variable.id, decoration);
+        let is_patch = self.is_decorated(variable.id, Decoration::Patch);
+        let is_input = variable.class == StorageClass::Input;
+        let is_per_vertex = match model {
+            ExecutionModel::TessellationControl => !is_patch,
+            ExecutionModel::TessellationEvaluation => is_input && !is_patch,
+            ExecutionModel::Geometry => is_input,
+            _ => self.is_decorated(variable.id, Decoration::PerVertexKHR),
+        };
+        if is_per_vertex
+            && let Type::Array { element, .. } | Type::RuntimeArray { element } = self.module.ty(ty)
+        {
+            ty = element;
+        }
+        let space = (variable.class, is_patch, literal(Decoration::Index).unwrap_or(0));
+        if let Some(location) = literal(Decoration::Location) {
+            ensure!(
+                !self.has_member_decorated(ty, Decoration::Location),
+                "the variable has a Location, so its members cannot"
+            );
+            return self.take(ty, space, location, literal(Decoration::Component).unwrap_or(0), taken);
+        }
+        ensure!(self.is_decorated(ty, Decoration::Block), "the variable needs a Location");
+        for (index, member) in (0..).zip(self.module.def(ty).ids()) {
+            let literal =
+                |decoration| Some(self.decorations.find(self.module, ty, Some(index), decoration)?[0]);
+            let Some(location) = literal(Decoration::Location) else {
+                fail!("member {index} needs a Location, as the variable has none")
+            };
+            self.take(member, space, location, literal(Decoration::Component).unwrap_or(0), taken)?;
+        }
+        Ok(())
+    }
+
+    /// Marks the components that a value of type `ty` takes from `location` on.
+    fn take(&self, ty: Id, space: Space, mut location: u32, component: u32, taken: &mut Taken) -> Checked {
+        let mut pending = vec![ty];
+        // Empty structs take no location, so the count of steps is bounded too.
+        for _ in 0..4 * MAX_LOCATIONS {
+            let Some(ty) = pending.pop().filter(|_| location < MAX_LOCATIONS) else { break };
+            let (def, facts) = (self.module.def(ty), &self.types[ty]);
+            let components = match def.op() {
+                Op::TypeStruct => {
+                    pending.extend(def.operands().iter().take(MAX_LOCATIONS as usize).rev().copied().map(Id));
+                    continue;
+                }
+                Op::TypeArray | Op::TypeMatrix => {
+                    let count = self.module.member_count(ty).unwrap_or(1).min(MAX_LOCATIONS.into());
+                    pending.extend(std::iter::repeat_n(def.id(0), count as usize));
+                    continue;
+                }
+                Op::TypePointer => 2,
+                _ if facts.is(Class::NUMBER, Form::SCALAR | Form::VECTOR) => {
+                    facts.lanes.min(4) * facts.width.div_ceil(32).min(2)
+                }
+                _ => fail!("a value of type {ty} cannot have a location"),
+            };
+            for slot in (4 * location + component..).take(components as usize) {
+                ensure!(
+                    taken.insert((space, slot)),
+                    "component {} of location {} is taken twice",
+                    slot % 4,
+                    slot / 4
+                );
+            }
+            location += components.div_ceil(4);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,141 @@
+//! The header, the order of sections, and the instructions before the types (§2.3, §2.4).
+
+use spirv::{AddressingModel, Capability, MemoryModel, Op};
+
+use super::checker::Checker;
+use super::error::{Checked, at};
+use super::ids::Sites;
+use crate::analysis::{Api, TargetEnv};
+use crate::grammar::{self, Section};
+use crate::ir::{ExtSet, Id, Inst, InstId, Type};
+
+impl Checker<'_> {
+    pub(super) fn check_preamble(&self, sites: &Sites) -> Checked {
+        let (version, env) = (self.module.version(), self.features.options().target_env);
+        ensure!(
+            version <= env.version(),
+            "{env} takes SPIR-V up to {}, but this is {version}",
+            env.version()
+        );
+        ensure!(version.0 & 0xff == 0, "the low byte of the version must be zero");
+        ensure!(self.module.bound() <= Id::MAX_BOUND, "the id bound is above the limit of {}", Id::MAX_BOUND);
+        let models = self.module.insts_in(Section::MemoryModel).filter(|inst| inst.op() == Op::MemoryModel);
+        ensure!(models.count() == 1, "a module must have exactly one OpMemoryModel");
+        self.check_section_order()?;
+        for &handle in self.module.sections[..Section::Globals as usize].iter().flatten() {
+            let inst = self.module.inst(handle);
+            at(handle, || {
+                self.check_requirements(inst)?;
+                self.check_global_ids(sites, inst, handle)?;
+                self.check_preamble_instruction(inst)
+            })?;
+        }
+        for &handle in self.module.strays.values().flatten() {
+            let inst = self.module.inst(handle);
+            at(handle, || {
+                self.check_requirements(inst)?;
+                self.check_global_ids(sites, inst, handle)?;
+                match inst.op() {
+                    Op::ExtInst => self.check_extended_outside_block(inst),
+                    Op::Line => self.check_operation(inst.into()),
+                    Op::CompositeExtract => self
+                        .require_capability(format_args!("code outside functions"), &[Capability::GraphARM]),
+                    _ => Ok(()),
+                }
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The reader files each instruction in its section, but handles keep the order of the input.
+    fn check_section_order(&self) -> Checked {
+        let mut latest = InstId::NONE;
+        for section in &self.module.sections {
+            let read = section.iter().copied().filter(|&inst| self.module.word_offset(inst).is_some());
+            if let Some(first) = read.clone().min().filter(|&first| first < latest) {
+                let early = grammar::opcode_name(self.module.inst(first).opcode());
+                let late = grammar::opcode_name(self.module.inst(latest).opcode());
+                return at(first, || fail!("{early} must come after every {late}"));
+            }
+            latest = read.max().unwrap_or(latest);
+        }
+        Ok(())
+    }
+
+    fn check_preamble_instruction(&self, inst: Inst<'_>) -> Checked {
+        match inst.op() {
+            Op::Capability => self.check_capability(inst.word(0))?,
+            Op::Extension => {
+                let name = inst.string(0);
+                let needed = match name.as_str() {
+                    "SPV_KHR_workgroup_memory_explicit_layout"
+                    | "SPV_EXT_mesh_shader"
+                    | "SPV_NV_shader_invocation_reorder" => 4,
+                    "SPV_KHR_vulkan_memory_model" => 3,
+                    _ => 0,
+                };
+                ensure!(self.features.is_at_least(needed), "{name} needs SPIR-V 1.{needed}");
+            }
+            Op::ExtInstImport => {
+                let set = self.module.ext_set(inst.result());
+                ensure!(set != ExtSet::Unknown, "the extended instruction set is not known");
+                ensure!(
+                    !set.is_non_semantic()
+                        || self.features.is_at_least(6)
+                        || self.has_extension("SPV_KHR_non_semantic_info"),
+                    "a non-semantic set needs SPIR-V 1.6 or SPV_KHR_non_semantic_info"
+                );
+            }
+            Op::MemoryModel => self.check_memory_model(inst.word(1))?,
+            Op::MemberName => self.check_member(inst.id(0), inst.word(1))?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_member(&self, ty: Id, member: u32) -> Checked {
+        let Type::Struct(members) = self.module.ty(ty) else { fail!("{ty} must be a struct type") };
+        ensure!((member as usize) < members.len(), "{ty} has no member {member}");
+        Ok(())
+    }
+
+    fn check_capability(&self, word: u32) -> Checked {
+        use Capability::*;
+        let Some(capability) = Capability::from_u32(word) else { return Ok(()) };
+        let env = self.features.options().target_env;
+        let is_allowed = match (env.api(), capability) {
+            (Api::Vulkan, Groups) => self.has_extension("SPV_AMD_shader_ballot"),
+            (
+                Api::Vulkan,
+                Addresses | Linkage | Kernel | Vector16 | Float16Buffer | ImageBasic | ImageReadWrite
+                | ImageMipmap | Pipes | DeviceEnqueue | LiteralSampler | AtomicStorage | ImageRect
+                | SampledRect | GenericPointer | SubgroupDispatch | NamedBarrier | PipeStorage,
+            ) => false,
+            (Api::OpenCl, DeviceEnqueue | GenericPointer | Groups | Pipes) => env >= TargetEnv::OpenCl2_0,
+            (Api::OpenCl, Matrix | Shader | Geometry | Tessellation) => false,
+            _ => true,
+        };
+        ensure!(is_allowed, "{env} does not have the capability {capability:?}");
+        Ok(())
+    }
+
+    fn check_memory_model(&self, model: u32) -> Checked {
+        ensure!(
+            model == MemoryModel::Vulkan as u32 || !self.features.has(Capability::VulkanMemoryModel),
+            "the VulkanMemoryModel capability needs the Vulkan memory model"
+        );
+        let is_physical =
+            matches!(self.addressing, AddressingModel::Physical32 | AddressingModel::Physical64);
+        match self.features.options().target_env.api() {
+            Api::Vulkan => {
+                ensure!(!is_physical, "Vulkan needs Logical or PhysicalStorageBuffer64 addressing")
+            }
+            Api::OpenCl => ensure!(
+                is_physical && model == MemoryModel::OpenCL as u32,
+                "OpenCL needs Physical32 or Physical64 addressing and the OpenCL memory model"
+            ),
+            Api::Universal | Api::OpenGl => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,208 @@
+//! The capabilities, extensions and versions that opcodes and enumerants need (§3).
+//!
+//! The grammar tables give the capabilities and extensions. The versions are stated here.
+
+use spirv::{
+    BuiltIn, Capability, Decoration, ExecutionMode, GroupOperation, ImageOperands, LoopControl, Op,
+    StorageClass,
+};
+
+use super::checker::Checker;
+use super::error::Checked;
+use crate::grammar::{self, Kind, OpInfo, enumerants};
+use crate::ir::Inst;
+use rspirv::dr::Operand as Value;
+
+/// The minor version that brought `op`, if it came after 1.0 and no capability stands in for it.
+fn opcode_arrival(op: Op) -> Option<u8> {
+    use Op::*;
+    Some(match op {
+        ModuleProcessed => 1,
+        ExecutionModeId | DecorateId => 2,
+        CopyLogical | PtrEqual | PtrNotEqual | DecorateString | MemberDecorateString => 4,
+        TerminateInvocation => 6,
+        _ => return None,
+    })
+}
+
+/// The minor version from which `value` needs no extension. Without one, a value that has
+/// extensions always needs one of them, and any other has been there since 1.0.
+fn arrival(value: &Value) -> Option<u8> {
+    Some(match *value {
+        Value::Capability(capability) => capability_arrival(capability)?,
+        Value::ImageOperands(ImageOperands::SIGN_EXTEND | ImageOperands::ZERO_EXTEND) => 4,
+        Value::ImageOperands(ImageOperands::NONTEMPORAL) => 6,
+        Value::ImageOperands(bit) if (0x100..=0x800).contains(&bit.bits()) => 5,
+        Value::MemoryAccess(bit) if (0x8..=0x20).contains(&bit.bits()) => 5,
+        Value::LoopControl(LoopControl::DEPENDENCY_INFINITE | LoopControl::DEPENDENCY_LENGTH) => 1,
+        Value::LoopControl(bit) if (0x10..=0x100).contains(&bit.bits()) => 4,
+        Value::AddressingModel(spirv::AddressingModel::PhysicalStorageBuffer64)
+        | Value::MemoryModel(spirv::MemoryModel::Vulkan)
+        | Value::StorageClass(StorageClass::PhysicalStorageBuffer) => 5,
+        Value::StorageClass(StorageClass::StorageBuffer)
+        | Value::GroupOperation(GroupOperation::ClusteredReduce) => 3,
+        Value::StorageClass(StorageClass::TaskPayloadWorkgroupEXT) => 4,
+        Value::PackedVectorFormat(_) => 6,
+        Value::ExecutionMode(mode) => {
+            use ExecutionMode::*;
+            match mode {
+                Initializer | Finalizer | SubgroupSize | SubgroupsPerWorkgroup => 1,
+                SubgroupsPerWorkgroupId | LocalSizeId | LocalSizeHintId => 2,
+                _ if (DenormPreserve..=RoundingModeRTZ).contains(&mode) => 4,
+                _ => return None,
+            }
+        }
+        Value::Decoration(decoration) => {
+            use Decoration::*;
+            match decoration {
+                MaxByteOffset => 1,
+                AlignmentId | MaxByteOffsetId => 2,
+                UniformId | NoSignedWrap | NoUnsignedWrap | CounterBuffer | UserSemantic => 4,
+                NonUniform | RestrictPointer | AliasedPointer => 5,
+                _ => return None,
+            }
+        }
+        Value::BuiltIn(BuiltIn::DeviceIndex | BuiltIn::ViewIndex) => 3,
+        Value::BuiltIn(builtin) if (BuiltIn::SubgroupEqMask..=BuiltIn::DrawIndex).contains(&builtin) => 3,
+        _ => return None,
+    })
+}
+
+fn capability_arrival(capability: Capability) -> Option<u8> {
+    use Capability::*;
+    let within = |first, last| (first..=last).contains(&capability);
+    Some(match capability {
+        Groups => 0,
+        SubgroupDispatch | NamedBarrier | PipeStorage => 1,
+        DrawParameters => 3,
+        _ if within(GroupNonUniform, GroupNonUniformQuad)
+            || within(StorageBuffer16BitAccess, VariablePointers) =>
+        {
+            3
+        }
+        _ if within(DenormPreserve, RoundingModeRTZ) => 4,
+        ShaderLayer | ShaderViewportIndex => 5,
+        _ if within(StorageBuffer8BitAccess, StoragePushConstant8)
+            || within(ShaderNonUniform, StorageTexelBufferArrayNonUniformIndexing)
+            || within(VulkanMemoryModel, PhysicalStorageBufferAddresses) =>
+        {
+            5
+        }
+        UniformDecoration | DemoteToHelperInvocation => 6,
+        _ if within(DotProductInputAll, DotProduct) => 6,
+        _ => return None,
+    })
+}
+
+macro_rules! is_enumeration {
+    (masks: $($mask:ident)*; values: $($value:ident)*;) => {
+        fn is_enumeration(kind: Kind) -> bool {
+            matches!(kind, $(Kind::$mask)|* | $(Kind::$value)|*)
+        }
+    };
+}
+enumerants::with_enumerations!(is_enumeration);
+
+impl Checker<'_> {
+    /// Checks that the module may use the opcode of `inst` and each of its enumerants.
+    #[inline]
+    pub(super) fn check_requirements(&self, inst: Inst<'_>) -> Checked {
+        ensure!(inst.op() != Op::Nop || !inst.is_opaque(), "opcode {} is not known", inst.opcode());
+        self.check_opcode_and_enumerants(grammar::info(inst.op()), inst.operands())
+    }
+
+    #[inline]
+    pub(super) fn check_opcode_and_enumerants(&self, info: &OpInfo, operands: &[u32]) -> Checked {
+        self.check_opcode(info)?;
+        let given = &info.operands[..info.operands.len().min(operands.len())];
+        if !given.iter().any(|operand| is_enumeration(operand.kind)) {
+            return Ok(());
+        }
+        let mut checked = Ok(());
+        // A value that stops the walk is visited first, and the reader has refused any other flaw.
+        _ = grammar::walk(info, operands, self.module.layout_context(info.op, operands), |operand| {
+            let (kind, word) = (operand.kind, operand.words[0]);
+            if checked.is_ok() && is_enumeration(kind) {
+                checked = if enumerants::is_mask(kind) {
+                    enumerants::bits(word).try_for_each(|bit| self.check_enumerant(kind, bit))
+                } else {
+                    self.check_enumerant(kind, word)
+                };
+            }
+        });
+        checked
+    }
+
+    #[inline]
+    fn check_opcode(&self, info: &OpInfo) -> Checked {
+        use Op::*;
+        let name = info.name;
+        match info.op {
+            LessOrGreater => ensure!(!self.features.is_at_least(6), "Op{name} was removed in SPIR-V 1.6"),
+            AtomicCompareExchangeWeak => {
+                ensure!(!self.features.is_at_least(4), "Op{name} was removed in SPIR-V 1.4")
+            }
+            ImageSparseSampleProjImplicitLod
+            | ImageSparseSampleProjExplicitLod
+            | ImageSparseSampleProjDrefImplicitLod
+            | ImageSparseSampleProjDrefExplicitLod => fail!("Op{name} is reserved"),
+            _ => {}
+        }
+        self.require_capability(format_args!("Op{name}"), info.capabilities)?;
+        match opcode_arrival(info.op) {
+            None if !info.capabilities.is_empty() || info.extensions.is_empty() => Ok(()),
+            arrival => self.require_version(format_args!("Op{name}"), arrival, info.extensions),
+        }
+    }
+
+    pub(super) fn check_enumerant(&self, kind: Kind, word: u32) -> Checked {
+        let Some(value) = enumerants::typed(kind, word) else {
+            // Languages are registered more often than the grammar is released.
+            ensure!(kind == Kind::SourceLanguage && word < 16, "{word} is not a known {kind:?}");
+            return Ok(());
+        };
+        let needs_capability = match value {
+            // For a capability, the grammar lists those that it implies.
+            Value::Capability(_) => false,
+            // These are declared in blocks that a shader need not use.
+            Value::BuiltIn(BuiltIn::PointSize | BuiltIn::ClipDistance | BuiltIn::CullDistance) => false,
+            Value::GroupOperation(operation) if operation <= GroupOperation::ExclusiveScan => {
+                !self.features.group_reduce_and_scans()
+            }
+            Value::Decoration(Decoration::BufferBlock) => {
+                ensure!(!self.features.is_at_least(4), "BufferBlock was removed in SPIR-V 1.4");
+                true
+            }
+            _ => true,
+        };
+        if needs_capability {
+            self.require_capability(format_args!("{kind:?} {value}"), &value.required_capabilities())?;
+        }
+        self.require_version(format_args!("{kind:?} {value}"), arrival(&value), &value.required_extensions())
+    }
+
+    #[inline]
+    pub(super) fn require_capability(&self, what: std::fmt::Arguments<'_>, any_of: &[Capability]) -> Checked {
+        ensure!(
+            any_of.is_empty() || self.features.has_any(any_of),
+            "{what} needs the capability {}",
+            any_of.iter().map(|capability| format!("{capability:?}")).collect::<Vec<_>>().join(" or ")
+        );
+        Ok(())
+    }
+
+    fn require_version(
+        &self,
+        what: std::fmt::Arguments<'_>,
+        arrival: Option<u8>,
+        extensions: &[&str],
+    ) -> Checked {
+        let is_core = arrival.map_or(extensions.is_empty(), |minor| self.features.is_at_least(minor));
+        if is_core || extensions.iter().any(|name| self.has_extension(name)) {
+            return Ok(());
+        }
+        let version = arrival.map(|minor| format!("SPIR-V 1.{minor}"));
+        let ways: Vec<&str> = version.as_deref().into_iter().chain(extensions.iter().copied()).collect();
+        fail!("{what} needs {}", ways.join(" or "))
+    }
+}

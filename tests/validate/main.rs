@@ -1,0 +1,35 @@
+//! The validator: its rules one by one, and its verdicts beside spirv-val's.
+
+#[path = "../support/damage.rs"]
+pub mod damage;
+#[path = "../support/external.rs"]
+pub mod external;
+
+mod corpora;
+mod reference;
+
+use spirv_fold::Module;
+use spirv_fold::validate::{Options, validate};
+
+/// Our verdict on `words`. `flags` is an environment, then spirv-val's flags.
+fn verdict(words: &[u32], flags: &str) -> Result<(), String> {
+    let module = Module::from_words(words).map_err(|error| error.to_string())?;
+    validate(&module, &options(flags)).map_err(|error| error.to_string())
+}
+
+fn options(flags: &str) -> Options {
+    let mut flags = flags.split_whitespace();
+    let mut options = Options::new(flags.next().unwrap().parse().unwrap());
+    for flag in flags {
+        *match flag {
+            "--relax-block-layout" => &mut options.relax_block_layout,
+            "--scalar-block-layout" => &mut options.scalar_block_layout,
+            "--workgroup-scalar-block-layout" => &mut options.workgroup_scalar_block_layout,
+            "--uniform-buffer-standard-layout" => &mut options.uniform_buffer_standard_layout,
+            "--skip-block-layout" => &mut options.skip_block_layout,
+            "--allow-localsizeid" => &mut options.allow_local_size_id,
+            _ => panic!("{flag} is not a flag"),
+        } = true;
+    }
+    options
+}
