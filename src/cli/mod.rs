@@ -14,6 +14,7 @@ mod report;
 mod spec;
 mod specs;
 mod table;
+mod validate;
 
 use std::process::ExitCode;
 
@@ -47,6 +48,8 @@ enum Command {
     As(assemble::Args),
     /// Disassemble a module into text
     Dis(disassemble::Args),
+    /// Check that modules are valid for an environment
+    Validate(validate::Args),
     /// List the specialization constants of a module
     Specs(specs::Args),
 }
@@ -69,6 +72,7 @@ pub fn main() -> ExitCode {
         |command| match command {
             Command::As(args) => assemble::run(&args),
             Command::Dis(args) => disassemble::run(&args),
+            Command::Validate(args) => validate::run(&args),
             Command::Specs(args) => specs::run(&args),
         },
     );

@@ -73,9 +73,10 @@ impl Rules {
     /// Validates `module`, which is `input` as it was read from `path`.
     pub fn check(&self, path: &Path, input: &Input, module: &Module) -> Result<()> {
         validate(module, &self.options()).map_err(|error| match (error.word_offset(), error.instruction()) {
-            (Some(offset), Some(instruction)) => {
-                Failure::in_file(path, input.locate(offset, format_args!("{}\n    {instruction}", error.rule())))
-            }
+            (Some(offset), Some(instruction)) => Failure::in_file(
+                path,
+                input.locate(offset, format_args!("{}\n    {instruction}", error.rule())),
+            ),
             _ => Failure::in_file(path, error),
         })
     }
