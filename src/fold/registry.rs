@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 use spirv::Op;
 
 use super::rule::Body;
-use super::{Environment, Fold, Opcode, Outcome, Pattern, Reason, Rule, RuleBuilder, Site, evaluate, rules};
+use super::{
+    Environment, Fold, Opcode, Outcome, Pattern, Reason, Rule, RuleBuilder, Site, Value, evaluate, rules,
+};
 use crate::analysis::Marks;
 use crate::ir::{Id, InstId, Module};
 
@@ -145,6 +147,15 @@ impl Registry {
         };
         let site = Site { registry: self, module, env, op, ty, result, words: operands, arguments };
         self.try_rows(&site, &entry.rows[first..], &facts)
+    }
+
+    /// What the core instruction `site` evaluates to with `first` as its first operand.
+    pub(super) fn evaluate_with(&self, site: &Site<'_>, first: &Value) -> Option<Fold> {
+        let entry = &self.entries[usize::from(*self.core.get(site.op as usize)?)];
+        entry.rows.iter().find_map(|row| match &self.rules[row.rule as usize].body {
+            Body::Evaluator(evaluator) => evaluate::run(site, Some(first), &**evaluator).ok(),
+            Body::Partial(_) => None,
+        })
     }
 
     fn try_rows(&self, site: &Site<'_>, rows: &[Row], facts: &Facts) -> Outcome {

@@ -218,7 +218,11 @@ impl<'r> RuleBuilder<'r> {
         rule: impl Fn(&Site<'_>, [Id; N]) -> Option<Fold> + Send + Sync + 'static,
     ) {
         let body = move |site: &Site<'_>, is_swapped: bool| {
-            let mut ids = site.operands().first_chunk::<N>()?.map(Id);
+            let operands = site.operands();
+            if operands.len() < N && patterns[operands.len()] != Pattern::ABSENT {
+                return None;
+            }
+            let mut ids = std::array::from_fn(|at| operands.get(at).map_or(Id::NONE, |&id| Id(id)));
             if let (true, [a, b, ..]) = (is_swapped, &mut ids[..]) {
                 std::mem::swap(a, b);
             }

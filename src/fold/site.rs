@@ -1,11 +1,12 @@
 //! The instruction that a rule is asked about, and what can be learned around it.
 
-use spirv::{Decoration, FPFastMathMode as Flags, Op};
+use spirv::{Decoration, FPFastMathMode as Flags, FPRoundingMode, Op};
 
+use super::evaluate::Row;
 use super::lanes::{Lanes, assemble};
 use super::number::{Float, Int, Kind};
 use super::{Arg, Environment, Fold, Registry, Value};
-use crate::analysis::Marks;
+use crate::analysis::{Marks, Mode};
 use crate::ir::{FloatFormat, Id, Inst, Module, Type};
 
 /// The instruction being folded.
@@ -61,11 +62,30 @@ impl<'a> Site<'a> {
         self.can_merge(id).then(|| self.module.def(id))
     }
 
-    /// Merging must not put a full-precision operation under `RelaxedPrecision`.
     #[inline]
     fn can_merge(&self, id: Id) -> bool {
+        let marks = |id| self.env.decorations.marks(id);
+        (marks(id) | marks(self.result)).is_empty() || self.can_merge_decorated(id)
+    }
+
+    /// A merged instruction has this one's decorations. They must not grant the inner operation a
+    /// freedom that it lacked, nor drop something that it asked for.
+    fn can_merge_decorated(&self, inner: Id) -> bool {
+        use Decoration::*;
+        let implies = |a, b, kind| !self.has_decoration(a, kind) || self.has_decoration(b, kind);
         let is_relaxed = |id| self.env.decorations.marks(id).contains(Marks::RELAXED);
-        !is_relaxed(self.result) || is_relaxed(id)
+        let flags = |id| self.env.decorated_flags(self.module, id);
+        let changes_conversion = |id| {
+            [FPRoundingMode, SaturatedConversion, SaturatedToLargestFloat8NormalConversionEXT]
+                .into_iter()
+                .any(|kind| self.has_decoration(id, kind))
+        };
+        (!is_relaxed(self.result) || is_relaxed(inner))
+            && implies(inner, self.result, NoContraction)
+            && implies(inner, self.result, NonUniform)
+            && flags(inner) == flags(self.result)
+            && !changes_conversion(inner)
+            && !changes_conversion(self.result)
     }
 
     /// The integer that `id` is, or has in every lane.
@@ -98,17 +118,46 @@ impl<'a> Site<'a> {
 
     /// The answer "every lane of the result has these bits".
     pub fn splat(&self, bits: u64) -> Option<Fold> {
-        Some(Fold::Const(self.splat_value(self.ty, bits)?))
+        self.lanes(Row::from_elem(bits, self.shape(self.ty)?.1))
+    }
+
+    /// The answer "the lanes of the result have these bits".
+    pub(super) fn lanes(&self, lanes: Row<u64>) -> Option<Fold> {
+        self.value(self.ty, lanes).map(Fold::Const)
     }
 
     /// An operand of scalar or vector type `ty` with these bits in every lane, if the module allows one.
     pub fn constant(&self, ty: Id, bits: u64) -> Option<Arg> {
-        self.is_usable(ty).then_some(Arg::Const(ty, self.splat_value(ty, bits)?))
+        self.constant_lanes(ty, Row::from_elem(bits, self.shape(ty)?.1))
     }
 
-    fn splat_value(&self, ty: Id, bits: u64) -> Option<Value> {
-        let (kind, count) = self.shape(ty)?;
-        Some(assemble(self.module, ty, std::iter::repeat_n(kind.truncate(bits), count)))
+    pub(super) fn constant_lanes(&self, ty: Id, lanes: Row<u64>) -> Option<Arg> {
+        self.is_usable(ty).then_some(Arg::Const(ty, self.value(ty, lanes)?))
+    }
+
+    /// An operand of type `ty`, computed from each lane of the constant `k`.
+    pub(super) fn map_constant(&self, ty: Id, k: Id, map: impl Fn(u64) -> Option<u64>) -> Option<Arg> {
+        let mut lanes = Lanes::of(self.module, k)?.bits;
+        for lane in &mut lanes {
+            *lane = map(*lane)?;
+        }
+        self.constant_lanes(ty, lanes)
+    }
+
+    /// The same from two constants.
+    pub(super) fn zip_constants(
+        &self,
+        ty: Id,
+        [a, b]: [Id; 2],
+        zip: impl Fn(u64, u64) -> Option<u64>,
+    ) -> Option<Arg> {
+        let (a, b) = (Lanes::of(self.module, a)?.bits, Lanes::of(self.module, b)?.bits);
+        self.constant_lanes(ty, a.into_iter().zip(b).map(|(a, b)| zip(a, b)).collect::<Option<_>>()?)
+    }
+
+    fn value(&self, ty: Id, lanes: Row<u64>) -> Option<Value> {
+        let (kind, _) = self.shape(ty).filter(|&(_, count)| count == lanes.len())?;
+        Some(assemble(self.module, ty, lanes.into_iter().map(|bits| kind.truncate(bits))))
     }
 
     /// The kind and number of lanes of a scalar or vector type.
@@ -122,6 +171,11 @@ impl<'a> Site<'a> {
     /// The width of each lane of the scalar or vector `id`.
     pub(super) fn width_of(&self, id: Id) -> Option<u32> {
         Some(self.shape(self.module.type_of(id))?.0.width())
+    }
+
+    /// Whether `id` is an integer or a vector of them.
+    pub(super) fn is_integer(&self, id: Id) -> bool {
+        matches!(self.shape(self.module.type_of(id)), Some((Kind::Int(_), _)))
     }
 
     /// Whether `ty` is for computing with, and not for storage only.
@@ -149,21 +203,20 @@ impl<'a> Site<'a> {
         })
     }
 
-    /// Whether denormals may be flushed here.
+    /// Whether an operation that looks idle may not be: denormals may be flushed here, or
+    /// rounding may treat the two signs differently, which turns +0 + -0 into -0.
     pub(super) fn may_flush(&self) -> bool {
+        let is_eventful =
+            |mode: Mode| mode.flush || matches!(mode.rounding, FPRoundingMode::RTP | FPRoundingMode::RTN);
         !self.env.is_plain
-            && self.formats().any(|format| self.env.regime.of(format).modes.iter().any(|mode| mode.flush))
+            && self.formats().any(|format| self.env.regime.of(format).modes.iter().any(is_eventful))
     }
 
     /// Whether fast math is on, and the module grants `needs` to this instruction.
     #[inline]
     pub(super) fn grants(&self, needs: Flags) -> bool {
-        self.env.fast_math && self.freedoms(self.result).contains(needs)
-    }
-
-    /// What the module grants to the instruction that defines `id`, given this one's formats.
-    pub(super) fn freedoms(&self, id: Id) -> Flags {
-        let granted = self.formats().map(|format| self.env.freedoms(self.module, id, format));
-        granted.reduce(Flags::intersection).unwrap_or(Flags::empty())
+        let granted = |format| self.env.freedoms(self.module, self.result, format);
+        self.env.fast_math
+            && self.formats().map(granted).reduce(Flags::intersection).is_some_and(|all| all.contains(needs))
     }
 }

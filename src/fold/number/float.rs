@@ -90,6 +90,11 @@ impl Float {
         Float { mode, ..self }
     }
 
+    /// Zero in another format, under the same mode.
+    pub(crate) fn in_format(self, format: FloatFormat) -> Float {
+        Float { bits: 0, format, ..self }
+    }
+
     pub(crate) fn with_bits(self, bits: u64) -> Float {
         Float { bits, ..self }
     }
@@ -146,6 +151,11 @@ impl Float {
     /// Whether it is finite, and neither zero nor denormal.
     pub fn is_normal(self) -> bool {
         self.is_finite() && self.magnitude() >> fraction_bits(self.format) != 0
+    }
+
+    /// Whether it is normal, and plus or minus a power of two.
+    pub(crate) fn is_power_of_two(self) -> bool {
+        self.is_normal() && self.bits & mask(fraction_bits(self.format)) == 0
     }
 
     /// Whether the sign bit is set.

@@ -1,13 +1,14 @@
 //! The standard rules, one file for each family. Evaluators are added first, and so tried first.
 
-mod composite;
-mod integer;
+mod constant;
+mod partial;
+mod relation;
 
 use super::Registry;
 
 pub(super) fn standard() -> Registry {
     let mut rules = Registry::empty();
-    integer::add(&mut rules);
-    composite::add(&mut rules);
+    constant::add(&mut rules);
+    partial::add(&mut rules);
     rules
 }

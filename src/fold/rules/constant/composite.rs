@@ -4,18 +4,17 @@
 
 use spirv::Op;
 
-use crate::fold::lanes::Lanes;
 use crate::fold::outcome::undefined_if;
 use crate::fold::value::constituent_count;
-use crate::fold::{Arg, Constants, Fold, Pattern, Reason, Registry, Site, Value};
+use crate::fold::{Constants, Reason, Registry, Value};
 use crate::ir::{Id, Module, Type};
 
 /// The shuffle index that selects no lane.
-pub(super) const UNDEFINED_LANE: u32 = u32::MAX;
+pub(in crate::fold::rules) const UNDEFINED_LANE: u32 = u32::MAX;
 
 const TOO_LARGE: Reason = Reason::unsupported("the constant would be too large");
 
-pub(super) fn add(rules: &mut Registry) {
+pub(in crate::fold::rules) fn add(rules: &mut Registry) {
     rules
         .on(Op::CompositeConstruct, "construct-const")
         .doc("the composite of the operands")
@@ -61,17 +60,6 @@ pub(super) fn add(rules: &mut Registry) {
         .on(Op::CopyLogical, "copylogical-const")
         .doc("the same constant in the other type")
         .moves(1, |c| copy_logical(c.module(), c.part(0)?.1, c.site.ty, 0, &mut (1 << 14)).ok_or(TOO_LARGE));
-    rules
-        .on(Op::CopyObject, "copy")
-        .also([Op::ExpectKHR])
-        .doc("a copy of x is x; an expectation goes once x is constant")
-        .partial([Pattern::ANY], |s, [x]| {
-            if s.op == Op::CopyObject || s.module.is_constant(x) { s.forward(x) } else { None }
-        });
-    rules
-        .on(Op::Select, "select-const")
-        .doc("a constant condition picks an operand, or lanes of both")
-        .partial([Pattern::CONSTANT, Pattern::ANY, Pattern::ANY], select);
 }
 
 fn construct(c: &Constants<'_>) -> Result<Value, Reason> {
@@ -97,7 +85,12 @@ fn construct(c: &Constants<'_>) -> Result<Value, Reason> {
 }
 
 /// The part of `value`, which has type `ty`, at `path`.
-pub(super) fn extract(module: &Module, mut ty: Id, mut value: Value, path: &[u32]) -> Option<Value> {
+pub(in crate::fold::rules) fn extract(
+    module: &Module,
+    mut ty: Id,
+    mut value: Value,
+    path: &[u32],
+) -> Option<Value> {
     for &index in path {
         // Every element of a constant cooperative matrix is the same, whichever this one is.
         let index = if matches!(module.ty(ty), Type::CooperativeMatrix { .. }) { 0 } else { index };
@@ -166,32 +159,4 @@ fn copy_logical(module: &Module, value: Value, ty: Id, depth: u32, budget: &mut 
         Op::ConstantComposite => members.collect::<Option<_>>().map(Value::Composite),
         _ => Some(Value::Replicated(Box::new(members.next()??))),
     }
-}
-
-fn select(s: &Site<'_>, [condition, if_true, if_false]: [Id; 3]) -> Option<Fold> {
-    let module = s.module;
-    let condition = Lanes::new(module, module.type_of(condition), &Value::of(module, condition)?)?.bits;
-    if condition.iter().all(|&lane| lane == condition[0]) {
-        return s.forward(if condition[0] != 0 { if_true } else { if_false });
-    }
-    let count = s.shape(s.ty)?.1 as u32;
-    let picks = (0..count).zip(condition);
-    if let (Some(if_true), Some(if_false)) = (Value::of(module, if_true), Value::of(module, if_false)) {
-        let lanes =
-            picks.map(|(index, pick)| if pick != 0 { &if_true } else { &if_false }.member(module, index));
-        return Some(Fold::Const(Value::Composite(lanes.collect::<Option<_>>()?)));
-    }
-    Some(shuffle_of(
-        if_true,
-        if_false,
-        picks.map(|(index, pick)| if pick != 0 { index } else { count + index }),
-    ))
-}
-
-/// The rewrite to a shuffle of `a` and `b`.
-pub(super) fn shuffle_of(a: Id, b: Id, indices: impl IntoIterator<Item = u32>) -> Fold {
-    Fold::rewrite(
-        Op::VectorShuffle,
-        [a.into(), b.into()].into_iter().chain(indices.into_iter().map(Arg::Literal)),
-    )
 }

@@ -1,0 +1,136 @@
+//! Comparisons that are decided by equal operands, or by the range of one.
+
+use spirv::FPFastMathMode as Flags;
+use spirv::Op::*;
+
+use super::bounds::{Bounds, Order};
+use super::known_bits::{INFORMATIVE, Known};
+use super::{ANY, CONSTANT, ONES, SAME, ZERO, binary, of};
+use crate::fold::lanes::Lanes;
+use crate::fold::number::Kind;
+use crate::fold::number::Sign::{self, Signed};
+use crate::fold::rules::relation::{self, Relation};
+use crate::fold::{Float, Fold, Int, Registry, Site};
+use crate::ir::Id;
+
+pub(super) fn add(rules: &mut Registry) {
+    for (op, holds, sign) in relation::INTEGER {
+        rules
+            .on(op, "icompare-self")
+            .doc("x == x and x <= x are true; x != x and x < x are false")
+            .partial([ANY, SAME], move |s, _| s.splat(holds.contains(Relation::EQ).into()));
+        rules
+            .on(op, "icompare-range")
+            .doc("a comparison with a constant that known bits, a clamp, min or max decide")
+            .commutative()
+            .partial([INFORMATIVE | of(&[ExtInst]), CONSTANT], move |s, [x, k]| {
+                let width = s.width_of(k)?;
+                compare_integers(s, holds, sign, [x, k], Known::of(s, x, width))
+            });
+        if holds != Relation::EQ && holds != Relation::NE {
+            rules
+                .on(op, "icompare-limit")
+                .doc("no integer is below the least or above the greatest")
+                .commutative()
+                .partial([ANY, if sign == Signed { CONSTANT } else { ZERO | ONES }], move |s, [x, k]| {
+                    let limit = s.int(k)?;
+                    let range = sign.limits(limit.width());
+                    s.splat(decide(s, holds, x, range, limit.read(sign), Relation::ORDERED)?.into())
+                });
+        }
+    }
+    rules.on(IEqual, "equal-offset").also([INotEqual]).doc("x + a == b is x == b - a").commutative().partial(
+        [of(&[IAdd]), CONSTANT],
+        |s, [sum, b]| {
+            let [x, a] = s.with_constant(sum, IAdd)?;
+            binary(s.op, x, s.zip_constants(s.module.type_of(x), [a, b], |a, b| Some(b.wrapping_sub(a)))?)
+        },
+    );
+
+    for (op, holds) in relation::FLOAT {
+        rules
+            .on(op, "fcompare-self")
+            .doc("x < x and its like, where NaN gives the same answer")
+            .partial([ANY, SAME], move |s, _| {
+                s.splat(holds.decide(Relation::EQ | Relation::UNORDERED)?.into())
+            });
+        rules
+            .on(op, "fcompare-range")
+            .doc("a comparison with a constant that a clamp, min or max decides, also for NaN")
+            .commutative()
+            .skips_flush()
+            .partial([of(&[ExtInst]), CONSTANT], move |s, ids| compare_floats(s, holds, ids, true));
+        rules
+            .on(op, "fcompare-self-not-nan")
+            .doc("x == x is true, and so on")
+            .needs(Flags::NOT_NAN)
+            .partial([ANY, SAME], move |s, _| s.splat(holds.contains(Relation::EQ).into()));
+        rules
+            .on(op, "fcompare-range-not-nan")
+            .doc("a comparison with a constant that a clamp, min or max decides")
+            .commutative()
+            .skips_flush()
+            .needs(Flags::NOT_NAN)
+            .partial([of(&[ExtInst]), CONSTANT], move |s, ids| compare_floats(s, holds, ids, false));
+    }
+}
+
+/// Compares the operand `x`, which lies in `range`, with the other operand `k`. Orderings outside
+/// `allowed` are known not to occur, and if it has `UNORDERED`, that may.
+fn decide<T: PartialOrd + Copy>(
+    s: &Site<'_>,
+    holds: Relation,
+    x: Id,
+    range: (T, T),
+    k: T,
+    allowed: Relation,
+) -> Option<bool> {
+    let is_first = s.operands()[0] == x.0;
+    let possible = if is_first { Relation::between(range, (k, k)) } else { Relation::between((k, k), range) };
+    holds.decide((possible | Relation::UNORDERED) & allowed)
+}
+
+fn compare_integers(
+    s: &Site<'_>,
+    holds: Relation,
+    sign: Sign,
+    [x, k]: [Id; 2],
+    known: Known,
+) -> Option<Fold> {
+    let (k, bounds) = (Lanes::of(s.module, k)?, Bounds::of(s, x));
+    let width = k.kind.width();
+    let lane = |(index, &k): (usize, &u64)| {
+        let read = |bits, sign| Int::new(bits, width).read(sign);
+        // A range holds under the other reading too, unless it spans the point where that wraps.
+        let reread = |low, high| Some((read(low, sign), read(high, sign))).filter(|(low, high)| low <= high);
+        let mut range = reread(known.least, known.most).unwrap_or(sign.limits(width));
+        if let Some(bounds @ Bounds { order: Order::Integer(own), .. }) = &bounds {
+            let (least, greatest) = own.limits(width);
+            let (low, high) = bounds.lane(index, [least as u64, greatest as u64]);
+            let bounded = reread(low, high).filter(|_| read(low, *own) <= read(high, *own));
+            range = bounded.unwrap_or(range);
+        }
+        let may_equal = k & known.least == known.least && k | known.most == known.most;
+        let allowed = if may_equal { Relation::ORDERED } else { Relation::NE };
+        decide(s, holds, x, range, read(k, sign), allowed).map(u64::from)
+    };
+    s.lanes(k.bits.iter().enumerate().map(lane).collect::<Option<_>>()?)
+}
+
+fn compare_floats(s: &Site<'_>, holds: Relation, [x, k]: [Id; 2], honours_nan: bool) -> Option<Fold> {
+    let bounds = Bounds::of(s, x)?;
+    let Lanes { kind: Kind::Float(format), bits, .. } = Lanes::of(s.module, k)? else { return None };
+    let may_be_nan = match bounds.order {
+        Order::Float { passes_nan } => passes_nan && honours_nan,
+        Order::Integer(_) => return None,
+    };
+    let infinity = Float::from_bits(format, 0).like(f64::INFINITY);
+    let lane = |(index, &k): (usize, &u64)| {
+        let read = |bits| Float::from_bits(format, bits).to_f64();
+        let (low, high) = bounds.lane(index, [(-infinity).bits(), infinity.bits()]);
+        let (low, high, k) = (read(low), read(high), read(k));
+        let allowed = if may_be_nan { Relation::all() } else { Relation::ORDERED };
+        (low <= high && !k.is_nan()).then(|| decide(s, holds, x, (low, high), k, allowed))?.map(u64::from)
+    };
+    s.lanes(bits.iter().enumerate().map(lane).collect::<Option<_>>()?)
+}

@@ -1,0 +1,183 @@
+//! Float identities that can change a result. Each names the freedoms that it needs.
+
+use spirv::Op::{self, *};
+use spirv::{FPFastMathMode as Flags, GlslStd450Op as Glsl, OpenclStd100Op as Cl};
+
+use super::float::{is, map_floats, negate};
+use super::{ANY, CONSTANT, ONE, SAME, ZERO, binary, of};
+use crate::fold::lanes::Lanes;
+use crate::fold::{Arg, Float, Fold, Registry, Site, Value};
+use crate::ir::{ExtSet, FloatFormat, Id};
+
+pub(super) fn add(rules: &mut Registry) {
+    zeros(rules);
+    reassociation(rules);
+}
+
+fn is_zero(s: &Site<'_>, k: Id) -> bool {
+    s.float(k).is_some_and(Float::is_zero)
+}
+
+fn zeros(rules: &mut Registry) {
+    let finite_unsigned = Flags::NOT_NAN | Flags::NSZ;
+    rules
+        .on(FAdd, "fadd-zero")
+        .doc("x + +0 = x")
+        .commutative()
+        .needs(Flags::NSZ)
+        .skips_flush()
+        .partial([ANY, ZERO], |s, [x, _]| s.forward(x));
+    rules
+        .on(FSub, "fsub-minus-zero")
+        .doc("x - -0 = x")
+        .needs(Flags::NSZ)
+        .skips_flush()
+        .partial([ANY, CONSTANT], |s, [x, k]| is(s, k, -0.0).then(|| s.forward(x))?);
+    rules
+        .on(FSub, "fsub-from-zero")
+        .doc("+0 - x = -x")
+        .needs(Flags::NSZ)
+        .partial([ZERO, ANY], |_, [_, x]| Some(negate(x)));
+    rules
+        .on(FNegate, "fnegate-difference")
+        .doc("-(x - y) = y - x")
+        .needs(Flags::NSZ)
+        .skips_flush()
+        .partial([of(&[FSub])], |s, [inner]| {
+            s.operands_of(inner, FSub).map(|[x, y]| Fold::rewrite(FSub, [y, x]))
+        });
+    rules
+        .on(FSub, "fsub-self")
+        .doc("x - x = 0")
+        .needs(Flags::NOT_NAN)
+        .partial([ANY, SAME], |s, _| s.splat(0));
+    rules
+        .on(FDiv, "fdiv-self")
+        .doc("x / x = 1")
+        .needs(Flags::NOT_NAN)
+        .partial([ANY, SAME], |s, _| s.splat(Float::one(s.formats().next()?).bits()));
+    rules
+        .on(FMul, "fmul-zero")
+        .also([VectorTimesScalar, MatrixTimesScalar, Dot])
+        .doc("x * 0 = 0")
+        .commutative()
+        .needs(finite_unsigned)
+        .partial([ANY, CONSTANT], |s, [_, k]| {
+            is_zero(s, k).then(|| s.splat(0).unwrap_or(Fold::Const(Value::Null)))
+        });
+    rules
+        .on(FDiv, "fdiv-of-zero")
+        .doc("0 / x = 0")
+        .needs(finite_unsigned)
+        .partial([CONSTANT], |s, [k]| is_zero(s, k).then(|| s.splat(0))?);
+    for (weight, end) in [(ZERO, 0), (ONE, 1)] {
+        rules
+            .on(Glsl::FMix, "fmix-end")
+            .doc("mix(x, y, 0) = x; mix(x, y, 1) = y")
+            .needs(finite_unsigned)
+            .skips_flush()
+            .partial([ANY, ANY, weight], move |s, ids| s.forward(ids[end]));
+    }
+    rules
+        .on(Dot, "dot-axis")
+        .doc("dot(v, (0, 1, 0)) = v.y")
+        .commutative()
+        .needs(finite_unsigned)
+        .skips_flush()
+        .partial([ANY, CONSTANT], |s, [v, axis]| {
+            let one = Float::one(s.formats().next()?);
+            let lanes = (0..).zip(Lanes::of(s.module, axis)?.bits);
+            let mut others = lanes.filter(|&(_, bits)| !one.with_bits(bits).is_zero());
+            let (index, _) =
+                others.next().filter(|&(_, bits)| bits == one.bits() && others.next().is_none())?;
+            let is_plain = !s.has_decoration(s.result, spirv::Decoration::FPFastMathMode);
+            is_plain.then(|| Fold::rewrite(CompositeExtract, [v.into(), Arg::Literal(index)]))
+        });
+}
+
+/// `combine` applied to the lanes of two constants, unless that overflows or loses precision to
+/// underflow, where the two steps might not have.
+fn merged(s: &Site<'_>, constants: [Id; 2], combine: fn(Float, Float) -> Float) -> Option<Arg> {
+    let zero = Float::from_bits(s.formats().next()?, 0);
+    let wide = zero.in_format(FloatFormat::F64);
+    s.zip_constants(s.ty, constants, |a, b| {
+        let (a, b) = (zero.with_bits(a), zero.with_bits(b));
+        let result = combine(a, b);
+        let is_exactly_zero = combine(wide.convert(a), wide.convert(b)).is_zero();
+        (result.is_normal() || is_exactly_zero).then_some(result.bits())
+    })
+}
+
+fn reassociation(rules: &mut Registry) {
+    rules.on(FDiv, "fdiv-by-constant").doc("x / a = x * (1 / a)").needs(Flags::ALLOW_RECIP).partial(
+        [ANY, CONSTANT],
+        |s, [x, k]| {
+            binary(
+                FMul,
+                x,
+                map_floats(s, k, |k| Some(k.like(1.0) / k).filter(|r| r.is_normal() && k.is_normal()))?,
+            )
+        },
+    );
+    rules
+        .on(FSub, "fsub-constant")
+        .doc("x - a = x + -a, so that it can join a chain")
+        .needs(Flags::ALLOW_REASSOC)
+        .partial([ANY, CONSTANT], |s, [x, k]| binary(FAdd, x, map_floats(s, k, |k| Some(-k))?));
+    let chains: [(Op, fn(Float, Float) -> Float); 2] = [(FAdd, |a, b| a + b), (FMul, |a, b| a * b)];
+    for (op, combine) in chains {
+        rules
+            .on(op, "float-chain")
+            .doc("(x + a) + b = x + (a + b); (x * a) * b = x * (a * b)")
+            .commutative()
+            .needs(Flags::ALLOW_REASSOC)
+            .partial([of(&[op]), CONSTANT], move |s, [inner, b]| {
+                let [x, a] = s.with_constant(inner, op)?;
+                binary(op, x, merged(s, [a, b], combine)?)
+            });
+    }
+    rules
+        .on(FSub, "fsub-cancels")
+        .doc("(x + y) - y = x")
+        .needs(Flags::ALLOW_REASSOC)
+        .skips_flush()
+        .partial([of(&[FAdd]), ANY], |s, [sum, y]| s.forward(s.partner(sum, FAdd, y)?));
+    rules
+        .on(FAdd, "fadd-cancels")
+        .doc("(x - y) + y = x")
+        .commutative()
+        .needs(Flags::ALLOW_REASSOC)
+        .skips_flush()
+        .partial([of(&[FSub]), ANY], |s, [difference, y]| {
+            s.operands_of(difference, FSub)
+                .filter(|&[_, other]| s.is_same(other, y))
+                .and_then(|[x, _]| s.forward(x))
+        });
+    rules
+        .on(FDiv, "fdiv-cancels")
+        .doc("(x * y) / y = x")
+        .needs(Flags::ALLOW_TRANSFORM)
+        .skips_flush()
+        .partial([of(&[FMul]), ANY], |s, [product, y]| s.forward(s.partner(product, FMul, y)?));
+    rules.on(FAdd, "factor-out").doc("x * a + x * b = x * (a + b)").needs(Flags::ALLOW_TRANSFORM).partial(
+        [of(&[FMul]), of(&[FMul])],
+        |s, [left, right]| {
+            let ([x, a], [y, b]) = (s.with_constant(left, FMul)?, s.with_constant(right, FMul)?);
+            s.is_same(x, y).then(|| binary(FMul, x, merged(s, [a, b], |a, b| a + b)?))?
+        },
+    );
+    rules
+        .on(FAdd, "contract")
+        .doc("x * y + z = fma(x, y, z), if the module imports a set that has it")
+        .commutative()
+        .needs(Flags::ALLOW_CONTRACT)
+        .partial([of(&[FMul]), ANY], |s, [product, z]| {
+            let [x, y] = s.operands_of(product, FMul).filter(|_| s.shape(s.ty).is_some())?;
+            let (set, number) = s.module.imports.iter().find_map(|&(id, set)| match set {
+                ExtSet::Glsl => Some((id, Glsl::Fma as u32)),
+                ExtSet::OpenCl => Some((id, Cl::fma as u32)),
+                _ => None,
+            })?;
+            Some(Fold::rewrite(ExtInst, [set.into(), Arg::Literal(number), x.into(), y.into(), z.into()]))
+        });
+}
