@@ -1,0 +1,29 @@
+//! The passes, on small modules with before and after.
+
+#[path = "../support/before_after.rs"]
+mod before_after;
+
+use spirv_fold::Options;
+use spirv_fold::passes::Builtin::{self, *};
+
+const NAMED: &[Builtin] = &[
+    Specialize,
+    FoldSpecConstants,
+    Promote,
+    Simplify,
+    Propagate,
+    RemoveDeadCode,
+    MergeBlocks,
+    RemoveDeadGlobals,
+];
+
+macro_rules! files {
+    ($($name:ident)*) => {$(
+        #[test]
+        fn $name() {
+            before_after::run_file(concat!("passes/", stringify!($name), ".spvasm"), &Options::new(), NAMED);
+        }
+    )*};
+}
+
+files!(promote);
