@@ -15,7 +15,7 @@ pub mod validate;
 
 pub use ir::Module;
 pub use passes::{
-    Error, Options, Pipeline, Prepared, Report, SpecValue, Specialization, specialization_constants,
+    Error, Level, Options, Pipeline, Prepared, Report, SpecValue, Specialization, specialization_constants,
 };
 pub use {rspirv, spirv};
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use spirv_fold::{Options, Pipeline};
+use spirv_fold::{Level, Options, Pipeline};
 
 use super::batch::{self, Jobs};
 use super::failure::{Failure, InFile, Result, is_standard};
@@ -45,6 +45,14 @@ struct Passes {
     #[arg(long)]
     freeze_spec_const: bool,
 
+    /// Also inline, unroll, split aggregates and reuse values; -Os does so without growing the code
+    #[arg(short = 'O')]
+    optimize: bool,
+
+    /// The second letter of `-Os`, which parses as two flags.
+    #[arg(short = 's', requires = "optimize", hide = true)]
+    for_size: bool,
+
     /// Also use the inexact float identities that the module itself permits
     #[arg(long)]
     fast_math: bool,
@@ -52,7 +60,13 @@ struct Passes {
 
 impl Passes {
     fn pipeline(&self, reporting: &Reporting) -> Pipeline {
+        let level = match (self.optimize, self.for_size) {
+            (false, _) => Level::Fold,
+            (true, true) => Level::Size,
+            (true, false) => Level::Speed,
+        };
         let options = Options::new()
+            .level(level)
             .specialization(self.specs.specialization())
             .freeze_spec_constants(self.freeze_spec_const)
             .fast_math(self.fast_math)

@@ -1,7 +1,7 @@
 //! Our passes by name, and the order in which the standard pipeline runs them.
 
 use super::settle::{self, Steps};
-use super::{Context, Error, Options, dead, ids, spec};
+use super::{Context, Error, Level, Options, dead, ids, spec};
 use crate::ir::Module;
 
 /// The passes that come with the library. Each keeps a valid module valid, so they can run in any
@@ -27,6 +27,9 @@ pub enum Builtin {
     /// Runs the five passes above on each function, and carries constants across calls, until
     /// nothing is left to do.
     Settle,
+    /// What [`Level::Speed`] and [`Level::Size`] add: runs every pass that works inside functions
+    /// until nothing is left to do. At [`Level::Size`] it is undone if the code has grown.
+    Optimize,
     /// Removes the functions that no entry point or export reaches.
     RemoveDeadFunctions,
     /// Removes unused types, constants, and private and workgroup variables.
@@ -47,6 +50,7 @@ impl Builtin {
             Self::RemoveDeadCode => "remove-dead-code",
             Self::MergeBlocks => "merge-blocks",
             Self::Settle => "settle",
+            Self::Optimize => "optimize",
             Self::RemoveDeadFunctions => "remove-dead-functions",
             Self::RemoveDeadGlobals => "remove-dead-globals",
             Self::CompactIds => "compact-ids",
@@ -54,9 +58,13 @@ impl Builtin {
     }
 
     /// The passes that `options` ask for.
-    pub(super) fn standard(_options: &Options) -> impl Iterator<Item = Builtin> {
+    pub(super) fn standard(options: &Options) -> impl Iterator<Item = Builtin> {
         use Builtin::*;
-        [Specialize, FoldSpecConstants, Settle, RemoveDeadFunctions, RemoveDeadGlobals].into_iter()
+        let optimize = (options.level != Level::Fold).then_some(Optimize);
+        [Specialize, FoldSpecConstants, Settle, RemoveDeadFunctions]
+            .into_iter()
+            .chain(optimize)
+            .chain([RemoveDeadGlobals])
     }
 
     pub(super) fn run(self, module: &mut Module, cx: &mut Context<'_>) -> Result<(), Error> {
@@ -67,6 +75,7 @@ impl Builtin {
             Self::RemoveDeadCode => Steps::REMOVE_DEAD,
             Self::MergeBlocks => Steps::MERGE,
             Self::Settle => Steps::DEFAULT,
+            Self::Optimize => return optimize(module, cx),
             _ => return cx.try_measure(self.name(), |cx| self.run_on_module(module, cx)).map(drop),
         };
         settle::run(module, cx, steps);
@@ -83,4 +92,16 @@ impl Builtin {
             _ => unreachable!("{self:?} works on one function at a time"),
         })
     }
+}
+
+fn optimize(module: &mut Module, cx: &mut Context<'_>) -> Result<(), Error> {
+    // Passes judge size by estimates, so only a comparison afterwards makes it a promise.
+    let fallback = (cx.options.level == Level::Size).then(|| module.clone());
+    settle::run(module, cx, Steps::all());
+    Builtin::RemoveDeadFunctions.run(module, cx)?;
+    if let Some(fallback) = fallback.filter(|fallback| fallback.code_size() < module.code_size()) {
+        *module = fallback;
+        cx.forget_everything(module);
+    }
+    Ok(())
 }

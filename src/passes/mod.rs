@@ -25,7 +25,7 @@ mod values;
 pub use builtin::Builtin;
 pub use context::Context;
 pub use error::Error;
-pub use options::Options;
+pub use options::{Level, Options};
 pub use pipeline::{Changed, Pass, Pipeline};
 pub use prepared::Prepared;
 pub use report::{Explanation, Location, PassStats, Report, Warning};

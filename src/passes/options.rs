@@ -2,10 +2,26 @@
 
 use super::{SpecKey, SpecValue, Specialization};
 
+/// How much to do besides folding.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Level {
+    /// Folds, and removes what that leaves dead. Nothing is copied.
+    #[default]
+    Fold,
+    /// `-Os`: whatever of [`Level::Speed`] does not grow the code. The result is never larger than
+    /// that of [`Level::Fold`].
+    Size,
+    /// `-O`: also inlines calls, unrolls loops, splits aggregates and reuses values, so that more
+    /// becomes constant.
+    Speed,
+}
+
 /// How to fold. The default is exact, freezes nothing, and never grows the code.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Options {
+    pub(crate) level: Level,
     pub(crate) specialization: Specialization,
     pub(crate) fast_math: bool,
     pub(crate) explain: bool,
@@ -34,6 +50,12 @@ impl Options {
     /// [`freeze_spec_constants`](Self::freeze_spec_constants) have set.
     pub fn specialization(mut self, specialization: Specialization) -> Self {
         self.specialization = specialization;
+        self
+    }
+
+    /// Sets how much is done besides folding.
+    pub fn level(mut self, level: Level) -> Self {
+        self.level = level;
         self
     }
 

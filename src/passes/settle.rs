@@ -24,7 +24,11 @@ bitflags::bitflags! {
 
 impl Steps {
     /// Those of the default pipeline.
-    pub const DEFAULT: Steps = Steps::all();
+    pub const DEFAULT: Steps = Steps::PROMOTE
+        .union(Steps::SIMPLIFY)
+        .union(Steps::PROPAGATE)
+        .union(Steps::REMOVE_DEAD)
+        .union(Steps::MERGE);
     /// Those that can use a value that has become known.
     pub const AFTER_NEW_CONSTANTS: Steps = Steps::all();
 }
