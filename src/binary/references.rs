@@ -44,9 +44,10 @@ impl References {
     #[inline]
     pub fn is_type(&self, module: &Module, id: Id) -> bool {
         let def = module.def(id);
+        // Only types are pure and have a result without a type.
         def.ty() == Id::NONE
             && def.result() != Id::NONE
-            && (grammar::info(def.op()).is_type || def.op() == Op::Nop)
+            && (def.effect() == Effect::Pure || def.op() == Op::Nop)
     }
 
     /// Checks an instruction that has just been read, and whose result is not defined yet.
@@ -56,11 +57,13 @@ impl References {
         if info.has_type && !self.is_type(module, inst.ty()) {
             self.check_result_type(module, inst, handle)?;
         }
-        let mut is_plain = !info.names_code;
-        for id in inst.ids() {
+        let mut visible = 0;
+        inst.visit_ids(|id| {
             let def = module.def_id(id);
-            is_plain &= (def != InstId::NONE) & ((def < self.first_function) | (def >= self.function));
-        }
+            visible +=
+                usize::from((def != InstId::NONE) & ((def < self.first_function) | (def >= self.function)));
+        });
+        let is_plain = !info.names_code & (visible == inst.id_count());
         if !is_plain {
             if self.function == LAST { &mut self.global } else { &mut self.local }.push(handle);
         }

@@ -38,6 +38,17 @@ impl IdMask {
         IdMask(self.0 & ((1u64 << len.min(Self::WORDS)) - 1) as u32)
     }
 
+    /// The first `N` of `words` with zero for each that is no id, and the mask of the ids after those.
+    #[inline]
+    pub fn split<const N: usize>(self, words: &[u32; N]) -> ([u32; N], IdMask) {
+        (std::array::from_fn(|at| words[at] & (self.0 >> at & 1).wrapping_neg()), IdMask(self.0 >> N << N))
+    }
+
+    #[inline]
+    pub fn count(self) -> usize {
+        self.0.count_ones() as usize
+    }
+
     /// Removes and returns the lowest position.
     #[inline]
     pub fn pop(&mut self) -> Option<usize> {

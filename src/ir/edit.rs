@@ -31,7 +31,7 @@ impl Module {
     }
 
     /// Finds the ids among `operands`, and the instruction's effect.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn classify(&self, info: &OpInfo, operands: &[u32]) -> Result<Classified, Flaw> {
         match info.shape.ids(operands) {
             Some(ids) => Ok(Classified { ids, effect: info.effect, unknown_at: None }),
@@ -39,6 +39,7 @@ impl Module {
         }
     }
 
+    #[inline(never)]
     fn classify_by_layout(&self, info: &OpInfo, operands: &[u32]) -> Result<Classified, Flaw> {
         let context = self.layout_context(info.op, operands);
         let (mut ids, mut effect) = (IdMask::EMPTY, info.effect);

@@ -64,17 +64,21 @@ impl Record {
     }
 
     /// The positions of the operand words that are ids. `words` is the arena.
-    #[inline]
+    #[inline(always)]
     pub fn id_positions(&self, words: &[u32]) -> IdPositions {
         let len = usize::from(self.len);
         let mut positions = IdPositions { first: self.ids, pattern: self.ids, rest: IdMask::WORDS..len };
         if len > IdMask::WORDS && self.op == Op::EntryPoint {
-            // A name of any length stands between the function and the interface.
-            let name = grammar::string_words(&words[self.operand_range()][2..]).unwrap_or(len);
             positions.pattern = IdMask::FULL;
-            positions.rest.start = positions.rest.start.max(2 + name);
+            positions.rest.start = self.interface_start(words).max(IdMask::WORDS);
         }
         positions
+    }
+
+    /// A name of any length stands between an entry point's function and its interface.
+    #[cold]
+    fn interface_start(&self, words: &[u32]) -> usize {
+        2 + grammar::string_words(&words[self.operand_range()][2..]).unwrap_or(self.len.into())
     }
 }
 
@@ -143,6 +147,32 @@ impl<'m> Inst<'m> {
         self.record.opaque
     }
 
+    /// Calls `visit` with each id among the operands, and perhaps with [`Id::NONE`] too.
+    ///
+    /// For sweeps over whole functions. A loop that runs once for each id ends unpredictably, and
+    /// that costs more than looking at a few words in vain.
+    #[inline(always)]
+    pub(crate) fn visit_ids(self, mut visit: impl FnMut(Id)) {
+        let mut rest = self.record.ids;
+        if let Some(words) = self.words[self.record.at as usize..].first_chunk::<3>() {
+            let ids;
+            (ids, rest) = rest.split(words);
+            ids.into_iter().for_each(|id| visit(Id(id)));
+            if rest == IdMask::EMPTY && usize::from(self.record.len) <= IdMask::WORDS {
+                return;
+            }
+        }
+        IdPositions { first: rest, ..self.id_positions() }.for_each(|at| visit(self.id(at)));
+    }
+
+    /// Whether `holds` of some id among the operands. It must not hold of [`Id::NONE`].
+    #[inline(always)]
+    pub(crate) fn any_id(self, mut holds: impl FnMut(Id) -> bool) -> bool {
+        let mut any = false;
+        self.visit_ids(|id| any |= holds(id));
+        any
+    }
+
     /// The result, or [`Id::NONE`].
     #[inline]
     pub(crate) fn result(self) -> Id {
@@ -178,6 +208,16 @@ impl<'m> Inst<'m> {
         self.record.id_positions(self.words)
     }
 
+    /// The number of ids among the operands.
+    #[inline]
+    pub(crate) fn id_count(self) -> usize {
+        if usize::from(self.record.len) <= IdMask::WORDS {
+            self.record.ids.count()
+        } else {
+            self.id_positions().count()
+        }
+    }
+
     /// The opcode's number, known or not.
     #[inline]
     pub(crate) fn opcode(self) -> u16 {
@@ -206,19 +246,26 @@ impl<'m> Inst<'m> {
     /// The labels that a terminator may branch to, in operand order and with repeats.
     #[inline]
     pub(crate) fn targets(self) -> impl Iterator<Item = Id> + 'm {
-        let skipped = match self.op() {
-            Op::Branch => 0,
-            Op::BranchConditional | Op::Switch => 1,
-            _ => usize::MAX,
+        let operands = self.operands();
+        let (labels, step) = match self.op() {
+            Op::Branch => (operands, 1),
+            Op::BranchConditional => (&operands[1..3], 1),
+            Op::Switch => (&operands[1..], self.case_width()),
+            _ => (&[][..], 1),
         };
-        self.ids().skip(skipped)
+        labels.iter().step_by(step).copied().map(Id)
+    }
+
+    /// The words in one case of an `OpSwitch`.
+    #[inline]
+    fn case_width(self) -> usize {
+        if self.record.ids.contains(3) { 2 } else { 3 }
     }
 
     /// The `(literal, label)` cases of an `OpSwitch`. A literal below 32 bits keeps its extension
     /// to 32.
     pub(crate) fn cases(self) -> impl Iterator<Item = (u64, Id)> + 'm {
-        let width = if self.record.ids.contains(3) { 2 } else { 3 };
-        self.operands()[2..].chunks_exact(width).map(|case| match *case {
+        self.operands()[2..].chunks_exact(self.case_width()).map(|case| match *case {
             [low, high, label] => (u64::from(high) << 32 | u64::from(low), Id(label)),
             _ => (u64::from(case[0]), Id(case[1])),
         })

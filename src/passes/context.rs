@@ -129,6 +129,7 @@ impl Changes {
     /// Records that `id` is defined differently, so that its users are looked at again.
     #[inline]
     pub fn touch(&mut self, id: Id) {
+        debug_assert_ne!(id, Id::NONE);
         self.values[id].time = self.now;
     }
 

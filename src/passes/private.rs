@@ -67,7 +67,7 @@ impl PrivateVariables {
         for inst in module.functions[index].body().map(|inst| module.inst(inst)) {
             if inst.op() == Op::Phi {
                 phis.push(inst);
-            } else if inst.effect() != Effect::Describes && inst.ids().any(|id| self.roots[id] != Id::NONE) {
+            } else if inst.effect() != Effect::Describes && inst.any_id(|id| self.roots[id] != Id::NONE) {
                 match (inst.op(), derived_from(inst)) {
                     (Op::Load, _) if inst.effect() == Effect::Reads => {
                         self.note(inst.id(0), Unused::FOR_READING)

@@ -122,10 +122,7 @@ impl Marker {
     #[inline]
     fn keep_branch(&mut self, work: &Work<'_, '_>, block: BlockIndex) {
         self.is_kept[block as usize] = true;
-        work.module
-            .inst(work.function.blocks[block as usize].terminator())
-            .ids()
-            .for_each(|id| self.mark(id));
+        work.module.inst(work.function.blocks[block as usize].terminator()).visit_ids(|id| self.mark(id));
         if !work.flow.cfg.is_reachable(block) {
             // No construct holds it, but its targets must stay.
             let merges = work.function.blocks[block as usize].merge(work.module).into_iter();
@@ -142,10 +139,7 @@ impl Marker {
     fn keep_construct(&mut self, work: &Work<'_, '_>, mut header: Option<BlockIndex>) {
         while let Some(block) = header.filter(|&block| !self.is_kept[block as usize]) {
             self.is_kept[block as usize] = true;
-            work.module
-                .inst(work.function.blocks[block as usize].terminator())
-                .ids()
-                .for_each(|id| self.mark(id));
+            work.module.inst(work.function.blocks[block as usize].terminator()).visit_ids(|id| self.mark(id));
             header = work.flow.structure.enclosing(block);
         }
     }
@@ -161,7 +155,7 @@ impl Marker {
     #[inline]
     fn mark_operands(&mut self, work: &Work<'_, '_>, inst: Inst<'_>) {
         if inst.op() != Op::Phi {
-            return inst.ids().for_each(|id| self.mark(id));
+            return inst.visit_ids(|id| self.mark(id));
         }
         for (value, source) in inst.incoming() {
             self.mark(value);

@@ -82,7 +82,7 @@ impl Live {
     #[inline]
     fn mark_uses(&mut self, inst: Inst<'_>) {
         self.ids.insert(inst.ty());
-        inst.ids().for_each(|id| _ = self.ids.insert(id));
+        inst.visit_ids(|id| _ = self.ids.insert(id));
     }
 
     fn mark_roots(&mut self, module: &Module) {
@@ -130,7 +130,10 @@ impl Live {
                 || must_stay(module, inst);
             is_continued = inst.result_id().is_none()
                 && !matches!(inst.op(), Op::Line | Op::NoLine | Op::TypeForwardPointer);
-            if is_live {
+            if is_live && !has_forward_references && inst.effect() != Effect::Describes {
+                self.ids.insert(inst.result());
+                self.mark_uses(inst);
+            } else if is_live {
                 late.push(inst);
             } else if has_forward_references {
                 passed.insert(inst.result());

@@ -77,7 +77,7 @@ impl Accesses {
                 let inst = work.module.inst(handle);
                 if inst.op() == Op::Phi {
                     phis.extend(work.module.pointee(inst.ty()).map(|_| inst));
-                } else if inst.ids().any(|id| self.pointees[id] != 0) {
+                } else if inst.any_id(|id| self.pointees[id] != 0) {
                     self.visit(work.module, handle, position);
                 }
             }

@@ -177,7 +177,14 @@ impl Sweep<'_, '_> {
 
 /// Replaces the merged ids in one instruction, but for its first `kept` ids.
 #[inline]
-fn redirect(module: &mut Module, cx: &mut Context<'_>, inst: InstId, mut kept: usize) {
+fn redirect(module: &mut Module, cx: &mut Context<'_>, inst: InstId, kept: usize) {
+    let view = module.inst(inst);
+    if view.any_id(|id| cx.changes.has_alias(id)) | cx.changes.has_alias(view.ty()) {
+        replace_aliases(module, cx, inst, kept);
+    }
+}
+
+fn replace_aliases(module: &mut Module, cx: &mut Context<'_>, inst: InstId, mut kept: usize) {
     let old = module.inst(inst);
     let (ty, result) = (old.ty(), old.result());
     let mut changed = module.map_ids(inst, |id| {

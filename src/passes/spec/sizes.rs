@@ -69,9 +69,23 @@ pub(super) fn check(module: &mut Module, cx: &Context<'_>) -> Result<(), Cause> 
         }
     }
     if has_new_array {
-        let body = module.functions().iter().flat_map(|function| function.body());
-        for inst in module.globals().iter().copied().chain(body) {
-            check_lengths(module, module.inst(inst), &is_new)?;
+        let blocks = module.functions().iter().flat_map(|function| &function.blocks);
+        for insts in blocks.map(|block| &block.insts[..]).chain([module.globals()]) {
+            let is_composite = |inst: &Inst<'_>| {
+                use Op::*;
+                matches!(
+                    inst.op(),
+                    CompositeConstruct
+                        | CompositeExtract
+                        | CompositeInsert
+                        | ConstantComposite
+                        | SpecConstantComposite
+                        | SpecConstantOp
+                )
+            };
+            for inst in insts.iter().map(|&inst| module.inst(inst)).filter(is_composite) {
+                check_lengths(module, inst, &is_new)?;
+            }
         }
     }
     let is_risky =
@@ -82,7 +96,6 @@ pub(super) fn check(module: &mut Module, cx: &Context<'_>) -> Result<(), Cause> 
     Ok(())
 }
 
-#[inline]
 fn check_lengths(module: &Module, inst: Inst<'_>, is_new: &impl Fn(Id) -> bool) -> Result<(), Cause> {
     let new_length = |ty| match module.ty(ty) {
         Type::Array { length, .. } if is_new(length) => module.int_constant(length),

@@ -8,7 +8,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 use spirv::Op;
 
-use crate::fold::{Fold, Outcome};
 use crate::ir::{Function, Id, Inst, InstId, Module, Type};
 use crate::passes::settle::Work;
 
@@ -116,15 +115,7 @@ impl Components {
                 )?
                 .0;
         }
-        match work.cx.registry.fold(work.module, &work.cx.env, op, ty, id, &operands) {
-            Outcome::Folded { fold: Fold::Const(value), .. }
-                if work.cx.env.allows_constants_of(work.module, ty) =>
-            {
-                value.intern(work.module, ty)
-            }
-            Outcome::Folded { fold: Fold::Same(value), .. } => Some(value),
-            _ => None,
-        }
+        work.evaluate(op, ty, id, &operands)
     }
 }
 

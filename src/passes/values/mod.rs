@@ -1,6 +1,7 @@
 //! Finding what values are equal to, inside one function.
 
 mod components;
+mod counters;
 mod propagate;
 pub(super) mod restrictions;
 mod rewrite;

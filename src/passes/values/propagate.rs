@@ -10,9 +10,8 @@ use smallvec::SmallVec;
 use spirv::Op;
 
 use super::components::Components;
-use super::decided_target;
+use super::{counters, decided_target};
 use crate::analysis::BlockIndex;
-use crate::fold::{Fold, Outcome};
 use crate::grammar::Effect;
 use crate::ir::{Id, IdMap, InstId, Module};
 use crate::passes::control::Exit;
@@ -35,11 +34,16 @@ struct User {
     previous: u32,
 }
 
+/// The position of a phi of which nothing is to be assumed.
+const VARYING: u32 = u32::MAX;
+
 #[derive(Default)]
 pub(in crate::passes) struct Propagator {
     assumptions: Vec<Assumption>,
     /// Each value's assumption, counted from one.
     positions: IdMap<u32>,
+    /// The phis whose position is [`VARYING`].
+    varying: Vec<Id>,
     users: Vec<User>,
     exits: Vec<Exit>,
     is_reached: Vec<bool>,
@@ -101,23 +105,38 @@ impl Propagator {
     }
 
     /// Lists the candidates, and says whether a composite is carried around a loop.
-    fn find_candidates(&mut self, work: &Work<'_, '_>) -> bool {
-        let (module, cfg) = (&*work.module, &work.flow.cfg);
+    fn find_candidates(&mut self, work: &mut Work<'_, '_>) -> bool {
         self.candidates.clear();
+        self.varying.drain(..).for_each(|id| self.positions[id] = 0);
         let mut has_composite_phi = false;
-        for &block in cfg.order() {
-            let is_forward = |source| cfg.rank(source) < cfg.rank(block);
-            if cfg.predecessors(block).iter().all(|&source| is_forward(source)) {
+        for rank in 0..work.flow.cfg.order().len() {
+            let block = work.flow.cfg.order()[rank];
+            if work
+                .flow
+                .cfg
+                .predecessors(block)
+                .iter()
+                .all(|&source| work.flow.cfg.rank(source) < rank as u32)
+            {
                 continue;
             }
+            let repeats = counters::plainly_repeats(work, block);
+            let (module, cfg) = (&*work.module, &work.flow.cfg);
+            let is_forward = |source| cfg.rank(cfg.index(source)) < rank as u32;
             for handle in work.function.blocks[block as usize].phis(module) {
                 let phi = module.inst(handle);
+                let id = phi.result();
                 has_composite_phi |= module.member_count(phi.ty()).is_some();
-                // A start that another phi computes depends on a candidate too, or it varies.
-                if phi
-                    .incoming()
-                    .any(|(value, source)| is_forward(cfg.index(source)) && is_fixed(module, value))
+                if repeats
+                    && phi.incoming().any(|(next, source)| {
+                        !is_forward(source) && counters::plainly_differs(module, id, next)
+                    })
                 {
+                    self.positions[id] = VARYING;
+                    self.varying.push(id);
+                } else if phi.incoming().any(|(start, source)| is_forward(source) && is_fixed(module, start))
+                {
+                    // Any other start depends on one of these, or it varies.
                     self.candidates.push(handle);
                 }
             }
@@ -169,8 +188,12 @@ impl Propagator {
                 return self.branch(work, handle, block, is_first);
             }
             _ if !is_first && self.assumed(id).is_none() => return,
+            Op::Phi if self.positions[id] == VARYING => return,
             Op::Phi => self.meet(work, handle, block),
-            _ if inst.effect() == Effect::Pure && inst.ids().any(|id| self.assumed(id).is_some()) => {
+            _ if inst.any_id(|id| self.positions[id].wrapping_add(1) > 1)
+                && inst.effect() == Effect::Pure
+                && inst.ids().any(|id| self.assumed(id).is_some()) =>
+            {
                 self.fold(work, handle)
             }
             _ => None,
@@ -229,17 +252,7 @@ impl Propagator {
             let assumed = self.assumed(inst.id(at)).filter(|&value| work.module.is_constant(value));
             operands[at] = assumed.map_or(operands[at], Id::word);
         }
-        let ty = inst.ty();
-        match work.cx.registry.fold(work.module, &work.cx.env, inst.op(), ty, inst.result(), &operands) {
-            Outcome::Folded { fold: Fold::Const(value), .. }
-                if work.cx.env.allows_constants_of(work.module, ty) =>
-            {
-                value.intern(work.module, ty)
-            }
-            Outcome::Folded { fold: Fold::Same(value), .. } => Some(value),
-            _ => None,
-        }
-        .filter(|&value| work.module.is_constant(value))
+        work.constant_for(handle, &operands)
     }
 
     fn branch(&mut self, work: &Work<'_, '_>, handle: InstId, block: BlockIndex, is_first: bool) {

@@ -54,6 +54,26 @@ impl Work<'_, '_> {
         true
     }
 
+    /// The constant that `inst` would give with these operands.
+    pub(super) fn constant_for(&mut self, inst: InstId, operands: &[u32]) -> Option<Id> {
+        let inst = self.module.inst(inst);
+        self.evaluate(inst.op(), inst.ty(), inst.result(), operands)
+    }
+
+    /// The constant that an instruction would give, with the decorations of `result`.
+    pub(super) fn evaluate(&mut self, op: Op, ty: Id, result: Id, operands: &[u32]) -> Option<Id> {
+        match self.cx.registry.fold(self.module, &self.cx.env, op, ty, result, operands) {
+            Outcome::Folded { fold: Fold::Const(value), .. }
+                if self.cx.env.allows_constants_of(self.module, ty) =>
+            {
+                value.intern(self.module, ty)
+            }
+            Outcome::Folded { fold: Fold::Same(value), .. } => Some(value),
+            _ => None,
+        }
+        .filter(|&value| self.module.is_constant(value))
+    }
+
     fn apply(&mut self, handle: InstId, rule: &str, fold: Fold, cursor: &mut Cursor) -> bool {
         let inst = self.module.inst(handle);
         let (ty, id) = (inst.ty(), inst.result());

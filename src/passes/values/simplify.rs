@@ -154,10 +154,10 @@ impl Simplifier {
     fn substitute(&mut self, work: &mut Work<'_, '_>, handle: InstId) -> bool {
         let inst = work.module.inst(handle);
         let (mut is_news, mut has_alias) = (false, false);
-        for id in inst.ids() {
+        inst.visit_ids(|id| {
             is_news |= work.cx.changes.is_touched_since(id, self.since);
             has_alias |= work.cx.changes.has_alias(id);
-        }
+        });
         if has_alias {
             for at in inst.id_positions() {
                 self.substitute_operand(work, handle, at);
