@@ -3,9 +3,15 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+<<<<<<< Updated upstream
 use spirv_fold::{Level, Options, Pipeline};
+=======
+use spirv_fold::interp::CheckOptions;
+use spirv_fold::{Options, Pipeline};
+>>>>>>> Stashed changes
 
 use super::batch::{self, Jobs};
+use super::check;
 use super::failure::{Failure, InFile, Result, is_standard};
 use super::input::Input;
 use super::output;
@@ -21,8 +27,8 @@ pub struct Args {
 
     /// Where to write: a binary, assembly if the name ends in .spvasm, a folder, or -
     ///
-    /// It may be left out with --explain, --stats or --json.
-    #[arg(short, long, value_name = "OUT", required_unless_present_any = ["explain", "stats", "json"])]
+    /// It may be left out with --explain, --stats, --json or --verify.
+    #[arg(short, long, value_name = "OUT", required_unless_present_any = ["explain", "stats", "json", "verify"])]
     output: Option<PathBuf>,
 
     #[command(flatten)]
@@ -56,9 +62,19 @@ struct Passes {
     /// Also use the inexact float identities that the module itself permits
     #[arg(long)]
     fast_math: bool,
+
+    /// Check that the result computes the same as the input, and write nothing if it does not
+    #[arg(long)]
+    verify: bool,
 }
 
 impl Passes {
+    fn verification(&self) -> Option<CheckOptions> {
+        self.verify.then(|| {
+            CheckOptions::new().specialization(self.specs.specialization()).fast_math(self.fast_math)
+        })
+    }
+
     fn pipeline(&self, reporting: &Reporting) -> Pipeline {
         let level = match (self.optimize, self.for_size) {
             (false, _) => Level::Fold,
@@ -80,6 +96,7 @@ pub fn run(args: &Args) -> Result {
     let input = args.input.as_deref().expect("clap requires it without a subcommand");
     let output = args.output.as_deref();
     let pipeline = args.passes.pipeline(&args.reporting);
+    let verification = args.passes.verification();
     let is_folder = !is_standard(input) && input.is_dir();
     let mut reporter = Reporter::new(&args.reporting, is_folder, output.is_some_and(is_standard));
     if is_folder {
@@ -88,12 +105,20 @@ pub fn run(args: &Args) -> Result {
         }
         let work = |file: &PathBuf| {
             let name = file.strip_prefix(input).expect("it was found below the input");
-            fold(&pipeline, file, output.map(|folder| Target::InFolder(folder.join(name))))
+            fold(
+                &pipeline,
+                verification.as_ref(),
+                file,
+                output.map(|folder| Target::InFolder(folder.join(name))),
+            )
         };
         args.jobs
             .run(&batch::find_modules(input, output)?, work, |file, folded| reporter.module(file, folded))?;
     } else {
-        reporter.module(input, fold(&pipeline, input, output.map(|path| Target::File(path.into()))));
+        reporter.module(
+            input,
+            fold(&pipeline, verification.as_ref(), input, output.map(|path| Target::File(path.into()))),
+        );
     }
     reporter.finish()
 }
@@ -104,13 +129,22 @@ enum Target {
     InFolder(PathBuf),
 }
 
-fn fold(pipeline: &Pipeline, path: &Path, target: Option<Target>) -> Result<Folded> {
+fn fold(
+    pipeline: &Pipeline,
+    verification: Option<&CheckOptions>,
+    path: &Path,
+    target: Option<Target>,
+) -> Result<Folded> {
     let input = Input::read(path)?;
     let mut module = input.module()?;
     let before = Size { instructions: module.code_size(), bytes: 4 * input.words().len() };
     let assembly = input.into_text();
+    let original = verification.map(|options| (module.clone(), options));
     let report = pipeline.run(&mut module).in_file(path)?;
     let words = module.to_words();
+    if let Some((original, options)) = original {
+        check::verify(path, &original, &words, options)?;
+    }
     if let Some(Target::InFolder(file)) = &target {
         file.parent().map_or(Ok(()), |folder| fs::create_dir_all(folder).in_file(folder))?;
     }

@@ -5,12 +5,14 @@
 
 mod assemble;
 mod batch;
+mod check;
 mod disassemble;
 mod failure;
 mod fold;
 mod input;
 mod output;
 mod report;
+mod run;
 mod spec;
 mod specs;
 mod table;
@@ -52,6 +54,10 @@ enum Command {
     Validate(validate::Args),
     /// List the specialization constants of a module
     Specs(specs::Args),
+    /// Execute a compute shader on given buffers
+    Run(run::Args),
+    /// Look for an input on which two modules compute something different
+    Check(check::Args),
 }
 
 /// clap takes any stray word for a subcommand, though a misspelt one or a second input is likelier.
@@ -74,6 +80,8 @@ pub fn main() -> ExitCode {
             Command::Dis(args) => disassemble::run(&args),
             Command::Validate(args) => validate::run(&args),
             Command::Specs(args) => specs::run(&args),
+            Command::Run(args) => run::run(&args),
+            Command::Check(args) => check::run(&args),
         },
     );
     outcome.unwrap_or_else(|failure| failure.report())

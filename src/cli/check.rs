@@ -1,0 +1,80 @@
+//! `spirv-fold check A B`, and the same check as `--verify` makes it.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use spirv_fold::Module;
+use spirv_fold::interp::{self, CheckOptions, Verdict};
+
+use super::failure::{Failure, InFile, Result, is_standard, name};
+use super::input::Input;
+use super::output;
+use super::spec::Specs;
+
+#[derive(clap::Args)]
+#[command(after_help = "Exit status: 0 no difference found, 1 different, 2 error, 3 could not tell.")]
+pub struct Args {
+    /// The original module. Where it is undefined, B may do anything
+    #[arg(value_name = "A")]
+    original: PathBuf,
+
+    /// The module that should compute the same
+    #[arg(value_name = "B")]
+    changed: PathBuf,
+
+    #[command(flatten)]
+    specs: Specs,
+
+    /// Allow for rounding errors in all float operations, and assume no NaNs or infinities
+    #[arg(long)]
+    fast_math: bool,
+
+    /// Choose other inputs
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+
+    /// About how many inputs to try for each entry point or exported function
+    #[arg(long, value_name = "N", default_value_t = CheckOptions::DEFAULT_RUNS)]
+    runs: usize,
+}
+
+pub fn run(args: &Args) -> Result {
+    compare(args).map_err(|failure| failure.with_status(2))
+}
+
+fn compare(args: &Args) -> Result {
+    if is_standard(&args.original) && is_standard(&args.changed) {
+        return Err(Failure::usage("only one of the modules can come from standard input"));
+    }
+    let (original, changed) = (Input::read(&args.original)?.module()?, Input::read(&args.changed)?.module()?);
+    let options = CheckOptions::new()
+        .specialization(args.specs.specialization())
+        .fast_math(args.fast_math)
+        .seed(args.seed)
+        .runs(args.runs);
+    let comparison = interp::check(&original, &changed, &options).in_file(&args.original)?;
+    output::print(&comparison)?;
+    Ok(ExitCode::from(match comparison.verdict() {
+        Verdict::Same => 0,
+        Verdict::Different => 1,
+        Verdict::Unknown => 3,
+    }))
+}
+
+/// Fails if the words folded from the module at `path` compute something else, and warns if the
+/// check cannot tell.
+pub fn verify(path: &Path, original: &Module, folded: &[u32], options: &CheckOptions) -> Result<()> {
+    let comparison =
+        interp::check(original, &Module::from_words(folded).in_file(path)?, options).in_file(path)?;
+    match comparison.verdict() {
+        Verdict::Same => {}
+        Verdict::Unknown => output::message(format_args!("warning: {}: --verify {comparison}", name(path))),
+        Verdict::Different => {
+            let fault = format_args!(
+                "nothing was written, as the folded module (B) and the input (A) are {comparison}"
+            );
+            return Err(Failure::in_file(path, fault));
+        }
+    }
+    Ok(())
+}

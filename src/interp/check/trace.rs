@@ -1,0 +1,112 @@
+//! What the world sees of one run.
+
+use std::ops::Range;
+
+use super::inputs::{Inputs, Sparse};
+use crate::interp::host::{Effect, Host};
+use crate::interp::memory::Address;
+use crate::interp::stop::{Cause, Stop};
+use crate::interp::value::{Cell, Scalar};
+use crate::ir::InstId;
+
+#[derive(Clone, Copy)]
+pub(super) struct Write {
+    pub address: Address,
+    pub scalar: Scalar,
+    pub cell: Cell,
+    pub inst: InstId,
+}
+
+pub(super) struct Event {
+    pub kind: u64,
+    pub inst: InstId,
+    /// Its operands, among the trace's values.
+    values: Range<usize>,
+    /// The number of writes before it.
+    writes: usize,
+}
+
+/// The effects in order, and the writes between them.
+#[derive(Default)]
+pub(super) struct Trace {
+    pub events: Vec<Event>,
+    pub values: Vec<(Scalar, Cell)>,
+    pub writes: Vec<Write>,
+    /// Why the run did not come to its end.
+    pub stop: Option<Stop>,
+    pub fuel_used: u64,
+    /// A hash of the branches taken.
+    pub path: u64,
+    /// Whether something was computed from an undefined operand.
+    pub has_gambled: bool,
+}
+
+impl Trace {
+    /// The number of whole stretches: one up to each event, and one more up to the end.
+    pub fn stretches(&self) -> usize {
+        self.events.len() + usize::from(self.stop.is_none())
+    }
+
+    /// The writes of one stretch.
+    pub fn writes(&self, stretch: usize) -> &[Write] {
+        let before = |event: usize| self.events.get(event).map_or(self.writes.len(), |event| event.writes);
+        &self.writes[stretch.checked_sub(1).map_or(0, before)..before(stretch)]
+    }
+
+    /// The operands of the event that ends a stretch.
+    pub fn operands(&self, stretch: usize) -> &[(Scalar, Cell)] {
+        self.events.get(stretch).map_or(&[], |event| &self.values[event.values.clone()])
+    }
+}
+
+/// A host that invents inputs and keeps a trace.
+pub(super) struct Recorder<'a, 'i> {
+    inputs: &'a mut Inputs<'i>,
+    written: Sparse,
+    /// The run ends after this many events.
+    event_limit: usize,
+    pub trace: Trace,
+}
+
+impl<'a, 'i> Recorder<'a, 'i> {
+    pub fn new(inputs: &'a mut Inputs<'i>, event_limit: usize) -> Self {
+        Recorder { inputs, written: Sparse::default(), event_limit, trace: Trace::default() }
+    }
+}
+
+impl Host for Recorder<'_, '_> {
+    fn read(&mut self, address: Address, scalar: Scalar) -> Result<Cell, Cause> {
+        Ok(self.written.read(address, scalar, || self.inputs.read(address, scalar)))
+    }
+
+    fn write(&mut self, address: Address, scalar: Scalar, cell: Cell, inst: InstId) -> Result<(), Cause> {
+        self.written.write(address, scalar, cell);
+        self.trace.writes.push(Write { address, scalar, cell, inst });
+        Ok(())
+    }
+
+    fn array_length(&mut self, address: Address, _: u64) -> Result<u64, Cause> {
+        Ok(self.inputs.array_length(address))
+    }
+
+    fn argument(&mut self, position: u64, scalar: Scalar) -> Result<u64, Cause> {
+        Ok(self.inputs.argument(position, scalar))
+    }
+
+    fn effect(&mut self, Effect { kind, inst, values, .. }: Effect<'_>) -> Result<(), Cause> {
+        let trace = &mut self.trace;
+        let start = trace.values.len();
+        trace.values.extend_from_slice(values);
+        trace.events.push(Event {
+            kind,
+            inst,
+            values: start..trace.values.len(),
+            writes: trace.writes.len(),
+        });
+        if trace.events.len() < self.event_limit { Ok(()) } else { Err(Cause::OutOfFuel) }
+    }
+
+    fn invent(&mut self, hash: u64, scalar: Scalar) -> Result<u64, Cause> {
+        Ok(self.inputs.value(hash, scalar, true))
+    }
+}

@@ -1,0 +1,244 @@
+//! What is not modelled: images, derivatives, subgroups, rays and cooperative matrices.
+//!
+//! Such an instruction gives a function of its opcode and the values of its operands, and is an
+//! effect too unless an optimizer may remove it. The functions that it calls back do run.
+
+use spirv::{Decoration, FunctionControl, GroupOperation, Op, Scope, StorageClass};
+
+use super::{Decoder, Result, fitting, single};
+use crate::grammar::Section;
+use crate::interp::math;
+use crate::interp::program::{Argument, Dependence, Opaque, Role, Step};
+use crate::interp::stop::Cause;
+use crate::interp::types::{COOPERATIVE_LENGTH, Leaves};
+use crate::interp::value::{Cell, Register, Scalar, mix, mix_words};
+use crate::ir::{ExtSet, Id, Inst, Type};
+
+/// A pointer to more scalars than this counts for its address alone.
+const POINTEE_LIMIT: u32 = 1 << 12;
+
+const EFFECT: Dependence = Dependence::Effect { changes_state: false, is_modelled: false };
+const MODELLED_EFFECT: Dependence = Dependence::Effect { changes_state: false, is_modelled: true };
+
+fn dependence(inst: Inst<'_>) -> Dependence {
+    use Op::*;
+    match inst.op() {
+        ImageRead | ImageSparseRead | IsHelperInvocationEXT => Dependence::State,
+        ImageWrite | DemoteToHelperInvocation => {
+            Dependence::Effect { changes_state: true, is_modelled: false }
+        }
+        ControlBarrier | MemoryBarrier => MODELLED_EFFECT,
+        CooperativeMatrixReduceNV
+        | CooperativeMatrixLoadTensorNV
+        | CooperativeVectorLoadNV
+        | CooperativeVectorMatrixMulNV
+        | CooperativeVectorMatrixMulAddNV
+        | RayQueryGetIntersectionTriangleVertexPositionsKHR => Dependence::Nothing,
+        op if (GroupAll..=GroupSMax).contains(&op) || inst.effect().is_removable() => Dependence::Nothing,
+        _ => EFFECT,
+    }
+}
+
+impl<'m> Decoder<'m> {
+    pub(super) fn unmodelled(&mut self, inst: Inst<'m>) -> Result {
+        if inst.op() == Op::CooperativeMatrixPerElementOpNV {
+            return self.per_element(inst);
+        }
+        if self.has_single_lanes && self.single_lane(inst)? {
+            return Ok(());
+        }
+        let mut opaque = self.opaque(inst, inst.operands().len(), dependence(inst))?;
+        match (inst.op(), self.module.ext_inst(inst)) {
+            (_, Some((ExtSet::DebugPrintf, _))) => opaque.dependence = MODELLED_EFFECT,
+            (Op::TraceNV | Op::TraceMotionNV, _) => {
+                opaque.arguments.push(self.payload(inst, StorageClass::RayPayloadKHR)?)
+            }
+            (Op::ExecuteCallableNV, _) => {
+                opaque.arguments.push(self.payload(inst, StorageClass::CallableDataKHR)?)
+            }
+            // The matrix that stands in for what is clipped is often left undefined.
+            (Op::CooperativeMatrixLoadTensorNV, _) if opaque.arguments.len() > 1 => {
+                drop(opaque.arguments.remove(1))
+            }
+            _ => {}
+        }
+        let callbacks: Vec<Id> = inst.ids().filter(|id| self.functions.contains_key(id)).collect();
+        for callback in callbacks {
+            let result = self.call_back(callback, inst, &opaque)?;
+            opaque.arguments.push(result);
+        }
+        self.emit(Step::Opaque(Box::new(opaque)));
+        if inst.op() == Op::ControlBarrier && self.constant(inst.id(0)) != Some(Scope::Subgroup as u64) {
+            self.emit(Step::Barrier);
+        }
+        self.summary.has_barrier |= inst.op() == Op::ControlBarrier;
+        Ok(())
+    }
+
+    /// A call to a function that another module defines.
+    pub(super) fn import(&mut self, inst: Inst<'m>) -> Result {
+        let control = FunctionControl::from_bits_truncate(self.module.def(inst.id(0)).word(0));
+        let is_pure = control.intersects(FunctionControl::PURE | FunctionControl::CONST);
+        let mut opaque =
+            self.opaque(inst, inst.operands().len(), if is_pure { Dependence::Nothing } else { EFFECT })?;
+        let name = self.decorations.get(self.module, inst.id(0), Decoration::LinkageAttributes);
+        opaque.kind = mix_words(opaque.kind, name.unwrap_or_default());
+        self.emit(Step::Opaque(Box::new(opaque)));
+        Ok(())
+    }
+
+    /// Tells the host of an instruction that other steps carry out, with its first `count` operands.
+    pub(super) fn report_operands(&mut self, inst: Inst<'m>, count: usize) -> Result {
+        let opaque = Opaque { result: None, ..self.opaque(inst, count, MODELLED_EFFECT)? };
+        self.emit(Step::Opaque(Box::new(opaque)));
+        Ok(())
+    }
+
+    /// Tells the host of a value of type `ty`.
+    pub(super) fn report(&mut self, op: Op, value: Register, ty: Id) -> Result {
+        let arguments = vec![self.value_argument(value, ty)?];
+        self.emit(Step::Opaque(Box::new(Opaque {
+            kind: op as u64,
+            arguments,
+            result: None,
+            dependence: MODELLED_EFFECT,
+        })));
+        Ok(())
+    }
+
+    fn opaque(&mut self, inst: Inst<'m>, count: usize, dependence: Dependence) -> Result<Opaque> {
+        let mut kind = mix(inst.opcode().into(), self.fingerprint(inst.ty()));
+        let mut arguments = Vec::new();
+        let mut ids = inst.id_positions().peekable();
+        for (at, &word) in inst.operands().iter().enumerate().take(count) {
+            let def = self.module.def(Id(word));
+            match ids.next_if_eq(&at).map(|_| def.op()) {
+                None => kind = mix(kind, word.into()),
+                Some(Op::String | Op::ExtInstImport) => kind = mix_words(kind, def.operands()),
+                Some(Op::Function) => {}
+                Some(_) if def.result_type().is_none() => kind = mix(kind, self.fingerprint(Id(word))),
+                Some(_) => arguments.push(self.argument(inst.op(), Id(word), dependence)?),
+            }
+        }
+        let result = match inst.result_type() {
+            Some(ty) => Some((self.register(inst.result())?.slot, self.types.leaves(ty.into())?)),
+            None => None,
+        };
+        Ok(Opaque { kind, arguments, result, dependence })
+    }
+
+    fn value_argument(&mut self, value: Register, ty: Id) -> Result<Argument> {
+        Ok(Argument { value, leaves: self.types.leaves(ty.into())?, role: Role::Value })
+    }
+
+    fn argument(&mut self, op: Op, id: Id, dependence: Dependence) -> Result<Argument> {
+        use StorageClass::*;
+        let (value, ty) = (self.register(id)?, self.module.type_of(id));
+        let Type::Pointer { class, .. } = self.module.ty(ty) else { return self.value_argument(value, ty) };
+        let is_small = |ty| self.types.shape(ty).is_ok_and(|shape| shape.cells <= POINTEE_LIMIT);
+        let leaves = match self.place(id) {
+            Ok(place) if dependence != MODELLED_EFFECT && is_small(place.ty) => self.types.leaves(place)?,
+            _ => Leaves::default(),
+        };
+        let is_written = dependence == EFFECT && !matches!(class, UniformConstant | Input | PushConstant);
+        let is_read = !matches!(
+            op,
+            Op::RayQueryInitializeKHR
+                | Op::CooperativeMatrixStoreKHR
+                | Op::CooperativeMatrixStoreNV
+                | Op::CooperativeMatrixStoreTensorNV
+                | Op::CooperativeVectorStoreNV
+        );
+        single(value).map(|_| Argument { value, leaves, role: Role::Pointer { is_read, is_written } })
+    }
+
+    /// The variable of `class` whose location is the last operand of `inst`.
+    fn payload(&mut self, inst: Inst<'m>, class: StorageClass) -> Result<Argument> {
+        let location = fitting(inst.ids().last().and_then(|id| self.constant(id)))?;
+        let is_meant = |variable: &Inst<'_>| {
+            let own = self.decorations.literal(self.module, variable.result(), Decoration::Location);
+            variable.op() == Op::Variable
+                && variable.word(0) == class as u32
+                && own.map(u64::from) == Some(location)
+        };
+        let variable = self.module.insts_in(Section::Globals).find(is_meant);
+        let variable = variable.ok_or(Cause::Unsupported("no variable has that location"))?;
+        self.argument(inst.op(), variable.result(), EFFECT)
+    }
+
+    /// Calls a function that combines components or decodes a block, with arguments that depend on
+    /// the operands of `inst`. Gives its result.
+    fn call_back(&mut self, callback: Id, inst: Inst<'m>, outer: &Opaque) -> Result<Argument> {
+        let mut arguments = Vec::new();
+        for (position, &parameter) in (0..).zip(self.functions[&callback].parameters()) {
+            let ty = self.module.inst(parameter).ty();
+            let argument = self.temporary(ty)?;
+            let result = Some((argument.slot, self.types.leaves(ty.into())?));
+            let (kind, dependence) = (mix(inst.opcode().into(), position), Dependence::Nothing);
+            self.emit(Step::Opaque(Box::new(Opaque {
+                kind,
+                arguments: outer.arguments.clone(),
+                result,
+                dependence,
+            })));
+            arguments.push(argument);
+        }
+        let ty = self.module.type_of(callback);
+        let result = self.temporary(ty)?;
+        self.invoke(callback, &arguments, result)?;
+        self.value_argument(result, ty)
+    }
+
+    /// Calls the function for each component, as if they lay along the diagonal.
+    fn per_element(&mut self, inst: Inst<'m>) -> Result {
+        let (result, matrix) = (self.register(inst.result())?, self.register(inst.id(0))?);
+        let rest = inst.ids().skip(2).map(|id| self.register(id)).collect::<Result<Vec<_>>>()?;
+        for at in 0..COOPERATIVE_LENGTH {
+            let position = self.literal(Scalar::Int(32), at.into())?;
+            let mut arguments = vec![position, position, fitting(matrix.part(at, 1))?];
+            for (&argument, id) in rest.iter().zip(inst.ids().skip(2)) {
+                let is_matrix =
+                    matches!(self.module.ty(self.module.type_of(id)), Type::CooperativeMatrix { .. });
+                arguments.push(if is_matrix { fitting(argument.part(at, 1))? } else { argument });
+            }
+            self.invoke(inst.id(1), &arguments, fitting(result.part(at, 1))?)?;
+        }
+        Ok(())
+    }
+
+    /// Decodes a subgroup operation for a subgroup of one, and says whether it could.
+    fn single_lane(&mut self, inst: Inst<'m>) -> Result<bool> {
+        use Op::*;
+        let (op, operands) = (inst.op(), inst.operands());
+        if !(GroupNonUniformElect..=GroupNonUniformLogicalXor).contains(&op) {
+            return Ok(false);
+        }
+        let to = self.register(inst.result())?;
+        let is_exclusive = operands.get(1) == Some(&(GroupOperation::ExclusiveScan as u32));
+        let first_bit = |decoder: &mut Self, at| {
+            let ballot = fitting(decoder.operand(operands, at)?.part(0, 1))?;
+            decoder.compute(math::LOWEST_BIT, Id::NONE, to, &[ballot])
+        };
+        let constant = match op {
+            GroupNonUniformElect | GroupNonUniformAllEqual => 1,
+            GroupNonUniformBallotFindLSB | GroupNonUniformBallotFindMSB => 0,
+            GroupNonUniformBallotBitCount if is_exclusive => 0,
+            GroupNonUniformBallotBitCount => return first_bit(self, 2).map(|()| true),
+            GroupNonUniformInverseBallot | GroupNonUniformBallotBitExtract => {
+                return first_bit(self, 1).map(|()| true);
+            }
+            GroupNonUniformBallot => {
+                let predicate = self.operand(operands, 1)?;
+                self.program.registers[to.range()].fill(Cell::new(0));
+                return self.copy(fitting(to.part(0, 1))?, predicate).map(|()| true);
+            }
+            _ if op < GroupNonUniformIAdd || !is_exclusive => {
+                let from = self.operand(operands, if op < GroupNonUniformIAdd { 1 } else { 2 })?;
+                return self.copy(to, from).map(|()| true);
+            }
+            _ => math::identity(op, to.scalar),
+        };
+        self.program.registers[to.range()].fill(Cell::new(constant & to.scalar.mask()));
+        Ok(true)
+    }
+}

@@ -1,0 +1,318 @@
+//! Executes a [`Program`]: the invocations of a workgroup take turns, each up to its next barrier.
+
+mod access;
+mod registers;
+
+pub(super) use self::registers::evaluate;
+use super::host::Host;
+use super::math::Noise;
+use super::memory::{Bytes, State};
+use super::program::{EdgeIndex, MEMORY_LIMIT, Move, Program, Root, Step};
+use super::stop::{Cause, Stop};
+use super::value::{Cell, Register, Scalar, Slot, mix};
+use super::workgroup::Workgroup;
+
+type Result<T = ()> = std::result::Result<T, Cause>;
+
+/// The state of one invocation.
+#[derive(Default)]
+struct Invocation {
+    registers: Vec<Cell>,
+    memory: Bytes,
+    /// The position of the next step.
+    next: usize,
+    calls: Vec<Call>,
+}
+
+struct Call {
+    /// The callee's first block.
+    block: u32,
+    result: Register,
+    resume: usize,
+}
+
+/// What the runs of one program hand on, so that none has to allocate it anew. No run sees
+/// another's values, since a valid module defines each before it uses it.
+#[derive(Default)]
+pub(super) struct Workspace {
+    idle: Vec<Invocation>,
+    shared: Bytes,
+    /// Whether each block has run.
+    pub reached: Vec<bool>,
+}
+
+/// How to run.
+#[derive(Clone, Default)]
+pub(super) struct Manner {
+    /// The number of steps allowed. A step on a large value counts for several.
+    pub fuel: u64,
+    pub noise: Noise,
+    /// Whether an undefined condition or pointer stands for its bits, and does not stop the run.
+    pub is_lenient: bool,
+    /// Whether only some invocations run, so that the others may have written shared memory.
+    pub is_sample: bool,
+    /// Whether the invocations have a barrier with which to hand one another shared memory.
+    pub has_foreign_writers: bool,
+}
+
+/// One run of a program.
+pub(super) struct Machine<'a> {
+    program: &'a Program,
+    workspace: &'a mut Workspace,
+    host: &'a mut dyn Host,
+    pub manner: Manner,
+    /// A hash of the branches taken.
+    pub path: u64,
+    /// Whether something was computed from an undefined operand.
+    pub has_gambled: bool,
+    /// The number of effects so far, and a hash of those that later reads may see.
+    effects: u64,
+    state: u64,
+    cells: Vec<Cell>,
+    values: Vec<(Scalar, Cell)>,
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(
+        program: &'a Program,
+        workspace: &'a mut Workspace,
+        host: &'a mut dyn Host,
+        manner: Manner,
+    ) -> Self {
+        workspace.reached.resize(program.blocks.len(), false);
+        workspace.shared.grow(program.shared_size);
+        let (cells, values) = Default::default();
+        Machine {
+            program,
+            workspace,
+            host,
+            manner,
+            path: 0,
+            has_gambled: false,
+            effects: 0,
+            state: 0,
+            cells,
+            values,
+        }
+    }
+
+    /// Runs the invocations of `workgroup` that have these local indices.
+    pub fn run(
+        &mut self,
+        root: &Root,
+        workgroup: &Workgroup,
+        indices: impl IntoIterator<Item = u32>,
+    ) -> std::result::Result<(), Stop> {
+        let mut active = Vec::new();
+        let outcome = self.schedule(root, workgroup, indices.into_iter(), &mut active);
+        // The last is the one that stopped, and it has stepped past the culprit.
+        let at = active.last().map_or(0, |invocation| invocation.next.saturating_sub(1));
+        self.workspace.idle.append(&mut active);
+        outcome.map_err(|cause| Stop { cause, inst: self.program.origins[at] })
+    }
+
+    fn schedule(
+        &mut self,
+        root: &Root,
+        workgroup: &Workgroup,
+        indices: impl Iterator<Item = u32>,
+        waiting: &mut Vec<Invocation>,
+    ) -> Result {
+        let footprint =
+            size_of_val(&self.program.registers[..]) + 2 * self.program.own_size + size_of::<Invocation>();
+        for (position, index) in indices.enumerate() {
+            if footprint * waiting.len() > MEMORY_LIMIT {
+                return Err(Cause::OutOfMemory);
+            }
+            let mut invocation = self.workspace.idle.pop().unwrap_or_default();
+            let started = self.start(&mut invocation, root, workgroup, index, position == 0);
+            self.take_turn(invocation, started, waiting)?;
+        }
+        while let Some(first) = waiting.first() {
+            if !self.manner.is_sample && waiting.iter().any(|other| other.next != first.next) {
+                return Err(Cause::Undefined("other invocations wait at another barrier"));
+            }
+            for invocation in std::mem::take(waiting) {
+                self.take_turn(invocation, Ok(()), waiting)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs `invocation` if it is `ready`. It goes to `waiting` unless it comes to its end.
+    fn take_turn(
+        &mut self,
+        mut invocation: Invocation,
+        ready: Result,
+        waiting: &mut Vec<Invocation>,
+    ) -> Result {
+        let has_ended = ready.and_then(|()| self.resume(&mut invocation));
+        if has_ended == Ok(true) { &mut self.workspace.idle } else { waiting }.push(invocation);
+        has_ended.map(drop)
+    }
+
+    fn start(
+        &mut self,
+        own: &mut Invocation,
+        root: &Root,
+        workgroup: &Workgroup,
+        index: u32,
+        is_first: bool,
+    ) -> Result {
+        own.registers.extend_from_slice(&self.program.registers[own.registers.len()..]);
+        own.memory.grow(self.program.own_size);
+        own.calls.clear();
+        // Until it runs, a fault is blamed on its first step.
+        own.next = self.program.blocks[root.block as usize] as usize + 1;
+        for &number in &root.variables {
+            let variable = &self.program.variables[number as usize];
+            if is_first || !variable.is_shared {
+                self.initialize(own, number)?;
+            }
+            if let Some((built_in, leaves)) = &variable.built_in {
+                for (leaf, bits) in
+                    leaves.iter().zip(workgroup.built_in(*built_in, index).unwrap_or_default())
+                {
+                    own.memory.write(
+                        variable.start.saturating_add(leaf.offset as usize),
+                        leaf.scalar,
+                        Cell::new(bits),
+                    )?;
+                }
+            }
+        }
+        for (position, &(slot, scalar)) in (0..).zip(&root.parameters) {
+            own.registers[slot as usize] = Cell::new(self.host.argument(position, scalar)?);
+        }
+        own.next -= 1;
+        Ok(())
+    }
+
+    /// Gives a variable its first contents.
+    fn initialize(&mut self, own: &mut Invocation, number: u32) -> Result {
+        let variable = &self.program.variables[number as usize];
+        self.burn(variable.size as u64 / 256)?;
+        let memory = if variable.is_shared { &mut self.workspace.shared } else { &mut own.memory };
+        let is_foreign = variable.is_foreign
+            && self.manner.is_sample
+            && (self.manner.has_foreign_writers || !variable.is_shared);
+        memory.fill(
+            variable.start..variable.start + variable.size,
+            if is_foreign { State::Foreign } else { State::Undefined },
+        );
+        if let Some((value, leaves)) = &variable.initializer {
+            for (leaf, &cell) in leaves.iter().zip(&own.registers[value.range()]) {
+                memory.write(variable.start.saturating_add(leaf.offset as usize), leaf.scalar, cell)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn burn(&mut self, fuel: u64) -> Result {
+        self.manner.fuel = self.manner.fuel.checked_sub(fuel).ok_or(Cause::OutOfFuel)?;
+        Ok(())
+    }
+
+    /// Runs `own` up to a barrier or its end, and says whether it has ended.
+    fn resume(&mut self, own: &mut Invocation) -> Result<bool> {
+        let program = self.program;
+        loop {
+            let step = &program.steps[own.next];
+            self.burn(program.costs[own.next].into()).inspect_err(|_| own.next += 1)?;
+            own.next += 1;
+            match *step {
+                Step::Load { to, pointer, ref leaves } => {
+                    let address = self.pointer(own, pointer)?;
+                    for (slot, leaf) in (to as usize..).zip(leaves.iter()) {
+                        own.registers[slot] = self.read(own, address.plus(leaf.offset), leaf.scalar)?;
+                    }
+                }
+                Step::Store { pointer, from, ref leaves } => {
+                    let address = self.pointer(own, pointer)?;
+                    for (slot, leaf) in (from as usize..).zip(leaves.iter()) {
+                        self.write(own, address.plus(leaf.offset), leaf.scalar, own.registers[slot])?;
+                    }
+                }
+                Step::Variable(number) => self.initialize(own, number)?,
+                Step::CopyBytes { target, source, size } => self.copy_bytes(own, [target, source], size)?,
+                Step::ArrayLength { to, pointer, offset, stride } => {
+                    let length = self.host.array_length(self.pointer(own, pointer)?.plus(offset), stride)?;
+                    own.registers[to.slot as usize] = Cell::new(length & to.scalar.mask());
+                }
+                Step::Opaque(ref opaque) => self.opaque(own, opaque)?,
+
+                Step::Branch(edge) => self.follow(own, edge)?,
+                Step::BranchConditional { condition, edges } => {
+                    let edge = edges[self.decide(own, condition)? as usize & 1];
+                    self.choose(own, edge)?;
+                }
+                Step::Switch { selector, ref cases, default } => {
+                    let value = self.decide(own, selector)?;
+                    let found = cases.binary_search_by_key(&value, |case| case.0);
+                    self.choose(own, found.map_or(default, |at| cases[at].1))?;
+                }
+                Step::Call { edge, result } => {
+                    let block = program.edges[edge as usize].block;
+                    self.burn(own.calls.len() as u64 / 16)?;
+                    if own.calls.iter().any(|call| call.block == block) {
+                        return Err(Cause::Unsupported("the call is recursive"));
+                    }
+                    own.calls.push(Call { block, result, resume: own.next });
+                    self.follow(own, edge)?;
+                }
+                Step::Return(value) => {
+                    let Some(call) = own.calls.pop() else { return Ok(true) };
+                    if value.map_or(0, |value| value.cells) != call.result.cells {
+                        return Err(Cause::ILL_TYPED);
+                    }
+                    if let Some(from) = value {
+                        registers::copy(&mut own.registers, Move { to: call.result.slot, from });
+                    }
+                    own.next = call.resume;
+                }
+                Step::Barrier => return Ok(false),
+                Step::Exit => return Ok(true),
+                Step::Fail(cause) => return Err(cause),
+                _ => self.has_gambled |= evaluate(step, &mut own.registers, &mut self.manner.noise)?,
+            }
+        }
+    }
+
+    /// The bits of a value on which control depends.
+    #[inline]
+    fn decide(&self, own: &Invocation, slot: Slot) -> Result<u64> {
+        match own.registers[slot as usize] {
+            Cell { undefined: true, .. } if !self.manner.is_lenient => {
+                Err(Cause::Undefined("it depends on an undefined value"))
+            }
+            cell => Ok(cell.bits),
+        }
+    }
+
+    #[inline]
+    fn choose(&mut self, own: &mut Invocation, edge: EdgeIndex) -> Result {
+        self.path = mix(self.path, edge.into());
+        self.follow(own, edge)
+    }
+
+    #[inline]
+    fn follow(&mut self, own: &mut Invocation, edge: EdgeIndex) -> Result {
+        let edge = &self.program.edges[edge as usize];
+        if !edge.moves.is_empty() {
+            self.cells.clear();
+            edge.moves
+                .iter()
+                .for_each(|one| self.cells.extend(own.registers[one.from.range()].iter().copied()));
+            self.burn(self.cells.len() as u64 / 4)?;
+            let mut cells = self.cells.iter();
+            for one in &edge.moves {
+                let to = Register { slot: one.to, ..one.from };
+                own.registers[to.range()].iter_mut().zip(&mut cells).for_each(|(to, from)| *to = *from);
+            }
+        }
+        self.workspace.reached[edge.block as usize] = true;
+        own.next = self.program.blocks[edge.block as usize] as usize;
+        Ok(())
+    }
+}

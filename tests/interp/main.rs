@@ -1,0 +1,7 @@
+//! The interpreter and the check.
+
+mod cases;
+mod corpus;
+#[path = "../support/external.rs"]
+pub mod external;
+mod faults;
