@@ -1,7 +1,7 @@
 //! Our passes by name, and the order in which the standard pipeline runs them.
 
 use super::settle::{self, Steps};
-use super::{Context, Error, Level, Options, dead, ids, spec};
+use super::{Context, Error, Level, Options, dead, ids, spec, split};
 use crate::ir::Module;
 
 /// The passes that come with the library. Each keeps a valid module valid, so they can run in any
@@ -27,6 +27,17 @@ pub enum Builtin {
     /// Runs the five passes above on each function, and carries constants across calls, until
     /// nothing is left to do.
     Settle,
+    /// Makes function variables of the `Private` ones that a single entry point uses.
+    LocalizePrivate,
+    /// Takes function variables apart by member, and has those that only hold a copy of a constant or of
+    /// read-only memory give way to the original.
+    SplitAggregates,
+    /// Removes common subexpressions, loads of what is already known, and stores that are overwritten.
+    Reuse,
+    /// Removes the inserts and shuffles of lanes and members that nothing reads.
+    TrimLanes,
+    /// Turns small selections into `OpSelect`.
+    FlattenSelections,
     /// What [`Level::Speed`] and [`Level::Size`] add: runs every pass that works inside functions
     /// until nothing is left to do. At [`Level::Size`] it is undone if the code has grown.
     Optimize,
@@ -50,6 +61,11 @@ impl Builtin {
             Self::RemoveDeadCode => "remove-dead-code",
             Self::MergeBlocks => "merge-blocks",
             Self::Settle => "settle",
+            Self::LocalizePrivate => "localize-private",
+            Self::SplitAggregates => "split-aggregates",
+            Self::Reuse => "reuse",
+            Self::TrimLanes => "trim-lanes",
+            Self::FlattenSelections => "flatten-selections",
             Self::Optimize => "optimize",
             Self::RemoveDeadFunctions => "remove-dead-functions",
             Self::RemoveDeadGlobals => "remove-dead-globals",
@@ -75,6 +91,10 @@ impl Builtin {
             Self::RemoveDeadCode => Steps::REMOVE_DEAD,
             Self::MergeBlocks => Steps::MERGE,
             Self::Settle => Steps::DEFAULT,
+            Self::SplitAggregates => Steps::SPLIT | Steps::SIMPLIFY | Steps::REMOVE_DEAD,
+            Self::Reuse => Steps::REUSE | Steps::SIMPLIFY | Steps::REMOVE_DEAD,
+            Self::TrimLanes => Steps::TRIM | Steps::SIMPLIFY | Steps::REMOVE_DEAD,
+            Self::FlattenSelections => Steps::FLATTEN | Steps::MERGE,
             Self::Optimize => return optimize(module, cx),
             _ => return cx.try_measure(self.name(), |cx| self.run_on_module(module, cx)).map(drop),
         };
@@ -86,6 +106,7 @@ impl Builtin {
         Ok(match self {
             Self::Specialize => spec::freeze(module, cx)?,
             Self::FoldSpecConstants => spec::fold_operations(module, cx)?,
+            Self::LocalizePrivate => split::localize_private_variables(module, cx),
             Self::RemoveDeadFunctions => dead::remove_functions(module),
             Self::RemoveDeadGlobals => dead::remove_globals(module, cx),
             Self::CompactIds => ids::compact_pass(module, cx),
@@ -97,6 +118,7 @@ impl Builtin {
 fn optimize(module: &mut Module, cx: &mut Context<'_>) -> Result<(), Error> {
     // Passes judge size by estimates, so only a comparison afterwards makes it a promise.
     let fallback = (cx.options.level == Level::Size).then(|| module.clone());
+    Builtin::LocalizePrivate.run(module, cx)?;
     settle::run(module, cx, Steps::all());
     Builtin::RemoveDeadFunctions.run(module, cx)?;
     if let Some(fallback) = fallback.filter(|fallback| fallback.code_size() < module.code_size()) {

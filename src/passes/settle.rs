@@ -5,9 +5,9 @@
 
 use super::calls::{CallGraph, Summaries};
 use super::private::PrivateVariables;
-use super::{Builtin, Changed, Context, control, dead, promote, values};
+use super::{Builtin, Changed, Context, control, dead, lanes, promote, reuse, select, split, values};
 use crate::analysis::{Flow, Volatility};
-use crate::ir::{Function, Module};
+use crate::ir::{Function, IdMap, Module};
 use crate::validate::Features;
 
 bitflags::bitflags! {
@@ -19,6 +19,10 @@ bitflags::bitflags! {
         const PROPAGATE = 1 << 2;
         const REMOVE_DEAD = 1 << 3;
         const MERGE = 1 << 4;
+        const SPLIT = 1 << 8;
+        const TRIM = 1 << 9;
+        const REUSE = 1 << 10;
+        const FLATTEN = 1 << 11;
     }
 }
 
@@ -29,9 +33,14 @@ impl Steps {
         .union(Steps::PROPAGATE)
         .union(Steps::REMOVE_DEAD)
         .union(Steps::MERGE);
+    /// Those that do not fold what they expose, so that a chain could need a round for each link. They
+    /// stop once they have changed a function [`MOST_ROUNDS`] times, which keeps their cost linear.
+    const RATIONED: Steps = Steps::SPLIT.union(Steps::TRIM).union(Steps::REUSE).union(Steps::FLATTEN);
     /// Those that can use a value that has become known.
     pub const AFTER_NEW_CONSTANTS: Steps = Steps::all();
 }
+
+const MOST_ROUNDS: u8 = 32;
 
 /// What one step did to one function.
 #[derive(Clone, Copy, Default)]
@@ -75,17 +84,24 @@ struct Scratch {
     propagate: values::Propagator,
     dead: dead::Marker,
     merge: control::Merger,
+    split: split::Splitter,
+    trim: lanes::Trimmer,
+    reuse: reuse::Reuser,
 }
 
 type Step = fn(&mut Scratch, &mut Work<'_, '_>) -> Progress;
 
 /// The steps in the order in which they take turns.
-const STEPS: [(Steps, Builtin, Step); 5] = [
+const STEPS: [(Steps, Builtin, Step); 9] = [
+    (Steps::SPLIT, Builtin::SplitAggregates, |scratch, work| scratch.split.run(work)),
     (Steps::PROMOTE, Builtin::Promote, |scratch, work| scratch.promote.run(work)),
     (Steps::SIMPLIFY, Builtin::Simplify, |scratch, work| scratch.simplify.run(work)),
     (Steps::PROPAGATE, Builtin::Propagate, |scratch, work| scratch.propagate.run(work)),
     (Steps::REMOVE_DEAD, Builtin::RemoveDeadCode, |scratch, work| scratch.dead.run(work)),
     (Steps::MERGE, Builtin::MergeBlocks, |scratch, work| scratch.merge.run(work)),
+    (Steps::TRIM, Builtin::TrimLanes, |scratch, work| scratch.trim.run(work)),
+    (Steps::FLATTEN, Builtin::FlattenSelections, |_, work| select::flatten_selections(work)),
+    (Steps::REUSE, Builtin::Reuse, |scratch, work| scratch.reuse.run(work)),
 ];
 
 /// Runs `enabled` on every function that is in use.
@@ -96,7 +112,14 @@ pub(super) fn run(module: &mut Module, cx: &mut Context<'_>, enabled: Steps) {
         summaries: Summaries::default(),
         private: PrivateVariables::default(),
     };
-    let mut driver = Driver { cx, enabled, facts, flow: Flow::default(), scratch: Scratch::default() };
+    let mut driver = Driver {
+        cx,
+        enabled,
+        facts,
+        flow: Flow::default(),
+        scratch: Scratch::default(),
+        rounds: IdMap::default(),
+    };
     let mut graph = CallGraph::new(module);
     loop {
         let order = graph.callees_first();
@@ -128,6 +151,8 @@ struct Driver<'a, 'c> {
     facts: Facts,
     flow: Flow,
     scratch: Scratch,
+    /// How often the rationed steps have changed each function.
+    rounds: IdMap<u8>,
 }
 
 impl Driver<'_, '_> {
@@ -161,6 +186,11 @@ impl Driver<'_, '_> {
                 if !(self.enabled - self.cx.settled[id]).contains(step) {
                     continue;
                 }
+                let is_rationed = Steps::RATIONED.contains(step);
+                if is_rationed && self.rounds[id] == MOST_ROUNDS {
+                    self.cx.settled[id] |= step;
+                    continue;
+                }
                 let Driver { cx, facts, flow, scratch, .. } = self;
                 let changed = cx.measure(pass.name(), |cx| {
                     let progress = module.edit_function(index, |module, function| {
@@ -170,6 +200,9 @@ impl Driver<'_, '_> {
                     Changed::count(progress.changes)
                 });
                 has_changed |= changed.any();
+                if is_rationed && changed.any() {
+                    self.rounds[id] += 1;
+                }
             }
         }
         has_changed

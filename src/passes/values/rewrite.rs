@@ -125,7 +125,7 @@ impl Work<'_, '_> {
 
     /// Makes `value`, which dominates `inst`, stand for it. Says whether that changed anything.
     #[inline]
-    pub(super) fn replace(&mut self, handle: InstId, value: Id) -> bool {
+    pub(in crate::passes) fn replace(&mut self, handle: InstId, value: Id) -> bool {
         let value = self.cx.changes.resolve(value);
         let inst = self.module.inst(handle);
         let id = inst.result();
