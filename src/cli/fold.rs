@@ -3,12 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-<<<<<<< Updated upstream
-use spirv_fold::{Level, Options, Pipeline};
-=======
 use spirv_fold::interp::CheckOptions;
-use spirv_fold::{Options, Pipeline};
->>>>>>> Stashed changes
+use spirv_fold::{Level, Options, Pipeline};
 
 use super::batch::{self, Jobs};
 use super::check;
