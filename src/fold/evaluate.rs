@@ -16,6 +16,9 @@ use crate::ir::{ExtSet, FloatFormat, Id, Module, Type};
 /// The lanes of one operand, read as `T`.
 pub(crate) type Row<T> = SmallVec<[T; 4]>;
 
+/// Gives one lane of the result from that lane of each operand.
+type LaneRule<'a> = dyn Fn(&[Scalar], &Target) -> Result<u64, Reason> + 'a;
+
 /// The constant operands of an instruction, as an evaluator sees them.
 pub struct Constants<'a> {
     pub(super) site: &'a Site<'a>,
@@ -196,11 +199,7 @@ impl<'a> Constants<'a> {
     }
 
     /// Computes each lane of the result from that lane of the first `arity` operands.
-    pub(super) fn map_lanes(
-        &self,
-        arity: usize,
-        lane: &dyn Fn(&[Scalar], &Target) -> Result<u64, Reason>,
-    ) -> Result<Value, Reason> {
+    pub(super) fn map_lanes(&self, arity: usize, lane: &LaneRule<'_>) -> Result<Value, Reason> {
         let mut operands = SmallVec::<[Lanes; 4]>::new();
         for at in 0..arity {
             operands.push(self.lanes(at)?);

@@ -10,20 +10,24 @@
 //!   as a [`Pattern`] for each operand, so that it is seldom called in vain.
 //!
 //! ```
-//! use spirv_fold::fold::{Pattern, Registry};
-//! use spirv_fold::spirv::Op;
+//! use spirv_fold::fold::{Opcode, Pattern, Registry};
+//! use spirv_fold::ir::ExtSet;
+//!
+//! const UMIN3: Opcode = Opcode::Extended(ExtSet::AmdTrinaryMinMax, 2);
 //!
 //! let mut rules = Registry::standard().clone();
 //! rules
-//!     .on(Op::UAverageINTEL, "average-const")
-//!     .doc("(a + b) / 2, without overflow")
-//!     .lanes(|a: u64, b: u64| a.midpoint(b));
+//!     .on(UMIN3, "umin3-const")
+//!     .doc("the least of three")
+//!     .lanes(|a: u64, b: u64, c: u64| a.min(b).min(c));
 //! rules
-//!     .on(Op::UAverageINTEL, "average-self")
-//!     .doc("average(x, x) = x")
-//!     .partial([Pattern::ANY, Pattern::SAME], |site, [x, _]| site.forward(x));
+//!     .on(UMIN3, "umin3-zero")
+//!     .doc("min3(x, 0, y) = 0")
+//!     .commutative()
+//!     .partial([Pattern::ANY, Pattern::ZERO], |site, _| site.splat(0));
 //! ```
 
+mod catalogue;
 mod environment;
 mod evaluate;
 mod lanes;

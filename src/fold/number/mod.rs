@@ -1,10 +1,13 @@
 //! Integers and floats of every width, with arithmetic that does not depend on the host.
 
+pub(crate) mod elementary;
 mod float;
 mod text;
+mod wide;
 
 pub use float::Float;
 pub(crate) use text::{float_from_f64, parse_float};
+pub(crate) use wide::Wide;
 
 use crate::ir::{FloatFormat, Id, Module, Type, sign_extend};
 

@@ -4,6 +4,8 @@ mod constant;
 mod partial;
 mod relation;
 
+pub(super) use constant::NEVER;
+
 use super::Registry;
 
 pub(super) fn standard() -> Registry {

@@ -4,7 +4,7 @@ use spirv::Op::{self, *};
 use spirv::{FPFastMathMode as Flags, GlslStd450Op as Glsl, OpenclStd100Op as Cl};
 
 use super::float::{is, map_floats, negate};
-use super::{ANY, CONSTANT, ONE, SAME, ZERO, binary, of};
+use super::{ANY, CONSTANT, Combine, ONE, SAME, ZERO, binary, of};
 use crate::fold::lanes::Lanes;
 use crate::fold::{Arg, Float, Fold, Registry, Site, Value};
 use crate::ir::{ExtSet, FloatFormat, Id};
@@ -97,7 +97,7 @@ fn zeros(rules: &mut Registry) {
 
 /// `combine` applied to the lanes of two constants, unless that overflows or loses precision to
 /// underflow, where the two steps might not have.
-fn merged(s: &Site<'_>, constants: [Id; 2], combine: fn(Float, Float) -> Float) -> Option<Arg> {
+fn merged(s: &Site<'_>, constants: [Id; 2], combine: Combine<Float>) -> Option<Arg> {
     let zero = Float::from_bits(s.formats().next()?, 0);
     let wide = zero.in_format(FloatFormat::F64);
     s.zip_constants(s.ty, constants, |a, b| {
@@ -124,7 +124,7 @@ fn reassociation(rules: &mut Registry) {
         .doc("x - a = x + -a, so that it can join a chain")
         .needs(Flags::ALLOW_REASSOC)
         .partial([ANY, CONSTANT], |s, [x, k]| binary(FAdd, x, map_floats(s, k, |k| Some(-k))?));
-    let chains: [(Op, fn(Float, Float) -> Float); 2] = [(FAdd, |a, b| a + b), (FMul, |a, b| a * b)];
+    let chains: [(Op, Combine<Float>); 2] = [(FAdd, |a, b| a + b), (FMul, |a, b| a * b)];
     for (op, combine) in chains {
         rules
             .on(op, "float-chain")

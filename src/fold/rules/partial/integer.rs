@@ -3,7 +3,7 @@
 use spirv::Op::{self, *};
 use spirv::{GlslStd450Op as Glsl, OpenclStd100Op as Cl};
 
-use super::{ANY, CONSTANT, ONE, ONES, SAME, ZERO, binary, of};
+use super::{ANY, CONSTANT, Combine, ONE, ONES, SAME, ZERO, binary, of};
 use crate::fold::evaluate::Row;
 use crate::fold::lanes::Lanes;
 use crate::fold::number::mask;
@@ -202,7 +202,7 @@ fn chains(rules: &mut Registry) {
         .doc("-(-x) = ~~x = x; -(x + a) = -a - x")
         .partial([of(&AFFINE)], |s, [x]| merge_offsets(s, x));
 
-    let associative: [(Op, fn(u64, u64) -> u64); 4] = [
+    let associative: [(Op, Combine<u64>); 4] = [
         (IMul, u64::wrapping_mul),
         (BitwiseAnd, |a, b| a & b),
         (BitwiseOr, |a, b| a | b),

@@ -28,6 +28,9 @@ const ONE: Pattern = Pattern::ONE;
 const ONES: Pattern = Pattern::ONES;
 const SAME: Pattern = Pattern::SAME;
 
+/// An operation on one lane of two constants.
+type Combine<T> = fn(T, T) -> T;
+
 const fn of(ops: &[Op]) -> Pattern {
     Pattern::result_of(ops)
 }
