@@ -98,6 +98,13 @@ impl Structure {
         self.places[block as usize].enclosing
     }
 
+    /// The header of the innermost construct that decides how often `block` runs: a loop header
+    /// is part of its own loop.
+    #[inline]
+    pub fn runs_in(&self, block: BlockIndex) -> Option<BlockIndex> {
+        if self.is_loop_header(block) { Some(block) } else { self.enclosing(block) }
+    }
+
     /// The header whose merge block `block` is.
     #[inline]
     pub fn merge_of(&self, block: BlockIndex) -> Option<BlockIndex> {

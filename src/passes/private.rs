@@ -1,7 +1,7 @@
 //! The module-scope variables that only this module can reach, and how its code uses them.
 
 use smallvec::SmallVec;
-use spirv::{Op, StorageClass};
+use spirv::{Capability, Op, StorageClass};
 
 use super::calls;
 use crate::analysis::{Volatility, chain_indices, derived_from};
@@ -16,7 +16,7 @@ bitflags::bitflags! {
     }
 }
 
-/// Which `Private` variables are never written, and which are never read.
+/// Which `Private` and `Workgroup` variables are never written, and which are never read.
 #[derive(Default)]
 pub(super) struct PrivateVariables {
     variables: Vec<Id>,
@@ -51,7 +51,11 @@ impl PrivateVariables {
         for inst in module.insts_in(Section::Globals).filter(|inst| inst.op() == Op::Variable) {
             let is_table = inst.word(0) == StorageClass::UniformConstant as u32 && inst.operands().len() > 1;
             let id = inst.result();
-            if (inst.word(0) == StorageClass::Private as u32 || is_table)
+            // With explicit layouts, workgroup variables overlap.
+            let is_shared = inst.word(0) == StorageClass::Workgroup as u32
+                && inst.operands().len() == 1
+                && !module.declares(Capability::WorkgroupMemoryExplicitLayoutKHR);
+            if (inst.word(0) == StorageClass::Private as u32 || is_table || is_shared)
                 && !module.is_pinned(id)
                 && !volatility.covers(module, id)
             {

@@ -4,10 +4,11 @@
 //! sweep passes as dead waits on an id: a value on its own result, and a store on its variable. If
 //! a phi or a loop makes that id live later, the waiting instructions are marked after all.
 //!
-//! A selection is live if something in it is. A loop always is, since it may never end.
+//! A construct is live if something in it is. So is a loop that may never end.
 
 use spirv::{MemoryAccess, Op, StorageClass};
 
+use super::loops;
 use crate::analysis::{BlockIndex, Volatility, root_of};
 use crate::grammar::Effect;
 use crate::ir::{Id, IdMap, Inst, InstId, Module};
@@ -35,6 +36,8 @@ pub(in crate::passes) struct Marker {
     revived: Vec<u32>,
     /// For a header, whether its construct is live.
     is_kept: Vec<bool>,
+    /// For a loop that is sure to end, the block that tests for that.
+    counted_exits: Vec<Option<BlockIndex>>,
     /// The blocks with lines or debug information.
     described: Vec<BlockIndex>,
 }
@@ -47,14 +50,19 @@ impl Marker {
         self.waiting.clear();
         self.is_kept.clear();
         self.is_kept.resize(work.function.blocks.len(), false);
-        for block in (0..work.function.blocks.len() as BlockIndex).rev() {
+        let blocks = 0..work.function.blocks.len() as BlockIndex;
+        self.counted_exits.clear();
+        self.counted_exits.extend(blocks.clone().map(|block| {
+            work.flow.structure.is_loop_header(block).then(|| loops::counted_exit(work, block))?
+        }));
+        for block in blocks.rev() {
             self.sweep(work, block);
         }
         while let Some(mark) = self.revived.pop() {
             self.revive(work, mark);
         }
         let removed = self.remove_instructions(work) + self.mend_debug_info(work);
-        let emptied = self.remove_selections(work);
+        let emptied = self.remove_constructs(work);
         let wakes = Steps::all() - Steps::REMOVE_DEAD - Steps::PROPAGATE - Steps::SIMPLIFY;
         Progress::new(removed + emptied, wakes)
     }
@@ -66,6 +74,7 @@ impl Marker {
         let mut is_live = self.is_needed_branch(work, block);
         if is_live {
             self.keep_branch(work, block);
+            self.keep_construct(work, work.flow.structure.enclosing(block));
         }
         for (position, &handle) in body.iter().enumerate().rev() {
             let inst = module.inst(handle);
@@ -94,7 +103,7 @@ impl Marker {
             }
         }
         if is_live {
-            self.keep_construct(work, work.flow.structure.enclosing(block));
+            self.keep_construct(work, work.flow.structure.runs_in(block));
         }
     }
 
@@ -102,18 +111,24 @@ impl Marker {
     #[inline]
     fn is_needed_branch(&self, work: &Work<'_, '_>, block: BlockIndex) -> bool {
         let (cfg, structure) = (&work.flow.cfg, &work.flow.structure);
-        let stays_in = |header| {
-            cfg.successors(block)
-                .iter()
-                .all(|&next| !structure.is_exit(next) || structure.merge_of(next) == header)
+        let stays_in = |header: Option<BlockIndex>| {
+            let is_inside = |&next: &BlockIndex| {
+                !structure.is_exit(next)
+                    || Some(next) == header
+                    || structure.merge_of(next).or(structure.continue_of(next)) == header
+            };
+            cfg.successors(block).iter().all(is_inside)
         };
+        let enclosing = structure.enclosing(block);
         let is_idle = match structure.headed_by(block) {
-            Some(construct) => {
-                construct.latch.is_none() && cfg.is_reachable(construct.merge) && stays_in(Some(block))
+            Some(construct) if construct.latch.is_some() => self.counted_exits[block as usize].is_some(),
+            Some(construct) => cfg.is_reachable(construct.merge) && stays_in(Some(block)),
+            None if enclosing.is_some_and(|header| self.counted_exits[header as usize] == Some(block)) => {
+                true
             }
             None => {
                 work.module.inst(work.function.blocks[block as usize].terminator()).op() == Op::Branch
-                    && stays_in(structure.enclosing(block))
+                    && stays_in(enclosing)
             }
         };
         !(is_idle && work.facts.is_structured && cfg.is_reachable(block))
@@ -121,8 +136,7 @@ impl Marker {
 
     #[inline]
     fn keep_branch(&mut self, work: &Work<'_, '_>, block: BlockIndex) {
-        self.is_kept[block as usize] = true;
-        work.module.inst(work.function.blocks[block as usize].terminator()).visit_ids(|id| self.mark(id));
+        self.mark_branch(work, block);
         if !work.flow.cfg.is_reachable(block) {
             // No construct holds it, but its targets must stay.
             let merges = work.function.blocks[block as usize].merge(work.module).into_iter();
@@ -138,9 +152,20 @@ impl Marker {
     #[inline]
     fn keep_construct(&mut self, work: &Work<'_, '_>, mut header: Option<BlockIndex>) {
         while let Some(block) = header.filter(|&block| !self.is_kept[block as usize]) {
-            self.is_kept[block as usize] = true;
-            work.module.inst(work.function.blocks[block as usize].terminator()).visit_ids(|id| self.mark(id));
+            self.mark_branch(work, block);
             header = work.flow.structure.enclosing(block);
+        }
+    }
+
+    /// Keeps the end of `block`, and for a counted loop the test that ends it.
+    #[inline]
+    fn mark_branch(&mut self, work: &Work<'_, '_>, block: BlockIndex) {
+        self.is_kept[block as usize] = true;
+        for block in [block].into_iter().chain(self.counted_exits[block as usize]) {
+            let end = work.module.inst(work.function.blocks[block as usize].terminator());
+            if end.op() != Op::Branch {
+                end.visit_ids(|id| self.mark(id));
+            }
         }
     }
 
@@ -179,7 +204,7 @@ impl Marker {
             work,
             work.module.inst(work.function.blocks[block as usize].insts[position as usize]),
         );
-        self.keep_construct(work, work.flow.structure.enclosing(block));
+        self.keep_construct(work, work.flow.structure.runs_in(block));
     }
 
     fn remove_instructions(&self, work: &mut Work<'_, '_>) -> usize {
@@ -225,8 +250,8 @@ impl Marker {
         changes
     }
 
-    /// Replaces each dead selection with a branch to its merge block.
-    fn remove_selections(&self, work: &mut Work<'_, '_>) -> usize {
+    /// Replaces each dead construct with a branch to its merge block.
+    fn remove_constructs(&self, work: &mut Work<'_, '_>) -> usize {
         let structure = &work.flow.structure;
         let mut removed = 0;
         for header in (0..self.is_kept.len()).filter(|&block| !self.is_kept[block]) {
