@@ -5,6 +5,7 @@ use std::time::Instant;
 use super::notes::Notes;
 use super::settle::Steps;
 use super::spec::EmptyArray;
+use super::verify::Verifier;
 use super::{Changed, Error, Options, Specialization};
 use crate::fold::{Environment, Registry};
 use crate::ir::{Id, IdMap, Module};
@@ -19,6 +20,7 @@ pub struct Context<'a> {
     pub(super) changes: Changes,
     /// The steps that have nothing left to do, by function.
     pub(super) settled: IdMap<Steps>,
+    pub(super) verifier: Verifier,
     pub(super) empty_arrays: Vec<EmptyArray>,
     /// Whether a name or decoration may have lost its target.
     pub(super) is_untidy: bool,
@@ -43,6 +45,7 @@ impl<'a> Context<'a> {
             notes: Notes::new(options.explain),
             changes: Changes::new(module),
             settled: IdMap::default(),
+            verifier: Verifier::default(),
             empty_arrays: Vec::new(),
             is_untidy: false,
         }

@@ -2,6 +2,7 @@
 
 use super::SpecError;
 use crate::binary::ReadError;
+use crate::validate::ValidationError;
 
 /// Why a module could not be folded.
 #[derive(Debug, thiserror::Error)]
@@ -16,6 +17,15 @@ pub enum Error {
     /// The result would need more ids than SPIR-V allows.
     #[error("the result needs more than the limit of 4194303 ids")]
     TooManyIds,
+    /// Validation was asked for, or this is a debug build, and found a module invalid.
+    #[error("{}: {source}", pass.as_ref().map_or("the input is invalid".into(), |pass| format!("pass `{pass}` made the module invalid")))]
+    #[non_exhaustive]
+    Invalid {
+        /// The pass that broke the module, or `None` if it came that way.
+        pass: Option<String>,
+        /// The rule that is broken.
+        source: ValidationError,
+    },
     /// A pass failed for a reason of its own.
     #[error("pass `{pass}` failed: {source}")]
     #[non_exhaustive]

@@ -26,6 +26,7 @@ mod settle;
 mod spec;
 mod split;
 mod values;
+mod verify;
 
 pub use builtin::Builtin;
 pub use context::Context;

@@ -1,6 +1,7 @@
 //! What a caller can ask of the pipeline.
 
 use super::{SpecKey, SpecValue, Specialization};
+use crate::validate;
 
 /// How much to do besides folding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -26,6 +27,7 @@ pub struct Options {
     pub(crate) fast_math: bool,
     pub(crate) explain: bool,
     pub(crate) stats: bool,
+    pub(crate) validation: Option<validate::Options>,
 }
 
 impl Options {
@@ -62,6 +64,12 @@ impl Options {
     /// Adds the inexact float identities that the module itself permits.
     pub fn fast_math(mut self, enable: bool) -> Self {
         self.fast_math = enable;
+        self
+    }
+
+    /// Validates the input, and the module after each pass. Debug builds do the latter anyway.
+    pub fn validate_after_each_pass(mut self, options: validate::Options) -> Self {
+        self.validation = Some(options);
         self
     }
 

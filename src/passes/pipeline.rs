@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::verify::Verifier;
 use super::{Builtin, Context, Error, Options, Report, dead, ids};
 use crate::fold::Registry;
 use crate::ir::Module;
@@ -118,15 +119,16 @@ impl Pipeline {
 
     pub(super) fn run_in(&self, module: &mut Module, mut cx: Context<'_>) -> Result<Report, Error> {
         cx.notes.opaque_instructions(module);
+        cx.verifier = Verifier::new(module, &self.options)?;
         for stage in &self.stages {
-            match stage {
-                Stage::Builtin(pass) => pass.run(module, &mut cx)?,
-                Stage::Other(pass) => {
-                    tidy(module, &mut cx);
-                    if cx.try_measure(pass.name(), |cx| pass.run(module, cx))?.any() {
-                        cx.forget_everything(module);
-                    }
-                }
+            let before = cx.verifier.is_on().then(|| module.clone());
+            stage.run(module, &mut cx)?;
+            cx.verifier.check(module, stage.name());
+            if let Some((failure, mut before)) = cx.verifier.take_failure().zip(before) {
+                let mut closer = Context::new(&before, cx.registry, cx.options);
+                (closer.specialization, closer.verifier) = (cx.specialization, cx.verifier.closer());
+                stage.run(&mut before, &mut closer)?;
+                return Err(closer.verifier.take_failure().unwrap_or(failure));
             }
         }
         tidy(module, &mut cx);
@@ -151,6 +153,19 @@ impl std::fmt::Debug for Pipeline {
 }
 
 impl Stage {
+    fn run(&self, module: &mut Module, cx: &mut Context<'_>) -> Result<(), Error> {
+        match self {
+            Stage::Builtin(pass) => pass.run(module, cx)?,
+            Stage::Other(pass) => {
+                tidy(module, cx);
+                if cx.try_measure(pass.name(), |cx| pass.run(module, cx))?.any() {
+                    cx.forget_everything(module);
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn name(&self) -> &str {
         match self {
             Stage::Builtin(pass) => pass.name(),

@@ -199,6 +199,9 @@ impl Driver<'_, '_> {
                     cx.settled[id] = (cx.settled[id] | step) - progress.wakes;
                     Changed::count(progress.changes)
                 });
+                if cx.verifier.checks_steps {
+                    cx.verifier.check(module, pass.name());
+                }
                 has_changed |= changed.any();
                 if is_rationed && changed.any() {
                     self.rounds[id] += 1;
