@@ -292,7 +292,9 @@ impl Reader {
         for stray in strays.iter().map(|&stray| self.module.inst(stray)) {
             if !matches!(stray.op(), Op::Line | Op::NoLine) {
                 let anchor = self.module.inst(anchor).result();
-                for id in stray.ids().chain([stray.ty(), stray.result(), anchor]).filter_map(Id::get) {
+                // These are not checked yet, and one far out of bounds would blow up the set.
+                let ids = stray.ids().chain([stray.ty(), stray.result(), anchor]).filter_map(Id::get);
+                for id in ids.filter(|id| id.0 < self.module.bound()) {
                     pinned.insert(id);
                 }
             }

@@ -182,7 +182,7 @@ impl References {
         let mut announced = IdSet::default();
         for &handle in &self.global {
             let inst = module.inst(handle);
-            if inst.op() == Op::TypeForwardPointer {
+            if inst.op() == Op::TypeForwardPointer && inst.word(0) < module.bound() {
                 announced.insert(inst.id(0));
             }
             for id in inst.ids().chain(inst.result_type()) {
@@ -217,6 +217,10 @@ impl References {
         }
         if inst.op() == Op::FunctionCall && id == inst.id(0) && def_op != Op::Function {
             return Err(Cause::WrongKind { id, expected: "a function" });
+        }
+        // An `OpFunction` is checked before its function is entered, and so comes here.
+        if inst.op() == Op::Function && def >= self.first_function {
+            return Err(Cause::WrongKind { id, expected: "a type" });
         }
         let is_pointer = matches!(def_op, Op::TypePointer | Op::TypeUntypedPointerKHR);
         let is_debug =

@@ -1,9 +1,9 @@
 //! Bad input gets an error that names its cause.
 
 use proptest::prelude::*;
-use spirv_fold::Module;
-use spirv_fold::binary::bytes_from_words;
+use spirv_fold::binary::{bytes_from_words, words_from_bytes};
 use spirv_fold::text::assemble;
+use spirv_fold::{Module, Options};
 
 use crate::damage;
 
@@ -74,6 +74,8 @@ fn operands_of_the_wrong_kind() {
     refuses_text("%3 = OpUndef %1 %4 = OpUndef %3", "%3 is not a type");
     refuses_text("%3 = OpConstant %1 !1 !2", "the literal has 2 words");
     refuses_text("%3 = OpFunction %1 None %2 %4 = OpLabel OpBranch %1 OpFunctionEnd", "%1 is not a");
+    let function = "%3 = OpFunction %1 None %2 %4 = OpFunctionParameter %1 OpFunctionEnd";
+    refuses_text(&format!("{function} %5 = OpFunction %1 None %4 OpFunctionEnd"), "%4 is not a type");
     refuses_text("OpReturn", "outside a function");
     refuses_text("%3 = OpFunction %1 None %2 %4 = OpLabel OpFunctionEnd", "no terminator");
 }
@@ -102,6 +104,23 @@ fn converted_line_endings_are_named_as_the_likely_cause() {
     assert!(!truncated.to_string().contains("line-ending"));
 }
 
+/// The allocator of these tests is what would fail.
+#[test]
+fn a_huge_number_in_any_word_takes_little_memory() {
+    let stray = "%last = OpExtInst %void %notes 1 %size";
+    for text in [damage::UNUSUAL, &format!("{}{stray}", damage::UNUSUAL)] {
+        let sound = assemble(text).unwrap();
+        let mut refused = 0;
+        for (at, huge) in (0..sound.len()).flat_map(|at| [(at, u32::MAX), (at, 1 << 30)]) {
+            let mut words = sound.clone();
+            words[at] = huge;
+            refused +=
+                usize::from(spirv_fold::fold(&words, &Options::new().freeze_spec_constants(true)).is_err());
+        }
+        assert!(spirv_fold::fold(&sound, &Options::new()).is_ok() && refused > sound.len());
+    }
+}
+
 proptest! {
     #![proptest_config(damage::seeded(10_000))]
 
@@ -116,6 +135,16 @@ proptest! {
                 prop_assert_eq!(read, written);
             }
             Err(error) => prop_assert!(error.word_offset() <= words.len()),
+        }
+    }
+
+    /// The reader does not check types, so ill-typed modules reach the passes. They may give a wrong
+    /// module, but whole instructions and no panic.
+    #[test]
+    fn damaged_words_fold_or_give_an_error(words in damage::damaged_words(), freeze: bool) {
+        let options = Options::new().freeze_spec_constants(freeze).fast_math(freeze).explain(true);
+        if let Ok(folded) = spirv_fold::fold(&words, &options) {
+            prop_assert_eq!(words_from_bytes(&bytes_from_words(&folded)), Ok(folded));
         }
     }
 }

@@ -6,5 +6,6 @@ pub mod damage;
 pub mod external;
 
 mod bad_input;
+mod capped;
 mod exchange;
 mod round_trip;
