@@ -2,6 +2,7 @@
 
 #[path = "../support/before_after.rs"]
 mod before_after;
+mod memory;
 
 use spirv_fold::Options;
 use spirv_fold::passes::Builtin::{self, *};
@@ -15,6 +16,11 @@ const NAMED: &[Builtin] = &[
     RemoveDeadCode,
     MergeBlocks,
     RemoveDeadGlobals,
+    LocalizePrivate,
+    SplitAggregates,
+    Reuse,
+    TrimLanes,
+    FlattenSelections,
 ];
 
 macro_rules! files {
@@ -26,4 +32,4 @@ macro_rules! files {
     )*};
 }
 
-files!(promote);
+files!(promote reuse split lanes select);

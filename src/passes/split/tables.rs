@@ -53,7 +53,7 @@ impl Edit<'_, '_, '_> {
         contents.dedup();
         if contents.iter().all(|&(_, value)| self.work.module.is_constant(value)) && !contents.is_empty() {
             let table = assemble(self.work.module, variable.ty, &contents, 0)?;
-            Some(self.use_constant(variable, table, &stores, &reads))
+            Some(self.use_constant(variable, table, &reads))
         } else {
             let source = self.common_source(&contents)?;
             self.read_from(&source, variable, &stores, &reads)
@@ -61,8 +61,8 @@ impl Edit<'_, '_, '_> {
     }
 
     /// Makes `table` the initializer of `variable`, or has it give way to one that has it already.
-    fn use_constant(&mut self, variable: &Variable, table: Id, stores: &[Use], reads: &[Read]) -> bool {
-        let mut has_changed = !stores.is_empty();
+    fn use_constant(&mut self, variable: &Variable, table: Id, reads: &[Read]) -> bool {
+        let mut has_changed = false;
         // The start of a lifetime would make the contents undefined again.
         for each in &variable.uses {
             if matches!(
@@ -70,6 +70,7 @@ impl Edit<'_, '_, '_> {
                 Op::Store | Op::LifetimeStart | Op::LifetimeStop
             ) {
                 self.rewrite(each.inst, Op::Nop, &[]);
+                has_changed = true;
             }
         }
         self.work.module.rewrite(
