@@ -5,6 +5,8 @@
 mod analysis;
 pub mod binary;
 pub mod fold;
+#[cfg(feature = "fuzz")]
+pub mod fuzz;
 mod grammar;
 #[cfg(feature = "interp")]
 pub mod interp;

@@ -68,6 +68,14 @@ pub struct Jobs {
 }
 
 impl Jobs {
+    /// The threads that were asked for, but no more than `most`.
+    pub fn pool(&self, most: usize) -> Result<rayon::ThreadPool> {
+        let threads = self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
+        let pool =
+            rayon::ThreadPoolBuilder::new().num_threads(threads.min(most).max(1)).stack_size(STACK_BYTES);
+        pool.build().map_err(|error| Failure::new(format!("cannot start threads: {error}")))
+    }
+
     /// Does `work` for each item in parallel, with a progress bar if standard error is a terminal.
     ///
     /// `report` gets the results one at a time and in the order of `items`, so that what it prints
@@ -78,11 +86,7 @@ impl Jobs {
         work: impl Fn(&T) -> R + Sync,
         report: impl FnMut(&T, R) + Send,
     ) -> Result<()> {
-        let threads = self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(threads.min(items.len()).max(1))
-            .stack_size(STACK_BYTES);
-        let pool = pool.build().map_err(|error| Failure::new(format!("cannot start threads: {error}")))?;
+        let pool = self.pool(items.len())?;
         let bar = output::progress_bar(items.len());
         // How many are reported, and the results that wait for an earlier one.
         let state = Mutex::new((0, BTreeMap::new(), report));

@@ -56,12 +56,8 @@ impl Input {
     }
 }
 
-/// Reads a text file such as a log, in any encoding that [`text::decode`] takes.
-pub fn read_text(path: &Path) -> Result<String> {
-    Ok(text::decode(&read_bytes(path).in_file(path)?).in_file(path)?.into_owned())
-}
-
-fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
+/// The bytes of a file, or of standard input.
+pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     let too_large = || io::Error::other("the input is larger than the limit of 1 GiB");
     let limit = binary::MAX_BYTES as u64;
     let (source, size): (Box<dyn Read>, u64) = if is_standard(path) {

@@ -9,13 +9,18 @@ mod check;
 mod disassemble;
 mod failure;
 mod fold;
+mod fuzz;
 mod input;
+mod mutate;
 mod output;
+mod replay;
 mod report;
 mod run;
+mod shrink;
 mod spec;
 mod specs;
 mod table;
+mod tool;
 mod validate;
 
 use std::process::ExitCode;
@@ -58,6 +63,14 @@ enum Command {
     Run(run::Args),
     /// Look for an input on which two modules compute something different
     Check(check::Args),
+    /// Make a variant of a module that computes the same
+    Mutate(mutate::Args),
+    /// Make a variant again from its log
+    Replay(replay::Args),
+    /// Shorten a log while its variant still passes a test
+    Shrink(shrink::Args),
+    /// Optimize many variants, and save those that go wrong
+    Fuzz(fuzz::Args),
 }
 
 /// clap takes any stray word for a subcommand, though a misspelt one or a second input is likelier.
@@ -82,6 +95,10 @@ pub fn main() -> ExitCode {
             Command::Specs(args) => specs::run(&args),
             Command::Run(args) => run::run(&args),
             Command::Check(args) => check::run(&args),
+            Command::Mutate(args) => mutate::run(&args),
+            Command::Replay(args) => replay::run(&args),
+            Command::Shrink(args) => shrink::run(&args),
+            Command::Fuzz(args) => fuzz::run(&args),
         },
     );
     outcome.unwrap_or_else(|failure| failure.report())

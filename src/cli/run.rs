@@ -47,13 +47,13 @@ pub struct Args {
 const WORD_LIMIT: usize = 1 << 26;
 
 #[derive(Clone)]
-enum Contents {
+pub enum Contents {
     Words(Vec<u32>),
     File(PathBuf),
 }
 
 impl Contents {
-    fn words(&self) -> Result<Vec<u32>> {
+    pub fn words(&self) -> Result<Vec<u32>> {
         match self {
             Contents::Words(words) => Ok(words.clone()),
             Contents::File(path) => read_words(path),
@@ -95,7 +95,7 @@ fn parse_contents(text: &str) -> std::result::Result<Contents, String> {
     Ok(Contents::Words(words))
 }
 
-fn parse_buffer(text: &str) -> std::result::Result<(u32, u32, Contents), String> {
+pub fn parse_buffer(text: &str) -> std::result::Result<(u32, u32, Contents), String> {
     let parts = text.split_once('=').and_then(|(place, contents)| {
         let (set, binding) = place.split_once(':')?;
         Some((set.trim().parse().ok()?, binding.trim().parse().ok()?, contents))

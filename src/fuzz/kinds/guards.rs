@@ -1,0 +1,156 @@
+//! Constants hidden behind a condition whose outcome we know: a selection between the constant and
+//! an irrelevant value.
+
+use std::cmp::Ordering::{Equal, Greater, Less};
+
+use spirv::Op;
+
+use super::Rewrite;
+use super::integers::ConstantUse;
+use crate::fuzz::edit::{Edit, require};
+use crate::fuzz::fields::{Bits, Opcode, Operand};
+use crate::fuzz::pick::Picker;
+use crate::fuzz::values::Scalar;
+use crate::ir::{Id, sign_extend};
+
+impl ConstantUse {
+    /// Replaces the constant by a selection on the scalar `condition`, whose value is `outcome`.
+    pub(super) fn guard(&self, edit: &mut Edit<'_>, mut condition: Id, outcome: bool) -> Option<()> {
+        if self.scalar == Scalar::Bool && self.lanes == [u64::from(outcome)] {
+            return self.replace(edit, condition);
+        }
+        if self.count() > 1 {
+            let ty = edit.ty(Scalar::Bool, self.count())?;
+            condition = edit.value(Op::CompositeConstruct, ty, &vec![condition.0; self.lanes.len()])?;
+        }
+        // A high bit, so that choosing the wrong one is beyond any tolerance.
+        let flipped = 1 << self.scalar.width().saturating_sub(3);
+        let other =
+            edit.constant_of(self.ty, &self.lanes.iter().map(|lane| lane ^ flipped).collect::<Vec<_>>())?;
+        let (right, wrong) = (self.used.value, edit.irrelevant(other)?);
+        let (yes, no) = if outcome { (right, wrong) } else { (wrong, right) };
+        let chosen = edit.value(Op::Select, self.ty, &[condition.0, yes.0, no.0])?;
+        self.replace(edit, chosen)
+    }
+
+    /// Guards the constant with a test that `value`, of type `scalar`, has these bits.
+    pub(super) fn guard_equal(
+        &self,
+        edit: &mut Edit<'_>,
+        mut value: Id,
+        scalar: Scalar,
+        bits: u64,
+    ) -> Option<()> {
+        let uint = edit.ty(Scalar::unsigned(scalar.width()), 1)?;
+        if matches!(scalar, Scalar::Float { .. }) {
+            value = edit.value(Op::Bitcast, uint, &[value.0])?;
+        }
+        let (expected, boolean) = (edit.constant(uint, bits)?, edit.ty(Scalar::Bool, 1)?);
+        let is_equal = edit.value(Op::IEqual, boolean, &[value.0, expected.0])?;
+        self.guard(edit, is_equal, true)
+    }
+}
+
+/// The binary32 number with these bits, if every implementation treats it alike. They may flush
+/// denormals, and assume that there are no infinities or NaNs.
+fn portable_float(bits: u64) -> Option<f32> {
+    Some(f32::from_bits(bits as u32)).filter(|&x| x.is_normal() || x == 0.0)
+}
+
+fn pick_float(pick: &mut Picker<'_>) -> Bits {
+    let quarters = pick.bits().0 as i32 as f32 / 4.0;
+    Bits(if pick.flip() { quarters } else { -quarters }.to_bits().into())
+}
+
+record! {
+    /// Guards a constant with a comparison of two binary32 numbers, or of two 32-bit integers.
+    HideInComparison { operand: Operand, opcode: Opcode, left: Bits, right: Bits }
+}
+
+impl Rewrite for HideInComparison {
+    fn propose(pick: &mut Picker<'_>) -> Option<Self> {
+        let operand = ConstantUse::pick(pick)?;
+        let op =
+            pick.one_of((Op::IEqual as u32..=Op::FUnordGreaterThanEqual as u32).filter_map(Op::from_u32))?;
+        let number = if op >= Op::FOrdEqual { pick_float } else { |pick: &mut Picker<'_>| pick.bits() };
+        let left = number(pick);
+        let right = if pick.below(3) == 0 { left } else { number(pick) };
+        Some(Self { operand, opcode: Opcode(op), left, right })
+    }
+
+    fn perform(&self, edit: &mut Edit<'_>) -> Option<()> {
+        use Op::*;
+        let (op, a, b) = (self.opcode.0, self.left.0, self.right.0);
+        let (scalar, order) = match op {
+            _ if op >= FOrdEqual => (Scalar::F32, portable_float(a)?.partial_cmp(&portable_float(b)?)?),
+            SLessThan | SLessThanEqual | SGreaterThan | SGreaterThanEqual => {
+                (Scalar::U32, (a as i32).cmp(&(b as i32)))
+            }
+            _ => (Scalar::U32, (a as u32).cmp(&(b as u32))),
+        };
+        let outcome = match op {
+            IEqual | FOrdEqual | FUnordEqual => order == Equal,
+            INotEqual | FOrdNotEqual | FUnordNotEqual => order != Equal,
+            ULessThan | SLessThan | FOrdLessThan | FUnordLessThan => order == Less,
+            UGreaterThan | SGreaterThan | FOrdGreaterThan | FUnordGreaterThan => order == Greater,
+            ULessThanEqual | SLessThanEqual | FOrdLessThanEqual | FUnordLessThanEqual => order != Greater,
+            UGreaterThanEqual | SGreaterThanEqual | FOrdGreaterThanEqual | FUnordGreaterThanEqual => {
+                order != Less
+            }
+            _ => return None,
+        };
+        let constant = ConstantUse::find(edit, self.operand)?;
+        let (left, right, boolean) =
+            (edit.scalar(scalar, a)?, edit.scalar(scalar, b)?, edit.ty(Scalar::Bool, 1)?);
+        let condition = edit.value(op, boolean, &[left.0, right.0])?;
+        constant.guard(edit, condition, outcome)
+    }
+}
+
+record! {
+    /// Guards a constant with a conversion of `source`. One side is an integer of this width and
+    /// signedness; the other is binary32, or for `OpSConvert` and `OpUConvert` a 32-bit result.
+    HideInConversion { operand: Operand, opcode: Opcode, width: u32, signed: bool, source: Bits }
+}
+
+impl Rewrite for HideInConversion {
+    fn propose(pick: &mut Picker<'_>) -> Option<Self> {
+        use Op::*;
+        let operand = ConstantUse::pick(pick)?;
+        let opcode =
+            pick.opcode(&[ConvertSToF, ConvertUToF, ConvertFToS, ConvertFToU, SConvert, UConvert])?;
+        let source =
+            if matches!(opcode.0, ConvertFToS | ConvertFToU) { pick_float(pick) } else { pick.bits() };
+        let signed = pick.cx.features.is_shader() && pick.flip();
+        Some(Self { operand, opcode, width: pick.one_of([8, 16, 32, 32, 32, 64])?, signed, source })
+    }
+
+    fn perform(&self, edit: &mut Edit<'_>) -> Option<()> {
+        let Self { operand, opcode: Opcode(op), width, signed, source: Bits(source) } = *self;
+        require(matches!(width, 8 | 16 | 32 | 64))?;
+        let int = Scalar::Int { width, signed };
+        // The opcode decides how an integer is read, whatever its type says.
+        let read = |bits: u64| match op {
+            Op::ConvertSToF | Op::ConvertFToS | Op::SConvert => i128::from(sign_extend(bits, width)),
+            _ => int.truncate(bits).into(),
+        };
+        let (from, to, result) = match op {
+            Op::SConvert | Op::UConvert if width != 32 => (int, Scalar::U32, read(source) as u64),
+            Op::ConvertSToF | Op::ConvertUToF => {
+                let float = read(source) as f32;
+                require(float as i128 == read(source))?;
+                (int, Scalar::F32, float.to_bits().into())
+            }
+            Op::ConvertFToS | Op::ConvertFToU if op == Op::ConvertFToS || !signed => {
+                let whole = portable_float(source)? as i128;
+                require(read(whole as u64) == whole)?;
+                (Scalar::F32, int, whole as u64)
+            }
+            _ => return None,
+        };
+        let constant = ConstantUse::find(edit, operand)?;
+        let (source, ty) = (edit.scalar(from, source)?, edit.ty(to, 1)?);
+        let converted = edit.value(op, ty, &[source.0])?;
+        constant.guard_equal(edit, converted, to, result)
+    }
+}

@@ -1,0 +1,198 @@
+//! The record of one transformation, and the list of kinds.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use spirv::{MemoryAccess, Op};
+
+use super::context::Context;
+use super::edit::{Edit, Edited, require};
+use super::fields::{Descriptor, Opcode};
+use super::kinds::{self, Rewrite};
+use super::pick::Picker;
+use crate::ir::Id;
+
+macro_rules! kinds {
+    ($($name:literal $module:ident::$record:ident,)*) => {
+        /// What a record says, apart from its fresh ids.
+        #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(tag = "kind")]
+        pub(super) enum Change {
+            $(#[serde(rename = $name)] $record(kinds::$module::$record),)*
+        }
+
+        impl Change {
+            fn kind(&self) -> Kind {
+                match self { $(Self::$record(_) => Kind($name),)* }
+            }
+
+            fn perform(&self, edit: &mut Edit<'_>) -> Option<()> {
+                match self { $(Self::$record(record) => record.perform(edit),)* }
+            }
+
+            pub(super) fn propose(kind: Kind, pick: &mut Picker<'_>) -> Option<Self> {
+                match kind.0 {
+                    $($name => Rewrite::propose(pick).map(Self::$record),)*
+                    _ => None,
+                }
+            }
+        }
+
+        impl Kind {
+            /// Every kind.
+            pub const ALL: &[Kind] = &[$(Kind($name)),*];
+        }
+    };
+}
+
+// These names, the fields of each record and what it does are the log's format: add, never change.
+kinds! {
+    "replace-linear-algebra" linear_algebra::ReplaceLinearAlgebra,
+    "add-spec-constant-op" spec_constant_op::AddSpecConstantOp,
+    "set-memory-operands-mask" memory_operands::SetMemoryOperandsMask,
+    "hide-in-arithmetic" integers::HideInArithmetic,
+    "hide-in-bitwise" integers::HideInBitwise,
+    "hide-in-spec-constant-op" integers::HideInSpecConstantOp,
+    "hide-in-loop" integers::HideInLoop,
+    "hide-in-call" integers::HideInCall,
+    "hide-in-comparison" guards::HideInComparison,
+    "hide-in-conversion" guards::HideInConversion,
+    "assume-input" inputs::AssumeInput,
+    "load-known-input" inputs::LoadKnownInput,
+    "add-copy-synonym" synonyms::AddCopySynonym,
+    "add-identity-synonym" synonyms::AddIdentitySynonym,
+    "add-composite-synonym" synonyms::AddCompositeSynonym,
+    "add-shuffle-synonym" synonyms::AddShuffleSynonym,
+    "add-phi-synonym" synonyms::AddPhiSynonym,
+    "push-through-variable" synonyms::PushThroughVariable,
+    "replace-with-synonym" synonyms::ReplaceWithSynonym,
+    "swap-operands" operations::SwapOperands,
+    "invert-comparison" operations::InvertComparison,
+    "make-index-dynamic" operations::MakeIndexDynamic,
+    "expand-any-all" operations::ExpandAnyAll,
+    "select-to-branch" branches::SelectToBranch,
+    "swap-branches" branches::SwapBranches,
+    "split-block" branches::SplitBlock,
+    "wrap-in-selection" regions::WrapInSelection,
+    "wrap-in-loop" regions::WrapInLoop,
+    "add-dead-block" dead::AddDeadBlock,
+    "add-dead-break" dead::AddDeadBreak,
+    "add-dead-continue" dead::AddDeadContinue,
+    "add-dead-store" dead::AddDeadStore,
+    "replace-irrelevant" dead::ReplaceIrrelevant,
+}
+
+/// A kind of transformation. It parses from, and prints as, its name in a log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Kind(pub(super) &'static str);
+
+impl Kind {
+    /// The name, such as `split-block`.
+    pub const fn name(self) -> &'static str {
+        self.0
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.0)
+    }
+}
+
+/// A name that is not that of a [`Kind`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "`{0}` is not a kind of transformation; these are: {known}",
+    known = Kind::ALL.iter().map(|kind| kind.0).collect::<Vec<_>>().join(", ")
+)]
+pub struct UnknownKind(String);
+
+impl FromStr for Kind {
+    type Err = UnknownKind;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        Self::ALL.iter().copied().find(|kind| kind.0 == name).ok_or_else(|| UnknownKind(name.into()))
+    }
+}
+
+/// A rewrite that keeps what a module computes, with every choice made.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(expecting = "a transformation")]
+pub struct Transformation {
+    #[serde(flatten)]
+    change: Change,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    fresh: Vec<Id>,
+}
+
+impl Transformation {
+    /// Expands a dot, vector, matrix or outer product, or a transpose, into scalar operations.
+    /// docs/fuzzing.md gives the number of `fresh` ids for each.
+    pub fn replace_linear_algebra(instruction: Descriptor, fresh: Vec<Id>) -> Self {
+        let record = kinds::linear_algebra::ReplaceLinearAlgebra { instruction };
+        Transformation { change: Change::ReplaceLinearAlgebra(record), fresh }
+    }
+
+    /// Adds `%fresh = OpSpecConstantOp %ty opcode operands…`, where `operands` are words.
+    pub fn add_spec_constant_op(fresh: Id, ty: Id, opcode: Op, operands: Vec<u32>) -> Self {
+        let record = kinds::spec_constant_op::AddSpecConstantOp { ty, opcode: Opcode(opcode), operands };
+        Transformation { change: Change::AddSpecConstantOp(record), fresh: vec![fresh] }
+    }
+
+    /// Sets memory-operand mask `index`, 0 or 1, of a load, store or copy. `mask` may add `Volatile`,
+    /// and add or remove `Nontemporal`; its other bits must be those that hold already.
+    pub fn set_memory_operands_mask(instruction: Descriptor, index: u32, mask: MemoryAccess) -> Self {
+        let record = kinds::memory_operands::SetMemoryOperandsMask { instruction, index, mask: mask.bits() };
+        Transformation { change: Change::SetMemoryOperandsMask(record), fresh: Vec::new() }
+    }
+
+    /// Promises that a read-only buffer starts with `words`.
+    pub(super) fn assume_input(set: u32, binding: u32, words: Vec<u32>) -> Self {
+        let record = kinds::inputs::AssumeInput { set, binding, words };
+        Transformation { change: Change::AssumeInput(record), fresh: Vec::new() }
+    }
+
+    /// Its kind.
+    pub fn kind(&self) -> Kind {
+        self.change.kind()
+    }
+
+    /// The ids that it takes for new instructions. One that is meant for a type or constant stays
+    /// unused if the module has that already.
+    pub fn fresh_ids(&self) -> &[Id] {
+        &self.fresh
+    }
+
+    /// Whether it applies. This is safe to ask of any module and any record.
+    pub fn applies(&self, context: &Context<'_>) -> bool {
+        self.attempt(context).is_some()
+    }
+
+    /// Applies it, and says whether it could. If not, the module is untouched.
+    pub fn apply(&self, context: &mut Context<'_>) -> bool {
+        self.attempt(context).map(|edited| context.commit(edited.module, edited.facts)).is_some()
+    }
+
+    fn attempt(&self, context: &Context<'_>) -> Option<Edited> {
+        require(BTreeSet::from_iter(&self.fresh).len() == self.fresh.len())?;
+        let edited = self.change.attempt(context, &mut self.fresh.iter().copied())?;
+        (edited.fresh.len() == self.fresh.len()).then_some(edited)
+    }
+}
+
+impl Change {
+    fn attempt(&self, context: &Context<'_>, supply: &mut dyn Iterator<Item = Id>) -> Option<Edited> {
+        let mut edit = Edit::new(context, supply);
+        self.perform(&mut edit)?;
+        Some(edit.finish())
+    }
+
+    /// Applies it with as many ids from `first_fresh` on as it takes, and gives its record.
+    pub(super) fn apply_from(self, context: &mut Context<'_>, first_fresh: u32) -> Option<Transformation> {
+        let Edited { module, fresh, facts } = self.attempt(context, &mut (first_fresh..).map(Id))?;
+        context.commit(module, facts);
+        Some(Transformation { change: self, fresh })
+    }
+}
