@@ -48,7 +48,7 @@ fn listing(words: &[u32], names: &Names) -> Result<String, ReadError> {
 }
 
 impl Module {
-    /// One instruction as assembly, with no indent or line break. Pass [`Names::of`] the module, made
+    /// One instruction as assembly, with no indent or line break. Pass [`Names::of_words`], made
     /// once, or `Names::default()` for numbers.
     pub(crate) fn show(&self, inst: InstId, names: &Names) -> String {
         let inst = self.inst(inst);

@@ -12,7 +12,7 @@ use super::assemble::is_name_char;
 use super::scope::{Parts, Scope, Seen};
 use crate::binary;
 use crate::grammar::{self, Kind, names::enumerant_name};
-use crate::ir::{Id, Module};
+use crate::ir::Id;
 
 /// Each use repeats a name, and the names of types hold those of their parts, so they need a limit.
 const LONGEST: usize = 200;
@@ -26,13 +26,8 @@ pub(crate) struct Names {
 }
 
 impl Names {
-    /// The names that [`Module::to_text`] would use now. This reads the whole module.
-    pub fn of(module: &Module) -> Self {
-        Names::of_words(&module.to_words())
-    }
-
     /// The names for `words`, which have a header and are in the host's byte order.
-    pub(super) fn of_words(words: &[u32]) -> Self {
+    pub fn of_words(words: &[u32]) -> Self {
         let (mut names, mut seen) = (Names::default(), Seen::default());
         for parts in binary::instructions(words).flatten().filter_map(|(_, inst)| Parts::of(inst)) {
             if let Some((id, name)) = names.offer(parts, &seen) {
