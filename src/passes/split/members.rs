@@ -82,9 +82,7 @@ impl Edit<'_, '_, '_> {
         if !is_used_both_ways || is_better_whole || !can_start {
             return None;
         }
-        // Each use pays for a few members, so that the code stays in proportion.
-        self.budget =
-            (self.budget + 4 * variable.uses.len() as u64).checked_sub(whole_accesses * u64::from(count))?;
+        *self.budget = self.budget.checked_sub(whole_accesses * u64::from(count))?;
         Some(count).filter(|&count| whole_accesses == 0 || count as usize <= Module::MAX_OPERANDS)
     }
 

@@ -18,7 +18,7 @@ use spirv::{Op, StorageClass};
 
 use super::memory::Memory;
 use super::settle::{Progress, Steps, Work};
-use crate::ir::{Id, InstId, Module};
+use crate::ir::{Id, IdMap, InstId, Module};
 pub(super) use private::localize_private_variables;
 use uses::{Survey, Use};
 
@@ -29,6 +29,8 @@ const MOST_LEVELS: usize = 8;
 pub(super) struct Splitter {
     memory: Option<Memory>,
     survey: Survey,
+    /// What is left of each function's budget.
+    budgets: IdMap<Option<u64>>,
 }
 
 /// One round of changes to a function.
@@ -40,7 +42,7 @@ struct Edit<'a, 'w, 'c> {
     /// The variable that holds each constant table.
     tables: FxHashMap<Id, Id>,
     /// How many more members may be loaded or stored one by one.
-    budget: u64,
+    budget: &'a mut u64,
 }
 
 impl Splitter {
@@ -50,8 +52,10 @@ impl Splitter {
             return Progress::default();
         }
         let memory = self.memory.get_or_insert_with(|| Memory::new(work.module));
+        let budget = self.budgets[work.function.id]
+            .get_or_insert_with(|| 4096 + 2 * work.function.body().count() as u64);
         let mut edit =
-            Edit { work, memory, insertions: Default::default(), tables: Default::default(), budget: 4096 };
+            Edit { work, memory, insertions: Default::default(), tables: Default::default(), budget };
         let mut changes = 0;
         for _ in 0..MOST_LEVELS {
             let before = changes;
