@@ -1,0 +1,272 @@
+//! The module under construction, and how instructions get into it.
+
+use std::collections::HashMap;
+use std::slice::Chunks;
+
+use spirv_fold::ir::TargetEnv;
+use spirv_fold::spirv::{
+    self, AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, GlslStd450Op, MemoryModel,
+    Op, StorageClass,
+};
+
+use super::calls::{Callee, Function};
+use super::choices::Choices;
+use super::memory::Pointer;
+use super::operands::Leaves;
+use super::types::{F32, Kind, Type, U32};
+use super::{APPROXIMATE, Floats, Program, STEP, SpecBytes};
+
+pub type Id = u32;
+
+pub const GLSL: Id = 1;
+pub const BUFFER: Id = 2;
+pub const FILE: Id = 3;
+
+#[derive(Clone)]
+pub struct Value {
+    pub id: Id,
+    pub ty: Type,
+}
+
+/// A run of instructions.
+#[derive(Default)]
+pub struct Code(pub Vec<u32>);
+
+impl Code {
+    pub fn push(&mut self, op: Op, operands: &[u32]) {
+        self.0.push((operands.len() as u32 + 1) << 16 | op as u32);
+        self.0.extend(operands);
+    }
+}
+
+pub fn string(text: &str) -> Vec<u32> {
+    let mut bytes = text.as_bytes().to_vec();
+    bytes.resize(text.len() / 4 * 4 + 4, 0);
+    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}
+
+pub struct Builder<'a> {
+    pub steps: Chunks<'a, u8>,
+    /// What is left of the current step.
+    pub choose: Choices<'a>,
+    pub floats: Floats,
+    pub env: TargetEnv,
+
+    bound: Id,
+    pub names: Code,
+    decorations: Code,
+    globals: Code,
+    pub functions: Code,
+    declared: HashMap<(Op, Vec<u32>), Id>,
+    pub interface: Vec<Id>,
+
+    pub specs: Vec<SpecBytes>,
+    pub spec_values: Vec<Value>,
+    /// The Private variables that have an initializer.
+    pub privates: Vec<Pointer>,
+    pub callees: Vec<Callee>,
+    pub function: Function,
+
+    /// What the current expression is made of.
+    pub leaves: Leaves,
+    /// How many expressions are open.
+    pub depth: u32,
+    /// The bits of the last number, which the next may repeat or nearly so.
+    pub last_bits: u64,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(bytes: &'a [u8], floats: Floats) -> Self {
+        let mut steps = bytes.chunks(STEP);
+        let mut choose = Choices(steps.next().unwrap_or_default());
+        Builder {
+            env: choose.pick(&[TargetEnv::Vulkan1_2, TargetEnv::Vulkan1_3, TargetEnv::Vulkan1_1]),
+            steps,
+            choose,
+            floats,
+            bound: FILE + 1,
+            names: Code::default(),
+            decorations: Code::default(),
+            globals: Code::default(),
+            functions: Code::default(),
+            declared: HashMap::new(),
+            interface: vec![BUFFER],
+            specs: Vec::new(),
+            spec_values: Vec::new(),
+            privates: Vec::new(),
+            callees: Vec::new(),
+            function: Function::default(),
+            leaves: Leaves::Any,
+            depth: 0,
+            last_bits: 0,
+        }
+    }
+
+    pub fn build(mut self) -> Program {
+        let mode = self.choose.weighted(&[
+            (8, None),
+            (1, Some((ExecutionMode::SignedZeroInfNanPreserve, Capability::SignedZeroInfNanPreserve))),
+            (1, Some((ExecutionMode::RoundingModeRTZ, Capability::RoundingModeRTZ))),
+            (1, Some((ExecutionMode::DenormFlushToZero, Capability::DenormFlushToZero))),
+        ]);
+        let rte = (ExecutionMode::RoundingModeRTE, Capability::RoundingModeRTE);
+        let mode = if self.is_portable() { Some(rte) } else { mode };
+        let inputs = std::array::from_fn(|_| self.input_buffer());
+        self.declare_buffer();
+        let main = self.define_main();
+
+        let mut head = self.preamble(main, mode);
+        head.push(Op::String, &[vec![FILE], string("generated")].concat());
+        let header = vec![spirv::MAGIC_NUMBER, self.env.version().word(), 0, self.bound, 0];
+        let words = [header, head.0, self.names.0, self.decorations.0, self.globals.0, self.functions.0];
+        Program { words: words.concat(), env: self.env, inputs, specs: self.specs, floats: self.floats }
+    }
+
+    fn input_buffer(&mut self) -> Vec<u32> {
+        let mut words = vec![0; APPROXIMATE.end as usize];
+        for (word, shape) in words[1..].iter_mut().zip([U32, U32, U32, U32, U32, F32, F32]) {
+            *word = self.bits(shape) as u32;
+        }
+        words
+    }
+
+    fn declare_buffer(&mut self) {
+        let word = self.type_id(U32);
+        let array = self.declare_type(Op::TypeRuntimeArray, &[word]);
+        let block = self.declare_type(Op::TypeStruct, &[array]);
+        let pointer = self.declare_type(Op::TypePointer, &[StorageClass::StorageBuffer as u32, block]);
+        self.globals.push(Op::Variable, &[pointer, BUFFER, StorageClass::StorageBuffer as u32]);
+        self.decorate(array, Decoration::ArrayStride, &[4]);
+        self.decorate(block, Decoration::Block, &[]);
+        self.decorations.push(Op::MemberDecorate, &[block, 0, Decoration::Offset as u32, 0]);
+        self.decorate(BUFFER, Decoration::DescriptorSet, &[0]);
+        self.decorate(BUFFER, Decoration::Binding, &[0]);
+    }
+
+    fn preamble(&mut self, main: Id, mode: Option<(ExecutionMode, Capability)>) -> Code {
+        use Capability::*;
+        let mut code = Code::default();
+        let always = [Shader, Int8, Int16, Int64, Float16, Float64, DotProduct, DotProductInputAll];
+        let controls = self.is_portable().then_some(FloatControls2);
+        for capability in always.into_iter().chain(mode.map(|mode| mode.1)).chain(controls) {
+            code.push(Op::Capability, &[capability as u32]);
+        }
+        let extensions = ["SPV_KHR_integer_dot_product", "SPV_KHR_float_controls"];
+        for extension in extensions.into_iter().chain(controls.map(|_| "SPV_KHR_float_controls2")) {
+            code.push(Op::Extension, &string(extension));
+        }
+        code.push(Op::ExtInstImport, &[vec![GLSL], string("GLSL.std.450")].concat());
+        code.push(Op::MemoryModel, &[AddressingModel::Logical as u32, MemoryModel::GLSL450 as u32]);
+        let interface = if self.has_1_4() { &self.interface[..] } else { &[] };
+        let entry = [ExecutionModel::GLCompute as u32, main];
+        code.push(Op::EntryPoint, &[&entry[..], &string("main"), interface].concat());
+        code.push(Op::ExecutionMode, &[main, ExecutionMode::LocalSize as u32, 1, 1, 1]);
+        for width in [16, 32, 64] {
+            if let Some((mode, _)) = mode {
+                code.push(Op::ExecutionMode, &[main, mode as u32, width]);
+            }
+            if self.is_portable() {
+                let (ty, no_flags) = (self.type_id(F32.of_width(width)), self.splat(U32, 0));
+                let mode = ExecutionMode::FPFastMathDefault as u32;
+                code.push(Op::ExecutionModeId, &[main, mode, ty, no_flags]);
+            }
+        }
+        code
+    }
+
+    pub fn is_portable(&self) -> bool {
+        self.floats == Floats::Portable
+    }
+
+    pub fn has_1_4(&self) -> bool {
+        self.env != TargetEnv::Vulkan1_1
+    }
+
+    pub fn fresh(&mut self) -> Id {
+        self.bound += 1;
+        self.bound - 1
+    }
+
+    pub fn decorate(&mut self, target: Id, decoration: Decoration, parameters: &[u32]) {
+        self.decorations.push(Op::Decorate, &[&[target, decoration as u32], parameters].concat());
+    }
+
+    /// The one declaration of a type.
+    pub fn declare_type(&mut self, op: Op, operands: &[u32]) -> Id {
+        let key = (op, operands.to_vec());
+        self.declared.get(&key).copied().unwrap_or_else(|| {
+            let id = self.fresh();
+            self.globals.push(op, &[&[id], operands].concat());
+            self.declared.insert(key, id);
+            id
+        })
+    }
+
+    pub fn type_id(&mut self, ty: impl Into<Type>) -> Id {
+        let (op, operands) = match ty.into() {
+            Type::Lanes(shape) if shape.lanes > 1 => {
+                (Op::TypeVector, vec![self.type_id(shape.scalar()), shape.lanes])
+            }
+            Type::Lanes(shape) => match shape.kind {
+                Kind::Bool => (Op::TypeBool, Vec::new()),
+                Kind::Float => (Op::TypeFloat, vec![shape.width]),
+                kind => (Op::TypeInt, vec![shape.width, (kind == Kind::Signed).into()]),
+            },
+            Type::Matrix(column, count) => (Op::TypeMatrix, vec![self.type_id(column), count]),
+            Type::Array(element, length) => {
+                (Op::TypeArray, vec![self.type_id(*element), self.splat(U32, length.into())])
+            }
+            Type::Struct(members) => (Op::TypeStruct, members.iter().map(|ty| self.type_id(ty)).collect()),
+        };
+        self.declare_type(op, &operands)
+    }
+
+    /// A new instruction at module scope.
+    pub fn global(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
+        let id = self.fresh();
+        self.globals.push(op, &[&[ty, id], operands].concat());
+        id
+    }
+
+    /// A constant, shared with those like it.
+    pub fn declare(&mut self, op: Op, ty: impl Into<Type>, operands: &[u32]) -> Id {
+        let ty = self.type_id(ty);
+        let key = (op, [&[ty], operands].concat());
+        self.declared.get(&key).copied().unwrap_or_else(|| {
+            let id = self.global(op, ty, operands);
+            self.declared.insert(key, id);
+            id
+        })
+    }
+
+    /// Adds an instruction with no result to the current block.
+    pub fn emit(&mut self, op: Op, operands: &[u32]) {
+        self.function.cost += self.function.repeats;
+        self.function.code.push(op, operands);
+    }
+
+    /// Adds an instruction with a result of the type `ty` to the current block.
+    pub fn emit_typed(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
+        let id = self.fresh();
+        self.emit(op, &[&[ty, id], operands].concat());
+        id
+    }
+
+    /// Computes a value: in the current block, or at specialization if that is what the leaves are.
+    pub fn op(&mut self, op: Op, ty: impl Into<Type>, operands: &[u32]) -> Id {
+        let ty = self.type_id(ty);
+        match (self.leaves, op) {
+            (Leaves::Specialized, Op::CompositeConstruct) => {
+                self.global(Op::SpecConstantComposite, ty, operands)
+            }
+            (Leaves::Specialized, _) => {
+                self.global(Op::SpecConstantOp, ty, &[&[op as u32], operands].concat())
+            }
+            _ => self.emit_typed(op, ty, operands),
+        }
+    }
+
+    pub fn glsl(&mut self, op: GlslStd450Op, ty: impl Into<Type>, operands: &[Id]) -> Id {
+        self.op(Op::ExtInst, ty, &[&[GLSL, op as u32], operands].concat())
+    }
+}

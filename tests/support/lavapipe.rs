@@ -1,0 +1,226 @@
+//! Runs compute modules on lavapipe, Mesa's Vulkan driver for the CPU.
+//!
+//! Include it as `#[path = "../support/lavapipe.rs"] pub mod lavapipe;`, next to `external`. The
+//! modules must be valid: the driver checks nothing, and may crash the process on one that is not.
+
+use std::ffi::c_void;
+use std::sync::{LazyLock, Mutex};
+use std::time::{Duration, Instant};
+
+use ash::prelude::VkResult;
+use ash::vk;
+use libloading::Library;
+
+use super::external;
+
+/// How long a dispatch may take before it counts as a hang, in nanoseconds.
+const PATIENCE: u64 = 60_000_000_000;
+
+static DEVICE: LazyLock<Device> = LazyLock::new(|| Device::open().expect("cannot open lavapipe"));
+
+/// Runs one workgroup of `main`, with `buffer` at set 0, binding 0, and returns what it then holds.
+/// `specs` pairs a `SpecId` with its value's bytes.
+pub fn run(words: &[u32], specs: &[(u32, Vec<u8>)], buffer: &[u32]) -> Vec<u32> {
+    let pipeline = DEVICE.compile(words, specs, 1).expect("lavapipe refuses the module");
+    DEVICE.dispatch(&pipeline, buffer).expect("lavapipe cannot run the module")
+}
+
+/// How long creating the shader module and the pipeline takes, for a module with up to `buffers`
+/// storage buffers in set 0. lavapipe optimizes then, but makes machine code at the first dispatch.
+pub fn time_pipeline(words: &[u32], specs: &[(u32, Vec<u8>)], buffers: u32) -> VkResult<Duration> {
+    DEVICE.compile(words, specs, buffers).map(|pipeline| pipeline.creation_time)
+}
+
+struct Device {
+    /// Keeps the driver loaded.
+    _library: Library,
+    /// A memory type that the host can map, and need not flush.
+    memory_type: u32,
+    device: ash::Device,
+    queue: Mutex<vk::Queue>,
+}
+
+/// Destroys its objects when dropped. Null handles stand for those not made yet.
+#[derive(Default)]
+struct Pipeline {
+    set_layout: vk::DescriptorSetLayout,
+    layout: vk::PipelineLayout,
+    shader: vk::ShaderModule,
+    handle: vk::Pipeline,
+    creation_time: Duration,
+}
+
+impl Drop for Pipeline {
+    fn drop(&mut self) {
+        // SAFETY: the handles are null or this device's, and no dispatch is under way.
+        unsafe {
+            DEVICE.device.destroy_pipeline(self.handle, None);
+            DEVICE.device.destroy_shader_module(self.shader, None);
+            DEVICE.device.destroy_pipeline_layout(self.layout, None);
+            DEVICE.device.destroy_descriptor_set_layout(self.set_layout, None);
+        }
+    }
+}
+
+/// `VkPhysicalDeviceShaderFloatControls2Features`, which is newer than `ash`.
+#[repr(C)]
+struct FloatControls2 {
+    ty: vk::StructureType,
+    next: *mut c_void,
+    enabled: vk::Bool32,
+}
+
+// SAFETY: it has the layout of the Vulkan structure, which extends that one.
+unsafe impl vk::ExtendsPhysicalDeviceFeatures2 for FloatControls2 {}
+
+impl Device {
+    /// Opens the device with every feature that it has. The driver is loaded without Vulkan's
+    /// loader, so that neither the environment nor the machine's own drivers play a part.
+    fn open() -> VkResult<Self> {
+        let path = external::path("tools/lib/libvulkan_lvp.so");
+        // SAFETY: every driver exports this function with this signature, the library outlives its
+        // use, and each structure below lives until the call that reads it returns.
+        unsafe {
+            let library = Library::new(path).expect("cannot load lavapipe");
+            let get_instance_proc_addr = *library.get(b"vk_icdGetInstanceProcAddr").expect("not a driver");
+            let entry = ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr });
+            let application = vk::ApplicationInfo::default().api_version(vk::make_api_version(0, 1, 4, 0));
+            let info = vk::InstanceCreateInfo::default().application_info(&application);
+            let instance = entry.create_instance(&info, None)?;
+            let physical = instance.enumerate_physical_devices()?[0];
+
+            let mut v11 = vk::PhysicalDeviceVulkan11Features::default();
+            let mut v12 = vk::PhysicalDeviceVulkan12Features::default();
+            let mut v13 = vk::PhysicalDeviceVulkan13Features::default();
+            let ty = vk::StructureType::from_raw(1_000_528_000);
+            let mut controls = FloatControls2 { ty, next: std::ptr::null_mut(), enabled: vk::FALSE };
+            let features = vk::PhysicalDeviceFeatures2::default().push_next(&mut v11).push_next(&mut v12);
+            let mut features = features.push_next(&mut v13).push_next(&mut controls);
+            instance.get_physical_device_features2(physical, &mut features);
+            let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+            let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).push_next(&mut features);
+            let device = instance.create_device(physical, &info, None)?;
+
+            let mappable = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+            let types = instance.get_physical_device_memory_properties(physical).memory_types;
+            let memory_type = types.iter().position(|ty| ty.property_flags.contains(mappable));
+            let memory_type = memory_type.expect("Vulkan requires such a memory type") as u32;
+            Ok(Device { _library: library, memory_type, queue: device.get_device_queue(0, 0).into(), device })
+        }
+    }
+
+    fn compile(&self, words: &[u32], specs: &[(u32, Vec<u8>)], buffers: u32) -> VkResult<Pipeline> {
+        let binding = vk::DescriptorSetLayoutBinding::default()
+            .descriptor_type(vk::DescriptorType::STORAGE_BUFFER)
+            .descriptor_count(1)
+            .stage_flags(vk::ShaderStageFlags::COMPUTE);
+        let bindings: Vec<_> = (0..buffers).map(|index| binding.binding(index)).collect();
+        let push_constants =
+            [vk::PushConstantRange { stage_flags: binding.stage_flags, offset: 0, size: 256 }];
+        let (mut entries, mut data) = (Vec::new(), Vec::new());
+        for (id, bytes) in specs {
+            let (offset, size) = (data.len() as u32, bytes.len());
+            entries.push(vk::SpecializationMapEntry { constant_id: *id, offset, size });
+            data.extend(bytes);
+        }
+        let specialization = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
+
+        let (device, mut made) = (&self.device, Pipeline::default());
+        // SAFETY: each structure lives until the call that reads it returns, and the module is valid.
+        unsafe {
+            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+            made.set_layout = device.create_descriptor_set_layout(&info, None)?;
+            let info = vk::PipelineLayoutCreateInfo::default()
+                .set_layouts(std::slice::from_ref(&made.set_layout))
+                .push_constant_ranges(&push_constants);
+            made.layout = device.create_pipeline_layout(&info, None)?;
+
+            let start = Instant::now();
+            made.shader =
+                device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(words), None)?;
+            let stage = vk::PipelineShaderStageCreateInfo::default()
+                .stage(binding.stage_flags)
+                .module(made.shader)
+                .name(c"main")
+                .specialization_info(&specialization);
+            let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(made.layout);
+            let created = device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None);
+            made.handle = created.map_err(|(_, error)| error)?[0];
+            made.creation_time = start.elapsed();
+        }
+        Ok(made)
+    }
+
+    fn dispatch(&self, pipeline: &Pipeline, words: &[u32]) -> VkResult<Vec<u32>> {
+        let (device, size) = (&self.device, size_of_val(words) as u64);
+        // SAFETY: the mapping is aligned and at least `size` long, the host leaves it alone while
+        // the device works, and nothing is destroyed until the device has finished.
+        unsafe {
+            let info = vk::BufferCreateInfo::default().size(size).usage(vk::BufferUsageFlags::STORAGE_BUFFER);
+            let buffer = device.create_buffer(&info, None)?;
+            let info = vk::MemoryAllocateInfo::default()
+                .allocation_size(device.get_buffer_memory_requirements(buffer).size)
+                .memory_type_index(self.memory_type);
+            let memory = device.allocate_memory(&info, None)?;
+            device.bind_buffer_memory(buffer, memory, 0)?;
+            let mapped = device.map_memory(memory, 0, size, vk::MemoryMapFlags::empty())?.cast::<u32>();
+            mapped.copy_from_nonoverlapping(words.as_ptr(), words.len());
+
+            let ty = vk::DescriptorType::STORAGE_BUFFER;
+            let sizes = [vk::DescriptorPoolSize { ty, descriptor_count: 1 }];
+            let info = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes);
+            let pool = device.create_descriptor_pool(&info, None)?;
+            let layouts = [pipeline.set_layout];
+            let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
+            let set = device.allocate_descriptor_sets(&info)?[0];
+            let range = [vk::DescriptorBufferInfo { buffer, offset: 0, range: size }];
+            let write =
+                vk::WriteDescriptorSet::default().dst_set(set).descriptor_type(ty).buffer_info(&range);
+            device.update_descriptor_sets(&[write], &[]);
+
+            self.submit(pipeline, set)?;
+            let result = std::slice::from_raw_parts(mapped, words.len()).to_vec();
+            device.destroy_descriptor_pool(pool, None);
+            device.destroy_buffer(buffer, None);
+            device.free_memory(memory, None);
+            Ok(result)
+        }
+    }
+
+    /// Runs one workgroup, and waits until the host can see what it wrote.
+    fn submit(&self, pipeline: &Pipeline, set: vk::DescriptorSet) -> VkResult<()> {
+        let (device, compute) = (&self.device, vk::PipelineBindPoint::COMPUTE);
+        // SAFETY: the handles are live, the queue is locked, and the fence is awaited before the end.
+        unsafe {
+            let pool = device.create_command_pool(&vk::CommandPoolCreateInfo::default(), None)?;
+            let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
+            let commands = device.allocate_command_buffers(&info)?[0];
+            device.begin_command_buffer(commands, &vk::CommandBufferBeginInfo::default())?;
+            device.cmd_bind_pipeline(commands, compute, pipeline.handle);
+            device.cmd_bind_descriptor_sets(commands, compute, pipeline.layout, 0, &[set], &[]);
+            device.cmd_dispatch(commands, 1, 1, 1);
+            let barrier = vk::MemoryBarrier::default()
+                .src_access_mask(vk::AccessFlags::SHADER_WRITE)
+                .dst_access_mask(vk::AccessFlags::HOST_READ);
+            let (from, to) = (vk::PipelineStageFlags::COMPUTE_SHADER, vk::PipelineStageFlags::HOST);
+            device.cmd_pipeline_barrier(
+                commands,
+                from,
+                to,
+                vk::DependencyFlags::empty(),
+                &[barrier],
+                &[],
+                &[],
+            );
+            device.end_command_buffer(commands)?;
+
+            let fence = device.create_fence(&vk::FenceCreateInfo::default(), None)?;
+            let batch = vk::SubmitInfo::default().command_buffers(std::slice::from_ref(&commands));
+            device.queue_submit(*self.queue.lock().unwrap(), &[batch], fence)?;
+            device.wait_for_fences(&[fence], true, PATIENCE)?;
+            device.destroy_fence(fence, None);
+            device.destroy_command_pool(pool, None);
+        }
+        Ok(())
+    }
+}
