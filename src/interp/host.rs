@@ -33,6 +33,8 @@ pub(super) enum Resource {
     /// The variable of a storage class that has just one, such as the push constants.
     Class(StorageClass),
     Linked(String),
+    /// The workgroup's variables, while the invocations that would read them do not run.
+    Shared,
     /// What the pointer parameter with this position points to.
     Argument(usize),
 }
@@ -63,6 +65,7 @@ impl fmt::Display for Resource {
                 Some(name) => write!(f, "{class:?} {name:?}"),
                 None => write!(f, "{class:?} built-in {built_in}"),
             },
+            Self::Shared => f.write_str("workgroup variables"),
             Self::Class(class) => write!(f, "{class:?}"),
             Self::Linked(ref name) => write!(f, "`{name}`"),
             Self::Argument(position) => write!(f, "the memory of argument {position}"),

@@ -30,6 +30,8 @@ pub(super) struct Program {
     /// The bytes that the variables of one invocation take, and those that a workgroup shares.
     pub own_size: usize,
     pub shared_size: usize,
+    /// The sizes of the workgroup variables that something reads, whose stores an optimizer keeps.
+    pub watchable: Vec<usize>,
 }
 
 /// A variable that nothing outside the module sees.
@@ -39,6 +41,8 @@ pub(super) struct Variable {
     pub is_shared: bool,
     /// Whether other invocations or shaders write it.
     pub is_foreign: bool,
+    /// Its position among [`Program::watchable`].
+    pub watchable: Option<u64>,
     pub initializer: Option<(Register, Leaves)>,
     /// For an input that differs between the invocations of a workgroup: which, and its scalars.
     pub built_in: Option<(BuiltIn, Leaves)>,

@@ -1,12 +1,12 @@
 //! How types lie in registers and in memory, once specialization has settled their lengths.
 //!
 //! Memory follows `Offset`, `ArrayStride`, `MatrixStride` and `RowMajor` where a type has them, and
-//! the rules of OpenCL C where it does not.
+//! otherwise the rules of OpenCL C in a kernel. A shader's is tight, so that it fits in any stride.
 
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use spirv::{Decoration, Op};
+use spirv::{Capability, Decoration, Op};
 
 use super::stop::Cause;
 use super::value::Scalar;
@@ -104,6 +104,8 @@ pub(super) struct Types {
     shapes: FxHashMap<Id, Shape>,
     leaves: FxHashMap<Place, Leaves>,
     leaf_count: usize,
+    /// Whether a vector is as large as the next power of two, and aligned to that.
+    pads_vectors: bool,
 }
 
 impl Types {
@@ -111,7 +113,11 @@ impl Types {
     pub fn new(module: &Module) -> Self {
         let ids = module.globals().iter().map(|&inst| module.inst(inst).result());
         let pointers = ids.filter(|&id| matches!(module.ty(id), Type::Pointer { .. }));
-        Types { shapes: pointers.map(|id| (id, Shape::scalar(Scalar::Pointer))).collect(), ..Self::default() }
+        Types {
+            shapes: pointers.map(|id| (id, Shape::scalar(Scalar::Pointer))).collect(),
+            pads_vectors: module.declares(Capability::Kernel),
+            ..Self::default()
+        }
     }
 
     /// Measures the type `ty`. `constant` gives the value of an earlier integer constant.
@@ -178,7 +184,7 @@ impl Types {
     fn vector(&self, component: Id, count: u64) -> Result<Shape, Cause> {
         let shape = self.sequence(component, Some(count), None, Form::Vector)?;
         let size = shape.size.checked_next_power_of_two().ok_or(Cause::OutOfMemory)?;
-        Ok(Shape { size, align: size, ..shape })
+        Ok(if self.pads_vectors { Shape { size, align: size, ..shape } } else { shape })
     }
 
     fn structure(

@@ -8,6 +8,7 @@ use spirv::Op;
 
 use super::inputs::{Inputs, Sparse};
 use super::trace::{Trace, Write};
+use crate::interp::host::Resources;
 use crate::interp::math::float;
 use crate::interp::value::{Cell, Scalar};
 use crate::ir::{FloatFormat, Module};
@@ -60,7 +61,7 @@ impl Traces<'_> {
                     .for_each(|write| memory.write(write.address, write.scalar, write.cell));
             }
             for (trace, is_first) in [(self.first, true), (self.second, false)] {
-                for &write @ Write { address, scalar, .. } in trace.writes(stretch) {
+                for &write @ Write { address, scalar, .. } in trace.watched(stretch, inputs.resources) {
                     cells.clear();
                     cells.extend(
                         memories
@@ -129,11 +130,11 @@ fn rank(scalar: Scalar, cell: Cell) -> i64 {
 
 /// Whether a trace of `module` has anything in it to compare: a defined value, or an effect with
 /// no operands. Barriers alone prove too little.
-pub(super) fn has_evidence(trace: &Trace, module: &Module) -> bool {
+pub(super) fn has_evidence(trace: &Trace, module: &Module, resources: &Resources) -> bool {
     (0..trace.stretches()).any(|stretch| {
         let is_telling = |inst| !matches!(module.inst(inst).op(), Op::ControlBarrier | Op::MemoryBarrier);
         let operands = trace.operands(stretch);
-        trace.writes(stretch).iter().any(|write| !write.cell.undefined)
+        trace.watched(stretch, resources).any(|write| !write.cell.undefined)
             || trace.events.get(stretch).is_some_and(|event| is_telling(event.inst))
                 && (operands.is_empty() || operands.iter().any(|(_, cell)| !cell.undefined))
     })

@@ -18,6 +18,8 @@ enum Integers {
     Positive,
     /// Indices and flags.
     Small,
+    /// Sizes and strides that are seldom equal.
+    Medium,
     /// Sizes that fill whole tiles.
     Round,
     /// The module's own constants and their neighbours, which meet its comparisons.
@@ -50,7 +52,7 @@ struct Style {
 impl Style {
     fn new(seed: u64, number: usize) -> Self {
         use {Floats as F, Integers::*};
-        const KINDS: [(Integers, Integers, Floats); 10] = [
+        const KINDS: [(Integers, Integers, Floats); Plan::KINDS] = [
             (Positive, Positive, F::Unit),
             (Round, Any, F::Signed),
             (Small, Small, F::Signed),
@@ -61,6 +63,8 @@ impl Style {
             (Small, Small, F::Any),
             (Positive, Small, F::Wide),
             (Quoted, Any, F::Unit),
+            (Medium, Any, F::Signed),
+            (Medium, Medium, F::Unit),
         ];
         let (parameters, data, floats) = KINDS[number % KINDS.len()];
         Style { seed, parameters, data, floats }
@@ -78,6 +82,9 @@ pub(super) struct Plan {
 }
 
 impl Plan {
+    /// How many kinds of plan there are.
+    pub const KINDS: usize = 12;
+
     /// The plan with this number. Neighbouring numbers draw different kinds of value.
     pub fn new(seed: u64, number: usize, variant: usize) -> Self {
         Plan { variant, base: Style::new(mix(seed, number as u64), number), changes: Vec::new() }
@@ -91,8 +98,12 @@ impl Plan {
     }
 
     /// The style for the input at `key`, and random bits for it.
-    fn draw(&self, key: u64) -> (Style, u64) {
-        let style = self.changes.iter().rev().find(|style| mix(!style.seed, key).is_multiple_of(4));
+    fn draw(&self, key: u64, is_data: bool) -> (Style, u64) {
+        let is_redrawn = |style: &&Style| match style.seed % 3 {
+            0 | 1 if is_data => true,
+            rarity => mix(!style.seed, key).is_multiple_of(2 << rarity),
+        };
+        let style = self.changes.iter().rev().find(is_redrawn);
         let style = *style.unwrap_or(&self.base);
         (style, mix(style.seed, key))
     }
@@ -100,15 +111,19 @@ impl Plan {
     /// A workgroup of this size, and the few of its invocations that run. It is mostly the first,
     /// which the bounds checks let through.
     pub fn workgroup(&self, size: [u32; 3]) -> (Workgroup, Vec<u32>) {
-        let random = |key| self.draw(mix(u64::MAX, key)).1;
-        let id = [0, 1, 2].map(|axis| pick(random(axis), &[0, 0, 0, 0, 0, 0, 0, 1]));
+        let random = |key| self.draw(mix(u64::MAX, key), false).1;
+        let id = [0, 1, 2].map(|axis| pick(random(axis), &[0, 0, 0, 0, 0, 1, 1, 2]));
         let count = [0, 1, 2].map(|axis| id[axis] + pick(random(3 + axis as u64), &[1, 1, 2]));
         let workgroup = Workgroup { id, count, size, subgroup_size: 32 };
         let all = workgroup.invocations();
-        let mut indices = vec![0, pick(random(6), &[1, 2, 3, random(7) as u32]) % all];
+        let mut indices = vec![
+            pick(random(6), &[0, 0, 1, 2, 3, 5]) % all,
+            pick(random(7), &[1, random(8) as u32 % 32, random(8) as u32, random(8) as u32]) % all,
+        ];
         if all <= 4 {
             indices = (0..all).collect();
         }
+        indices.sort_unstable();
         indices.dedup();
         (workgroup, indices)
     }
@@ -220,7 +235,7 @@ impl<'a> Inputs<'a> {
         let mut is_new = false;
         let cell = self.memory.read(address, scalar, || {
             is_new = true;
-            let is_data = matches!(resource, Resource::Binding { .. } | Resource::Device);
+            let is_data = matches!(resource, Resource::Binding { .. } | Resource::Device | Resource::Shared);
             Cell::new(self.value(address.0, scalar, is_data))
         });
         if is_new {
@@ -239,12 +254,12 @@ impl<'a> Inputs<'a> {
     }
 
     pub fn array_length(&self, address: Address) -> u64 {
-        pick(self.plan.draw(!address.0).1, &[1, 2, 3, 4, 8, 64])
+        pick(self.plan.draw(!address.0, false).1, &[1, 2, 3, 4, 8, 64])
     }
 
     /// A value that depends on `key` and the plan alone.
     pub fn value(&self, key: u64, scalar: Scalar, is_data: bool) -> u64 {
-        let (style, random) = self.plan.draw(key);
+        let (style, random) = self.plan.draw(key, is_data);
         let bits = match scalar {
             Scalar::Bool | Scalar::Handle => random,
             // Well aligned, and far from any other.
@@ -264,6 +279,7 @@ impl<'a> Inputs<'a> {
         match (kind, choice) {
             (Integers::Positive, _) => pick(random, &[1, 1, 2, 2, 3, 4]),
             (Integers::Small, _) => pick(random, &[0, 0, 1, 1, 1, 2, 2, 3]),
+            (Integers::Medium, _) => 1 + random % (8 << (choice / 2)),
             (Integers::Round, _) => pick(random, &[1, 2, 4, 8, 16, 32, 32, 64, 64, 128, 256, 256, 512]),
             (Integers::Quoted, _) => pick(random, &self.quotes.integers)
                 .wrapping_add_signed(pick(choice, &[0, 0, 0, 0, 0, 0, 1, -1])),

@@ -6,31 +6,26 @@
 mod compare;
 mod inputs;
 mod report;
+mod search;
 mod trace;
 mod trial;
 mod variants;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::inputs::{Inputs, Plan, Quotes};
+use self::inputs::{Inputs, Quotes};
 use self::report::Waste;
 pub use self::report::{Comparison, Verdict};
+use self::search::{Attempt, Search};
 use self::trial::{Outcome, Runner, Trial};
 use self::variants::{Side, Variants};
 use super::decode::{self, Decoder, Entry};
-use super::host::Resources;
+use super::host::{Resource, Resources};
 use super::machine::Workspace;
 use super::program::Root;
 use super::stop::Stop;
-use super::value::mix;
 use crate::ir::{InstId, Module};
 use crate::passes::{SpecError, Specialization};
-
-/// The fuel that an entry has for each run that is asked for. Long runs mean fewer runs.
-const FUEL_PER_RUN: u64 = 25_000;
-
-/// While no run has proved anything, an entry gets this many times the runs and the fuel.
-const PERSISTENCE: usize = 4;
 
 /// How to compare.
 #[derive(Clone, Debug)]
@@ -128,147 +123,107 @@ struct Session<'m> {
     comparison: Comparison,
 }
 
-/// The state of the search for good inputs to one entry.
-#[derive(Default)]
-struct Search {
-    roots: FxHashMap<usize, [Result<Root, Stop>; 2]>,
-    /// The plans that reached a block that none had before.
-    fruitful: Vec<Plan>,
-    /// The blocks that the compared runs reached.
-    seen: FxHashSet<InstId>,
-    /// Whether some run has come to every block.
-    is_exhaustive: bool,
-    fuel_used: u64,
-    timeouts: u32,
-    agreed: usize,
-    idle: usize,
-}
+/// The roots of one entry in both modules, for each variant.
+type Roots = FxHashMap<usize, [Result<Root, Stop>; 2]>;
 
 impl Session<'_> {
     /// Compares one entry of the two modules. The error is a difference.
     fn entry(&mut self, entries: [&Entry; 2]) -> Result<(), String> {
-        let CheckOptions { seed, runs, .. } = *self.options;
-        let mut search = Search::default();
-        let mut count = 0;
-        loop {
-            let allowed = runs.saturating_mul(if search.agreed == 0 { PERSISTENCE } else { 1 });
-            if count >= allowed || search.fuel_used >= FUEL_PER_RUN.saturating_mul(allowed as u64) {
-                break;
+        let mut search = Search::new(self.options.seed, self.options.runs, self.variants.count());
+        let mut roots = Roots::default();
+        while let Some(attempt) = search.next() {
+            let changes = self.variants.changes(self.sides[0], entries[0], attempt.plan.variant);
+            let roots = roots
+                .entry(attempt.plan.variant)
+                .or_insert_with(|| self.decode(entries, attempt.plan.variant, &changes));
+            match roots {
+                [Ok(first), Ok(second)] => {
+                    self.run([first, second], attempt, &mut search).map_err(|(what, input)| {
+                        let changes: String =
+                            changes.iter().map(|(id, bits)| format!("\n  SpecId {id}: {bits:08x}")).collect();
+                        format!("{what}\ninput to the {}:{changes}{input}", entries[0])
+                    })?
+                }
+                [Err(stop), _] => self.waste(Waste::Unsupported, Some((*stop, false))),
+                [_, Err(stop)] => self.waste(Waste::Unsupported, Some((*stop, true))),
             }
-            let random = mix(!seed, count as u64);
-            let plan = match search.fruitful.len() {
-                // Later finds are rarer, so their plans are varied more often.
-                known @ 1.. if count >= 8 && count % 2 == 1 && !search.is_exhaustive => search.fruitful
-                    [(random as usize % known).max((random >> 32) as usize % known)]
-                .varied(random),
-                _ => Plan::new(
-                    seed,
-                    count - count.saturating_sub(7) / 2,
-                    (count + count / 4) % self.variants.count(),
-                ),
-            };
-            self.run(entries, plan, &mut search)?;
-            count += 1;
         }
-        // A function that has nothing to write is no failure of the search.
-        let is_told = search.agreed > 0 || search.is_exhaustive && search.idle == count;
-        self.comparison.entries_told += usize::from(is_told);
+        self.comparison.entries_told += usize::from(search.is_told());
         if entries[0].model.is_some() {
             self.loaded.clear();
         }
         Ok(())
     }
 
-    fn run(&mut self, entries: [&Entry; 2], plan: Plan, search: &mut Search) -> Result<(), String> {
+    fn decode(
+        &mut self,
+        entries: [&Entry; 2],
+        variant: usize,
+        changes: &[(u32, u64)],
+    ) -> [Result<Root, Stop>; 2] {
         let (sides, resources) = (self.sides, &mut self.resources);
-        let changes = || self.variants.changes(sides[0], entries[0], plan.variant);
-        let loaded = self.loaded.entry(plan.variant).or_insert_with(|| {
-            let settings = self.variants.settings(sides, &changes());
-            let decoder = |at: usize| {
-                Decoder::new(sides[at].module, &sides[at].decorations, entries[at], &settings[at], resources)
-            };
-            [0, 1].map(decoder).map(|decoder| (decoder, Workspace::default()))
+        let loaded = self.loaded.entry(variant).or_insert_with(|| {
+            let settings = self.variants.settings(sides, changes);
+            [0, 1].map(|at| {
+                let Side { module, decorations, .. } = sides[at];
+                (
+                    Decoder::new(module, decorations, entries[at], &settings[at], resources),
+                    Workspace::default(),
+                )
+            })
         });
-        let roots = search
-            .roots
-            .entry(plan.variant)
-            .or_insert_with(|| [0, 1].map(|at| loaded[at].0.root(entries[at], resources)));
-        let example = |stop: Stop, is_second| {
+        [0, 1].map(|at| loaded[at].0.root(entries[at], resources))
+    }
+
+    fn waste(&mut self, waste: Waste, stop: Option<(Stop, bool)>) {
+        let describe = |(stop, is_second): (Stop, bool)| {
             let name = if is_second { "B" } else { "A" };
-            format!("{} in {name}", stop.describe(sides[usize::from(is_second)].module))
+            format!("in {name}, {}", stop.describe(self.sides[usize::from(is_second)].module))
         };
-        let roots = match &*roots {
-            [Ok(first), Ok(second)] => [first, second],
-            [Err(stop), _] | [_, Err(stop)] => {
-                self.comparison.waste(Waste::Unsupported, || Some(example(*stop, roots[0].is_ok())));
-                return Ok(());
-            }
-        };
-        let context = || {
-            let changes =
-                changes().into_iter().map(|(spec_id, bits)| format!("\n  SpecId {spec_id}: {bits:08x}"));
-            format!("\ninput to the {}:{}", entries[0], changes.collect::<String>())
-        };
+        self.comparison.waste(waste, || stop.map(describe));
+    }
+
+    /// Tries one input. The error is a difference, and the lines that list the input.
+    fn run(
+        &mut self,
+        roots: [&Root; 2],
+        attempt: Attempt,
+        search: &mut Search,
+    ) -> Result<(), (String, String)> {
         let [size, other_size] = roots.map(|root| root.workgroup_size.unwrap_or([1; 3]));
         if size != other_size {
-            return Err(format!("the workgroup size is {size:?} in A, but {other_size:?} in B{}", context()));
+            return Err((
+                format!("the workgroup size is {size:?} in A, but {other_size:?} in B"),
+                "\n  any".into(),
+            ));
         }
-
-        let (workgroup, invocations) = plan.workgroup(size);
-        let fast_math = self.options.fast_math;
-        let inputs = Inputs::new(&plan, &self.quotes, resources, fast_math);
-        let mut trial = Trial {
-            inputs,
-            workgroup,
-            invocations,
-            has_barrier: roots[0].has_barrier,
-            fast_math,
-            fuel_used: 0,
-        };
-        let mut at = 0..;
-        let mut runners = loaded.each_mut().map(|(decoder, workspace)| {
-            let at = at.next().unwrap_or_default();
-            Runner { module: sides[at].module, program: &decoder.program, root: roots[at], workspace }
+        let [first, second] = self.loaded.get_mut(&attempt.plan.variant).expect("its roots come from it");
+        let mut runners = [(first, 0), (second, 1)].map(|((decoder, workspace), at)| Runner {
+            module: self.sides[at].module,
+            program: &decoder.program,
+            root: roots[at],
+            workspace,
         });
-        // Each run that is cut short doubles the fuel of the next, up to a point.
-        let outcome = trial.judge(&mut runners, FUEL_PER_RUN << search.timeouts.min(4));
+        let shared = self.resources.address(Resource::Shared);
+        let inputs = Inputs::new(&attempt.plan, &self.quotes, &self.resources, self.options.fast_math);
+        let mut trial = Trial::new(inputs, attempt.plan.workgroup(size), shared, self.options.fast_math);
+        let outcome = trial.judge(&mut runners, attempt.fuel);
         search.fuel_used += trial.fuel_used;
-        match outcome {
-            Outcome::Differed(difference) => {
-                let Trial { workgroup, invocations, inputs, .. } = &trial;
-                let place = format!(
-                    "\n  workgroup {:?} of {:?}, invocations {invocations:?}",
-                    workgroup.id, workgroup.count
-                );
-                let place = if entries[0].has_workgroups() { &place } else { "" };
-                self.comparison.telling_runs += 1;
-                return Err(format!("{difference}{}{place}{}", context(), report::input(inputs)));
-            }
-            Outcome::Agreed => {
-                search.agreed += 1;
-                self.comparison.telling_runs += 1;
-            }
-            Outcome::Wasted(waste, stop) => {
-                search.timeouts += u32::from(waste == Waste::OutOfFuel);
-                search.idle += usize::from(waste == Waste::Idle);
-                self.comparison.waste(waste, || stop.map(|(stop, is_second)| example(stop, is_second)));
-            }
+        self.comparison.telling_runs += usize::from(!matches!(outcome, Outcome::Wasted(..)));
+        if let Outcome::Differed(difference) = outcome {
+            return Err((difference, trial.input(roots[0].workgroup_size.is_some())));
         }
 
         let [Runner { program, workspace, .. }, _] = runners;
-        let (is_compared, known) =
-            (matches!(outcome, Outcome::Agreed | Outcome::Wasted(Waste::Idle, _)), search.seen.len());
-        for &block in &roots[0].blocks {
-            let name = program.origins[program.blocks[block as usize] as usize];
-            self.blocks.insert(name);
-            if std::mem::take(&mut workspace.reached[block as usize]) && is_compared {
-                search.seen.insert(name);
-                self.reached.insert(name);
-            }
-        }
-        search.is_exhaustive = search.seen.len() >= roots[0].blocks.len();
-        if search.seen.len() > known {
-            search.fruitful.push(plan);
+        let is_compared = matches!(outcome, Outcome::Agreed { .. } | Outcome::Wasted(Waste::Idle, _));
+        let name = |&block: &u32| program.origins[program.blocks[block as usize] as usize];
+        let has_run = |&&block: &&u32| std::mem::take(&mut workspace.reached[block as usize]) && is_compared;
+        let reached: Vec<InstId> = roots[0].blocks.iter().filter(has_run).map(name).collect();
+        self.blocks.extend(roots[0].blocks.iter().map(name));
+        self.reached.extend(&reached);
+        search.learn(attempt, &outcome, &reached, roots[0].blocks.len());
+        if let Outcome::Wasted(waste, stop) = outcome {
+            self.waste(waste, stop);
         }
         Ok(())
     }

@@ -144,7 +144,7 @@ fn place(inputs: &Inputs<'_>, address: Address) -> String {
         (resource @ Resource::Argument(_), offset) => {
             format!("{resource}, byte {}", offset as i64 - Resource::ARGUMENT_OFFSET as i64)
         }
-        (resource @ Resource::Binding { .. }, offset @ DESCRIPTOR_STRIDE..) => {
+        (resource @ (Resource::Binding { .. } | Resource::Shared), offset @ DESCRIPTOR_STRIDE..) => {
             format!("{resource}[{}], byte {}", offset / DESCRIPTOR_STRIDE, offset % DESCRIPTOR_STRIDE)
         }
         (resource, offset) => format!("{resource}, byte {offset}"),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::inputs::{Inputs, Sparse};
-use crate::interp::host::{Effect, Host};
+use crate::interp::host::{Effect, Host, Resource, Resources};
 use crate::interp::memory::Address;
 use crate::interp::stop::{Cause, Stop};
 use crate::interp::value::{Cell, Scalar};
@@ -39,6 +39,8 @@ pub(super) struct Trace {
     pub path: u64,
     /// Whether something was computed from an undefined operand.
     pub has_gambled: bool,
+    /// Whether noise could have changed anything.
+    pub is_loose: bool,
 }
 
 impl Trace {
@@ -51,6 +53,14 @@ impl Trace {
     pub fn writes(&self, stretch: usize) -> &[Write] {
         let before = |event: usize| self.events.get(event).map_or(self.writes.len(), |event| event.writes);
         &self.writes[stretch.checked_sub(1).map_or(0, before)..before(stretch)]
+    }
+
+    /// Those that anyone can see: what goes to shared memory after the last effect is lost.
+    pub fn watched(&self, stretch: usize, resources: &Resources) -> impl Iterator<Item = &Write> {
+        let is_last = stretch == self.events.len();
+        self.writes(stretch)
+            .iter()
+            .filter(move |write| !is_last || *resources.at(write.address) != Resource::Shared)
     }
 
     /// The operands of the event that ends a stretch.

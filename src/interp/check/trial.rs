@@ -4,8 +4,9 @@ use super::compare::{Mismatch, Traces, has_evidence};
 use super::inputs::Inputs;
 use super::report::{self, Waste};
 use super::trace::{Recorder, Trace};
-use crate::interp::machine::{Machine, Manner, Workspace};
+use crate::interp::machine::{Machine, Manner, Sharing, Workspace};
 use crate::interp::math::Noise;
+use crate::interp::memory::Address;
 use crate::interp::program::{Program, Root};
 use crate::interp::stop::{Cause, Stop};
 use crate::interp::workgroup::Workgroup;
@@ -13,6 +14,9 @@ use crate::ir::Module;
 
 /// How often the first module runs again with noise before a mismatch counts as a difference.
 const NOISY_RUNS: usize = 24;
+
+/// The fuel for running a whole workgroup, to confirm what a few of its invocations showed.
+const WORKGROUP_FUEL: u64 = 1_000_000;
 
 /// One module, ready to run.
 pub(super) struct Runner<'a> {
@@ -23,18 +27,23 @@ pub(super) struct Runner<'a> {
 }
 
 pub(super) enum Outcome {
-    Agreed,
+    /// If the first module ran out of fuel, they agree as far as its last effect.
+    Agreed {
+        is_cut_short: bool,
+    },
     /// With the stop behind it, if any, and whether that is the second module's.
     Wasted(Waste, Option<(Stop, bool)>),
     Differed(String),
 }
 
 pub(super) struct Trial<'a> {
-    pub inputs: Inputs<'a>,
-    pub workgroup: Workgroup,
-    pub invocations: Vec<u32>,
-    pub has_barrier: bool,
-    pub fast_math: bool,
+    inputs: Inputs<'a>,
+    workgroup: Workgroup,
+    /// The invocations that run, or `None` for all.
+    sample: Option<Vec<u32>>,
+    /// The region in which a sample's shared memory can be watched.
+    shared: Address,
+    fast_math: bool,
     /// The fuel that all its runs have used.
     pub fuel_used: u64,
 }
@@ -48,33 +57,85 @@ fn wasted(stop: Stop, is_second: bool) -> Outcome {
     Outcome::Wasted(waste, Some((stop, is_second)))
 }
 
-impl Trial<'_> {
-    fn record(&mut self, runner: &mut Runner<'_>, manner: Manner, event_limit: usize) -> Trace {
-        let (fuel, mut recorder) = (manner.fuel, Recorder::new(&mut self.inputs, event_limit));
-        let manner = Manner { is_sample: true, has_foreign_writers: self.has_barrier, ..manner };
-        let mut machine = Machine::new(runner.program, runner.workspace, &mut recorder, manner);
-        let stop = machine.run(runner.root, &self.workgroup, self.invocations.iter().copied()).err();
-        let Machine { path, has_gambled, manner, .. } = machine;
-        self.fuel_used += fuel - manner.fuel;
-        Trace { stop, path, has_gambled, fuel_used: fuel - manner.fuel, ..recorder.trace }
+impl<'a> Trial<'a> {
+    pub fn new(
+        inputs: Inputs<'a>,
+        (workgroup, sample): (Workgroup, Vec<u32>),
+        shared: Address,
+        fast_math: bool,
+    ) -> Self {
+        Trial { inputs, workgroup, sample: Some(sample), shared, fast_math, fuel_used: 0 }
     }
 
-    /// If the first module runs out of `fuel`, what it did up to its last effect is compared.
-    pub fn judge(&mut self, [a, b]: &mut [Runner<'_>; 2], fuel: u64) -> Outcome {
+    /// Lists the input, a line for each value.
+    pub fn input(&self, has_workgroups: bool) -> String {
+        let Workgroup { id, count, .. } = self.workgroup;
+        let place = match &self.sample {
+            _ if !has_workgroups => String::new(),
+            Some(sample) => format!("\n  invocations {sample:?} of workgroup {id:?} of {count:?}"),
+            None => format!("\n  workgroup {id:?} of {count:?}"),
+        };
+        place + &report::input(&self.inputs)
+    }
+
+    pub fn judge(&mut self, runners: &mut [Runner<'_>; 2], fuel: u64) -> Outcome {
+        let sharing = match runners {
+            [a, _] if !a.root.has_barrier => Sharing::Real,
+            [a, b] if a.program.watchable == b.program.watchable => Sharing::Watched(self.shared),
+            _ => Sharing::Invented,
+        };
+        let outcome = self.compare(runners, fuel, sharing);
+        if sharing == Sharing::Real
+            || !matches!(outcome, Outcome::Differed(_))
+            || std::env::var_os("NOCONFIRM").is_some()
+        {
+            return outcome;
+        }
+        // The modules may just use shared memory in different ways, which the whole workgroup shows.
+        let sample = self.sample.take();
+        match self.compare(runners, WORKGROUP_FUEL, Sharing::Real) {
+            Outcome::Agreed { is_cut_short: true }
+            | Outcome::Wasted(Waste::OutOfFuel | Waste::Unsupported, _) => {
+                self.sample = sample;
+                outcome
+            }
+            whole => whole,
+        }
+    }
+
+    fn record(&mut self, runner: &mut Runner<'_>, manner: Manner, event_limit: usize) -> Trace {
+        let (fuel, mut recorder) = (manner.fuel, Recorder::new(&mut self.inputs, event_limit));
+        let mut machine = Machine::new(runner.program, runner.workspace, &mut recorder, manner);
+        let outcome = match &self.sample {
+            Some(sample) => machine.run(runner.root, &self.workgroup, sample.iter().copied()),
+            None => machine.run(runner.root, &self.workgroup, 0..self.workgroup.invocations()),
+        };
+        let Machine { path, has_gambled, manner, .. } = machine;
+        let (fuel_used, is_loose) = (fuel - manner.fuel, manner.noise.was_consulted());
+        self.fuel_used += fuel_used;
+        Trace { stop: outcome.err(), path, has_gambled, is_loose, fuel_used, ..recorder.trace }
+    }
+
+    fn compare(&mut self, [a, b]: &mut [Runner<'_>; 2], fuel: u64, sharing: Sharing) -> Outcome {
         let fast_math = self.fast_math;
-        let manner = |noise| Manner { fuel, noise, ..Manner::default() };
+        let manner = |noise| Manner { fuel, noise, sharing, is_lenient: false, is_invented: true };
         let first = self.record(a, manner(Noise::silent(fast_math)), usize::MAX);
-        let is_telling = has_evidence(&first, a.module);
+        let is_telling = has_evidence(&first, a.module, self.inputs.resources);
         if let Some(stop) = first.stop.filter(|stop| stop.cause != Cause::OutOfFuel || !is_telling) {
             return wasted(stop, false);
         }
         // The second module may be a slower form of the first.
-        let lenient = Manner { fuel: 8 * first.fuel_used + 50_000, is_lenient: true, ..Manner::default() };
+        let lenient =
+            Manner { fuel: 8 * first.fuel_used + 50_000, is_lenient: true, ..manner(Noise::default()) };
         let second = self.record(b, lenient, first.stretches());
 
         let traces = Traces { first: &first, second: &second, noisy: &[], fast_math };
         let mut mismatch = traces.mismatch(&mut self.inputs);
-        if mismatch.is_some() {
+        let is_excused = |mismatch: &Option<Mismatch>| {
+            let is_doubtful = |stop: &Stop| first.has_gambled || !matches!(stop.cause, Cause::Undefined(_));
+            second.stop.filter(|stop| matches!(mismatch, Some(Mismatch::Stopped)) && is_doubtful(stop))
+        };
+        if mismatch.is_some() && first.is_loose && is_excused(&mismatch).is_none() {
             let mut noisy = Vec::new();
             for trial in 0..NOISY_RUNS {
                 let trace = self.record(a, manner(Noise::new(trial, fast_math)), usize::MAX);
@@ -85,19 +146,19 @@ impl Trial<'_> {
             }
             mismatch = Traces { noisy: &noisy, ..traces }.mismatch(&mut self.inputs);
         }
-        match (mismatch, second.stop) {
-            (Some(Mismatch::Stopped), Some(stop))
-                if first.has_gambled || !matches!(stop.cause, Cause::Undefined(_)) =>
-            {
-                wasted(stop, true)
-            }
-            (Some(mismatch), _) => Outcome::Differed(report::mismatch(
+        match (is_excused(&mismatch), mismatch) {
+            (Some(stop), _) => wasted(stop, true),
+            (_, Some(mismatch)) => Outcome::Differed(report::mismatch(
                 &mismatch,
                 [(a.module, &first), (b.module, &second)],
                 &self.inputs,
             )),
-            _ if is_telling => Outcome::Agreed,
-            _ if first.writes.is_empty() && !first.has_gambled => Outcome::Wasted(Waste::Idle, None),
+            _ if is_telling => Outcome::Agreed { is_cut_short: first.stop.is_some() },
+            _ if (0..first.stretches())
+                .all(|at| first.watched(at, self.inputs.resources).next().is_none()) =>
+            {
+                Outcome::Wasted(Waste::Idle, None)
+            }
             _ => Outcome::Wasted(Waste::Undefined, None),
         }
     }

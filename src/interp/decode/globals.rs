@@ -3,7 +3,7 @@
 use spirv::{BuiltIn, Decoration, Op, StorageClass};
 
 use super::{Decoder, Entry, Result, Settings, fitting, require, single};
-use crate::grammar;
+use crate::grammar::{self, Effect, Section};
 use crate::interp::host::{Resource, Resources};
 use crate::interp::math::Noise;
 use crate::interp::memory::{Address, Region};
@@ -11,7 +11,7 @@ use crate::interp::program::{MEMORY_LIMIT, Variable};
 use crate::interp::stop::Cause;
 use crate::interp::value::{Cell, mix, mix_words};
 use crate::interp::{machine, workgroup};
-use crate::ir::{Id, Inst, literal_bits};
+use crate::ir::{Function, Id, IdMap, IdSet, Inst, literal_bits};
 
 /// The parts of an `OpVariable` or `OpUntypedVariableKHR`.
 pub(super) struct Declaration {
@@ -42,6 +42,47 @@ impl<'m> Decoder<'m> {
             if let Err(cause) = outcome {
                 self.registers[id] = Some(Err(cause));
             }
+        }
+        if entry.has_workgroups() && self.program.shared_size > 0 {
+            self.list_watchable();
+        }
+    }
+
+    /// Finds the plain workgroup variables that are not just stored to.
+    fn list_watchable(&mut self) {
+        let module = self.module;
+        let is_plain = |inst: &Inst<'_>| {
+            let is_block = |ty| self.decorations.get(module, ty, Decoration::Block).is_some();
+            inst.op() == Op::Variable
+                && inst.operands() == [StorageClass::Workgroup as u32]
+                && !module.pointee(inst.ty()).is_some_and(is_block)
+        };
+        let variables: Vec<Id> =
+            module.insts_in(Section::Globals).filter(is_plain).map(Inst::result).collect();
+        let (mut bases, mut read) = (IdMap::<Id>::new(module.bound()), IdSet::new(module.bound()));
+        variables.iter().for_each(|&id| bases[id] = id);
+        for inst in module.functions().iter().flat_map(Function::body).map(|inst| module.inst(inst)) {
+            match inst.op() {
+                _ if inst.is_opaque() || inst.effect() == Effect::Describes => {}
+                Op::AccessChain | Op::InBoundsAccessChain => bases[inst.result()] = bases[inst.id(0)],
+                op => inst.ids().skip(usize::from(op == Op::Store)).for_each(|id| _ = read.insert(bases[id])),
+            }
+        }
+        for id in variables.into_iter().filter(|&id| read.contains(id)) {
+            if let Some(index) = self.variable_index(id) {
+                let (variable, sizes) = (&mut self.program.variables[index], &mut self.program.watchable);
+                variable.watchable = Some(sizes.len() as u64);
+                sizes.push(variable.size);
+            }
+        }
+    }
+
+    /// The index of the variable `id`, if it is the module's own.
+    pub(super) fn variable_index(&self, id: Id) -> Option<usize> {
+        let slot = single(self.registers[id]?.ok()?).ok()?;
+        match Address(self.program.registers[slot as usize].bits).region() {
+            Region::Variable(index) if index < self.program.variables.len() => Some(index),
+            _ => None,
         }
     }
 
@@ -196,7 +237,15 @@ impl<'m> Decoder<'m> {
         let size = size as usize;
         *used = (start + size).max(*used);
         let is_foreign = !matches!(declaration.class, Private | Function);
-        program.variables.push(Variable { start, size, is_shared, is_foreign, initializer, built_in });
+        program.variables.push(Variable {
+            start,
+            size,
+            is_shared,
+            is_foreign,
+            watchable: None,
+            initializer,
+            built_in,
+        });
         self.point(id, Address::of(Region::Variable(index)))?;
         Ok(index as u32)
     }

@@ -146,7 +146,10 @@ impl<'m> Decoder<'m> {
                 (offset, place) = (offset.wrapping_add(member.offset), member.place);
             } else {
                 let elements = fitting(self.types.elements(place))?;
-                let limit = is_logical.then_some(elements.count.unwrap_or(1 << 63));
+                let limit = elements.count.filter(|_| is_logical);
+                // An index that has wrapped below zero is far into a buffer, and not before it.
+                let is_unsigned = is_logical && limit.is_none();
+                let value = if is_unsigned { Register { scalar: Scalar::Int(64), ..value } } else { value };
                 indices.push(Index { value, stride: elements.stride, limit });
                 place = elements.place;
             }

@@ -9,7 +9,6 @@ use super::{Decoder, Result, Summary, fitting, single};
 use crate::analysis::Decorations;
 use crate::grammar::{self, Section};
 use crate::interp::host::{Resource, Resources};
-use crate::interp::memory::{Address, Region};
 use crate::interp::program::{Root, Step};
 use crate::interp::stop::{Cause, Stop};
 use crate::interp::value::{Cell, Scalar};
@@ -170,17 +169,12 @@ impl Decoder<'_> {
                 continue;
             }
             let declaration = self.declaration(inst)?;
-            match (
-                Address(self.program.registers[single(pointer)? as usize].bits).region(),
-                declaration.initializer,
-            ) {
+            match (self.variable_index(id), declaration.initializer) {
                 _ if declaration.class == spirv::StorageClass::Function => {}
-                (Region::Variable(index), _) if index < self.program.variables.len() => {
-                    root.variables.push(index as u32)
-                }
+                (Some(index), _) => root.variables.push(index as u32),
                 (_, Some(value)) => {
                     let from = self.register(value)?;
-                    self.store(pointer.slot, self.module.type_of(value).into(), from)?;
+                    self.store(single(pointer)?, self.module.type_of(value).into(), from)?;
                 }
                 _ => {}
             }

@@ -1,11 +1,12 @@
 //! The steps that reach memory or the host.
 
-use super::{Invocation, Machine, Result};
+use super::{Invocation, Machine, Result, Sharing};
 use crate::interp::host::Effect;
 use crate::interp::math::float;
 use crate::interp::memory::{Address, Region, State};
 use crate::interp::program::{Dependence, Opaque, Role, Variable};
 use crate::interp::stop::Cause;
+use crate::interp::types::DESCRIPTOR_STRIDE;
 use crate::interp::value::{Cell, Scalar, Slot, mix};
 
 impl<'a> Machine<'a> {
@@ -21,10 +22,22 @@ impl<'a> Machine<'a> {
         self.program.variables.get(index).filter(fits).ok_or(Cause::OUT_OF_BOUNDS)
     }
 
+    /// Where the host keeps the part of `variable` at `address`, if it does.
+    #[inline]
+    fn watched(&self, variable: &Variable, address: Address) -> Option<Address> {
+        let (Some(position), Sharing::Watched(base)) = (variable.watchable, self.manner.sharing) else {
+            return None;
+        };
+        Some(base.plus(position * DESCRIPTOR_STRIDE + address.offset()))
+    }
+
     #[inline]
     pub(super) fn read(&mut self, own: &Invocation, address: Address, scalar: Scalar) -> Result<Cell> {
         let Region::Variable(index) = address.region() else { return self.host.read(address, scalar) };
         let variable = self.variable(index, address, scalar)?;
+        if let Some(address) = self.watched(variable, address) {
+            return self.host.read(address, scalar);
+        }
         let memory = if variable.is_shared { &self.workspace.shared } else { &own.memory };
         match memory.read(variable.start + address.offset() as usize, scalar)? {
             (_, State::Foreign) => {
@@ -46,6 +59,9 @@ impl<'a> Machine<'a> {
             return self.host.write(address, scalar, cell, self.program.origins[own.next - 1]);
         };
         let variable = self.variable(index, address, scalar)?;
+        if let Some(address) = self.watched(variable, address) {
+            return self.host.write(address, scalar, cell, self.program.origins[own.next - 1]);
+        }
         let memory = if variable.is_shared { &mut self.workspace.shared } else { &mut own.memory };
         memory.write(variable.start + address.offset() as usize, scalar, cell)
     }

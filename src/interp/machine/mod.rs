@@ -6,7 +6,7 @@ mod registers;
 pub(super) use self::registers::evaluate;
 use super::host::Host;
 use super::math::Noise;
-use super::memory::{Bytes, State};
+use super::memory::{Address, Bytes, State};
 use super::program::{EdgeIndex, MEMORY_LIMIT, Move, Program, Root, Step};
 use super::stop::{Cause, Stop};
 use super::value::{Cell, Register, Scalar, Slot, mix};
@@ -49,10 +49,21 @@ pub(super) struct Manner {
     pub noise: Noise,
     /// Whether an undefined condition or pointer stands for its bits, and does not stop the run.
     pub is_lenient: bool,
-    /// Whether only some invocations run, so that the others may have written shared memory.
-    pub is_sample: bool,
-    /// Whether the invocations have a barrier with which to hand one another shared memory.
-    pub has_foreign_writers: bool,
+    /// Whether the host invents what other shaders and invocations do.
+    pub is_invented: bool,
+    pub sharing: Sharing,
+}
+
+/// What becomes of the workgroup's variables.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Sharing {
+    /// They are undefined until written.
+    #[default]
+    Real,
+    /// They hold what the invocations that do not run might have left there.
+    Invented,
+    /// Likewise, and the host keeps those that are watchable in this region.
+    Watched(Address),
 }
 
 /// One run of a program.
@@ -129,7 +140,7 @@ impl<'a> Machine<'a> {
             self.take_turn(invocation, started, waiting)?;
         }
         while let Some(first) = waiting.first() {
-            if !self.manner.is_sample && waiting.iter().any(|other| other.next != first.next) {
+            if !self.manner.is_invented && waiting.iter().any(|other| other.next != first.next) {
                 return Err(Cause::Undefined("other invocations wait at another barrier"));
             }
             for invocation in std::mem::take(waiting) {
@@ -194,8 +205,11 @@ impl<'a> Machine<'a> {
         self.burn(variable.size as u64 / 256)?;
         let memory = if variable.is_shared { &mut self.workspace.shared } else { &mut own.memory };
         let is_foreign = variable.is_foreign
-            && self.manner.is_sample
-            && (self.manner.has_foreign_writers || !variable.is_shared);
+            && if variable.is_shared {
+                self.manner.sharing != Sharing::Real
+            } else {
+                self.manner.is_invented
+            };
         memory.fill(
             variable.start..variable.start + variable.size,
             if is_foreign { State::Foreign } else { State::Undefined },

@@ -214,7 +214,7 @@ fn normalized(a: &mut Alu<'_>, x: f64, low: f64, scale: f64) -> Lane {
 
 fn half(a: &mut Alu<'_>, x: f64) -> Lane {
     let bits = float::encode(F16, x, NEAREST);
-    Ok(if a.noise.is_on() { a.noise.disturb(F16, x, bits, false) } else { bits })
+    Ok(if x.is_nan() && a.noise.is_on() { a.noise.disturb(F16, x, bits, false) } else { bits })
 }
 
 fn unpack(

@@ -268,7 +268,7 @@ impl Alu<'_> {
     fn round(&mut self, x: f64, is_loose: bool) -> u64 {
         let format = self.format();
         let mut bits = float::encode(format, x, self.rounding());
-        if self.noise.is_on() {
+        if (is_loose || x.is_nan()) && self.noise.is_on() {
             bits = self.noise.disturb(format, x, bits, is_loose);
         }
         if self.rules().not_nan || self.rules().not_inf || self.noise.is_everywhere() {

@@ -13,6 +13,7 @@ pub(in crate::interp) struct Noise {
     state: u64,
     /// Whether every float result is loose, as under fast math.
     everywhere: bool,
+    was_consulted: bool,
 }
 
 impl Noise {
@@ -25,11 +26,18 @@ impl Noise {
     }
 
     pub fn new(trial: usize, everywhere: bool) -> Self {
-        Noise { trial: trial + 1, state: trial as u64, everywhere }
+        Noise { trial: trial + 1, state: trial as u64, everywhere, was_consulted: false }
     }
 
+    /// Whether a result has come up that noise could change.
+    pub fn was_consulted(&self) -> bool {
+        self.was_consulted
+    }
+
+    /// Asked only for such a result.
     #[inline]
-    pub(super) fn is_on(&self) -> bool {
+    pub(super) fn is_on(&mut self) -> bool {
+        self.was_consulted = true;
         self.trial != 0
     }
 
@@ -43,8 +51,13 @@ impl Noise {
         self.state
     }
 
+    /// Whether to take the other of two ways.
+    pub(super) fn toss(&mut self) -> bool {
+        self.is_on() && self.next() & 1 == 1
+    }
+
     pub(super) fn flip_zero(&mut self, x: f64) -> f64 {
-        if x == 0.0 && self.is_on() && self.next() & 1 == 1 { -x } else { x }
+        if x == 0.0 && self.toss() { -x } else { x }
     }
 
     /// Another result that an implementation might give for `x`, which rounds to `bits`.

@@ -125,7 +125,7 @@ fn real(op: OpenclStd100Op) -> Option<LaneFn> {
         },
         // It may be fused or not.
         mad => |a| match a.floats() {
-            [x, y, z] if a.noise.is_on() && a.noise.flip_zero(0.0).is_sign_negative() => {
+            [x, y, z] if a.noise.toss() => {
                 let product = a.step(Exact::Mul(x, y));
                 a.exact(Exact::Add(product, z))
             }
