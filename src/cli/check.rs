@@ -33,7 +33,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
 
-    /// About how many inputs to try for each entry point or exported function
+    /// About how many inputs to compare for each entry point
     #[arg(long, value_name = "N", default_value_t = CheckOptions::DEFAULT_RUNS)]
     runs: usize,
 }

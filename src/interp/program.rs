@@ -32,6 +32,8 @@ pub(super) struct Program {
     pub shared_size: usize,
     /// The sizes of the workgroup variables that something reads, whose stores an optimizer keeps.
     pub watchable: Vec<usize>,
+    /// Whether an instruction that is not modelled reads or writes workgroup memory.
+    pub has_opaque_sharing: bool,
 }
 
 /// A variable that nothing outside the module sees.

@@ -72,7 +72,7 @@ impl CheckOptions {
         CheckOptions { seed, ..self }
     }
 
-    /// Sets about how many inputs to try for each entry point or exported function.
+    /// Sets about how many inputs to compare for each entry point, of which an exported function gets half.
     pub fn runs(self, runs: usize) -> Self {
         CheckOptions { runs, ..self }
     }
@@ -129,18 +129,18 @@ type Roots = FxHashMap<usize, [Result<Root, Stop>; 2]>;
 impl Session<'_> {
     /// Compares one entry of the two modules. The error is a difference.
     fn entry(&mut self, entries: [&Entry; 2]) -> Result<(), String> {
-        let mut search = Search::new(self.options.seed, self.options.runs, self.variants.count());
+        // A library has thousands of functions, most of them simple.
+        let runs = if entries[0].model.is_some() { self.options.runs } else { self.options.runs.div_ceil(2) };
+        let mut search = Search::new(self.options.seed, runs, self.variants.count());
         let mut roots = Roots::default();
         while let Some(attempt) = search.next() {
-            let changes = self.variants.changes(self.sides[0], entries[0], attempt.plan.variant);
-            let roots = roots
-                .entry(attempt.plan.variant)
-                .or_insert_with(|| self.decode(entries, attempt.plan.variant, &changes));
+            let variant = attempt.plan.variant;
+            let roots = roots.entry(variant).or_insert_with(|| self.decode(entries, variant));
             match roots {
                 [Ok(first), Ok(second)] => {
                     self.run([first, second], attempt, &mut search).map_err(|(what, input)| {
-                        let changes: String =
-                            changes.iter().map(|(id, bits)| format!("\n  SpecId {id}: {bits:08x}")).collect();
+                        let changes = self.variants.changes(self.sides[0], entries[0], variant);
+let changes: String = changes.iter().map(|(id, bits)| format!("\n  SpecId {id}: {bits:08x}")).collect();
                         format!("{what}\ninput to the {}:{changes}{input}", entries[0])
                     })?
                 }
@@ -158,12 +158,10 @@ impl Session<'_> {
     fn decode(
         &mut self,
         entries: [&Entry; 2],
-        variant: usize,
-        changes: &[(u32, u64)],
-    ) -> [Result<Root, Stop>; 2] {
+        variant: usize) -> [Result<Root, Stop>; 2] {
         let (sides, resources) = (self.sides, &mut self.resources);
         let loaded = self.loaded.entry(variant).or_insert_with(|| {
-            let settings = self.variants.settings(sides, changes);
+            let settings = self.variants.settings(sides, &self.variants.changes(sides[0], entries[0], variant));
             [0, 1].map(|at| {
                 let Side { module, decorations, .. } = sides[at];
                 (
@@ -214,6 +212,9 @@ impl Session<'_> {
             return Err((difference, trial.input(roots[0].workgroup_size.is_some())));
         }
 
+        if trial.was_suspect {
+            search.favor(attempt.clone());
+        }
         let [Runner { program, workspace, .. }, _] = runners;
         let is_compared = matches!(outcome, Outcome::Agreed { .. } | Outcome::Wasted(Waste::Idle, _));
         let name = |&block: &u32| program.origins[program.blocks[block as usize] as usize];

@@ -54,8 +54,9 @@ impl Search {
     pub fn next(&mut self) -> Option<Attempt> {
         let budget = FUEL_PER_RUN.saturating_mul(self.runs as u64);
         let budget = budget.saturating_mul(if self.agreed == 0 { PERSISTENCE } else { 1 });
-        if self.agreed >= self.runs
-            || self.attempts / ATTEMPTS_PER_RUN >= self.runs
+        // Blocks that are still to be reached are worth more runs.
+        let wanted = self.runs.saturating_mul(if self.is_exhaustive { 1 } else { 3 });
+        if self.agreed >= wanted || self.attempts / ATTEMPTS_PER_RUN >= self.runs
             || self.fuel_used >= budget
         {
             return None;
@@ -75,7 +76,16 @@ impl Search {
         let [one, other] =
             [random as u32, (random >> 32) as u32].map(|draw| draw as usize % self.fruitful.len());
         let parent = &self.fruitful[one.max(other)];
-        Some(Attempt { plan: parent.plan.varied(random), fuel: parent.fuel })
+        let mut plan = parent.plan.varied(random);
+        if mix(random, 0).is_multiple_of(3) {
+            plan.variant = mix(random, 1) as u32 as usize % self.variants;
+        }
+        Some(Attempt { plan, fuel: parent.fuel })
+    }
+
+    /// Makes variations of `attempt` likely.
+    pub fn favor(&mut self, attempt: Attempt) {
+        self.fruitful.push(attempt);
     }
 
     /// Learns from an attempt that reached these of `blocks` blocks.
@@ -93,7 +103,7 @@ impl Search {
         self.seen.extend(reached);
         self.is_exhaustive = self.seen.len() >= blocks;
         if self.seen.len() > known || self.agreed == 1 && matches!(outcome, Outcome::Agreed { .. }) {
-            self.fruitful.push(attempt);
+            self.favor(attempt);
         }
     }
 

@@ -46,6 +46,8 @@ pub(super) struct Trial<'a> {
     fast_math: bool,
     /// The fuel that all its runs have used.
     pub fuel_used: u64,
+    /// Whether the sample showed a difference, confirmed or not.
+    pub was_suspect: bool,
 }
 
 fn wasted(stop: Stop, is_second: bool) -> Outcome {
@@ -64,7 +66,7 @@ impl<'a> Trial<'a> {
         shared: Address,
         fast_math: bool,
     ) -> Self {
-        Trial { inputs, workgroup, sample: Some(sample), shared, fast_math, fuel_used: 0 }
+        Trial { inputs, workgroup, sample: Some(sample), shared, fast_math, fuel_used: 0, was_suspect: false }
     }
 
     /// Lists the input, a line for each value.
@@ -85,15 +87,17 @@ impl<'a> Trial<'a> {
             _ => Sharing::Invented,
         };
         let outcome = self.compare(runners, fuel, sharing);
-        if sharing == Sharing::Real
-            || !matches!(outcome, Outcome::Differed(_))
-            || std::env::var_os("NOCONFIRM").is_some()
-        {
+        let can_confirm = sharing != Sharing::Real && !runners[0].program.has_opaque_sharing;
+        if !can_confirm || !matches!(outcome, Outcome::Differed(_)) {
             return outcome;
         }
         // The modules may just use shared memory in different ways, which the whole workgroup shows.
-        let sample = self.sample.take();
-        match self.compare(runners, WORKGROUP_FUEL, Sharing::Real) {
+        let (sample, before) = (self.sample.take(), self.fuel_used);
+        let whole = self.compare(runners, WORKGROUP_FUEL, Sharing::Real);
+        // A suspicion is a reason to search on, so it costs little of the budget.
+        self.fuel_used = before + (self.fuel_used - before) / 16;
+        self.was_suspect = true;
+        match whole {
             Outcome::Agreed { is_cut_short: true }
             | Outcome::Wasted(Waste::OutOfFuel | Waste::Unsupported, _) => {
                 self.sample = sample;

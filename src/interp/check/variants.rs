@@ -10,7 +10,7 @@ use crate::analysis::Decorations;
 use crate::interp::decode::{self, Entry, Settings};
 use crate::interp::math::float::{self, NEAREST};
 use crate::interp::value::{mix, pick};
-use crate::ir::{Id, Module, Type};
+use crate::ir::{Id, Module, Type, literal_bits};
 use crate::passes::{SpecError, Specialization};
 
 /// One of the two modules.
@@ -51,7 +51,7 @@ pub(super) struct Variants {
 }
 
 impl Variants {
-    const COUNT: usize = 4;
+    const COUNT: usize = 8;
 
     /// A name counts as the first module has it, since the second may have lost it.
     pub fn new(
@@ -92,8 +92,14 @@ impl Variants {
             let bits = match first.module.ty(first.module.type_of(id)) {
                 // Its default is one as a rule, with which few shaders work.
                 _ if Some(id) == width => pick(variant as u64, &[32, 64, 128]),
-                Type::Bool => (spec_id as u64 >> (variant / 3) ^ variant as u64) & 1,
-                _ if variant == 1 || random >> 32 & 1 == 0 => return None,
+                Type::Bool => if variant == 1 { 1 } else { random & 1 },
+                _ if variant == 1 => return None,
+                // Smaller tiles in the same proportions keep the loops over them short.
+                Type::Int { .. } if variant < 4 => match literal_bits(first.module.def(id).operands()) {
+                    size @ 16.. if size.is_power_of_two() => size >> (variant - 1),
+                    _ => return None,
+                },
+                _ if !(random >> 32).is_multiple_of(3) => return None,
                 Type::Float(format) => float::encode(format, pick(random, &[0.0, 0.25, 1.0, -1.5]), NEAREST),
                 _ => pick(random, &[0, 1, 1, 2, 2, 3, 4, 4, 8, 32]),
             };

@@ -140,6 +140,7 @@ impl<'m> Decoder<'m> {
             Ok(place) if dependence != MODELLED_EFFECT && is_small(place.ty) => self.types.leaves(place)?,
             _ => Leaves::default(),
         };
+        self.program.has_opaque_sharing |= class == Workgroup && dependence != MODELLED_EFFECT;
         let is_written = dependence == EFFECT && !matches!(class, UniformConstant | Input | PushConstant);
         let is_read = !matches!(
             op,
