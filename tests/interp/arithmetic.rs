@@ -43,8 +43,16 @@ fn integers() {
         ("%r = OpBitFieldUExtract %uint %x %y %z", &[7, 1, 32], None),
         ("%r = OpBitFieldInsert %uint %x %y %z %u4", &[0xffff, 0x12, 4], Some(0xff2f)),
         ("%b = OpUConvert %u8 %x; %c = OpBitReverse %u8 %b; %r = OpSConvert %uint %c", &[1], Some(int(-128))),
-        ("%s = OpTypeStruct %uint %uint; %p = OpSMulExtended %s %x %y; %r = OpCompositeExtract %uint %p 1", &[MIN, 4], Some(int(-2))),
-        ("%s = OpTypeStruct %uint %uint; %p = OpIAddCarry %s %x %y; %r = OpCompositeExtract %uint %p 1", &[MIN, MIN], Some(1)),
+        (
+            "%s = OpTypeStruct %uint %uint; %p = OpSMulExtended %s %x %y; %r = OpCompositeExtract %uint %p 1",
+            &[MIN, 4],
+            Some(int(-2)),
+        ),
+        (
+            "%s = OpTypeStruct %uint %uint; %p = OpIAddCarry %s %x %y; %r = OpCompositeExtract %uint %p 1",
+            &[MIN, MIN],
+            Some(1),
+        ),
         ("%r = OpSUDot %uint %x %y PackedVectorFormat4x8Bit", &[0x02ff, 0x03ff], Some(int(-249))),
         ("%r = OpUDotAccSat %uint %x %y %z PackedVectorFormat4x8Bit", &[2, 3, int(-2)], Some(u32::MAX)),
         ("%r = OpExtInst %uint %glsl FindSMsb %x", &[int(-1)], Some(u32::MAX)),
@@ -92,7 +100,11 @@ fn floats() {
         ("%r = OpExtInst %float %glsl Ldexp %fx %y", &[f(1.5), int(-149)], Some(2)),
         ("%r = OpExtInst %float %glsl Ldexp %fx %y", &[f(1.0), 128], None),
         ("%r = OpExtInst %float %glsl SmoothStep %fx %fy %fz", &[0, f(4.0), f(1.0)], Some(f(0.15625))),
-        ("%e = OpVariable %local_ptr Function; %m = OpExtInst %float %glsl Frexp %fx %e; %r = OpLoad %uint %e", &[1], Some(int(-148))),
+        (
+            "%e = OpVariable %local_ptr Function; %m = OpExtInst %float %glsl Frexp %fx %e; %r = OpLoad %uint %e",
+            &[1],
+            Some(int(-148)),
+        ),
     ]);
 }
 

@@ -10,7 +10,11 @@ use crate::shader::{assert_modules, assert_verdict, shader};
 
 #[test]
 fn a_difference_comes_with_its_input() {
-    let comparison = assert_verdict("%r = OpIAdd %uint %x %y; store %u2 %r", "%r = OpISub %uint %x %y; store %u2 %r", Different);
+    let comparison = assert_verdict(
+        "%r = OpIAdd %uint %x %y; store %u2 %r",
+        "%r = OpISub %uint %x %y; store %u2 %r",
+        Different,
+    );
     let difference = comparison.difference().unwrap();
     assert!(difference.starts_with("binding 0:0, byte 8 is "), "{difference}");
     assert!(difference.contains("\n  binding 0:0, byte 4: "), "{difference}");
@@ -18,7 +22,11 @@ fn a_difference_comes_with_its_input() {
 
 #[test]
 fn a_comparison_with_a_rare_constant_is_met() {
-    let lines = |value| format!("%c = OpConstant %uint 77123; %is = OpIEqual %bool %x %c; %r = OpSelect %uint %is {value} %u0; store %u1 %r");
+    let lines = |value| {
+        format!(
+            "%c = OpConstant %uint 77123; %is = OpIEqual %bool %x %c; %r = OpSelect %uint %is {value} %u0; store %u1 %r"
+        )
+    };
     assert_verdict(&lines("%u1"), &lines("%u2"), Different);
 }
 
@@ -35,8 +43,13 @@ fn only_the_first_module_may_be_undefined() {
 
 #[test]
 fn runs_that_prove_nothing_give_no_answer() {
-    for lines in ["%r = OpUDiv %uint %x %u0; store %u0 %r", "store %u0 %undef", "OpBranch %l; %l = OpLabel; OpBranch %l; %end = OpLabel"] {
-        let comparison = assert_modules(&shader(lines), &shader("store %u0 %u1"), &CheckOptions::new().runs(4), Unknown);
+    for lines in [
+        "%r = OpUDiv %uint %x %u0; store %u0 %r",
+        "store %u0 %undef",
+        "OpBranch %l; %l = OpLabel; OpBranch %l; %end = OpLabel",
+    ] {
+        let comparison =
+            assert_modules(&shader(lines), &shader("store %u0 %u1"), &CheckOptions::new().runs(4), Unknown);
         assert_eq!(comparison.inconclusive_runs(), comparison.runs());
     }
     assert_verdict("", "", Same);
@@ -51,7 +64,8 @@ fn sine(places: Option<i32>, rest: &str) -> String {
 
 #[test]
 fn the_last_place_of_an_elementary_function_is_free() {
-    let amplified = "%k = OpConstant %float 0.84147; %d = OpFSub %float %s %k; %r = OpFDiv %float %f1 %d; store %u0 %r";
+    let amplified =
+        "%k = OpConstant %float 0.84147; %d = OpFSub %float %s %k; %r = OpFDiv %float %f1 %d; store %u0 %r";
     for rest in ["store %u0 %s", amplified] {
         assert_verdict(&sine(None, rest), &sine(Some(1), rest), Same);
         assert_verdict(&sine(None, rest), &sine(Some(-1), rest), Same);
@@ -79,7 +93,8 @@ fn any_nan_stands_for_another() {
 #[test]
 fn fast_math_has_a_tolerance() {
     let divide = shader("%c = OpConstant %float 3; %r = OpFDiv %float %fx %c; store %u1 %r");
-    let multiply = |factor| shader(&format!("%c = OpConstant %float {factor}; %r = OpFMul %float %fx %c; store %u1 %r"));
+    let multiply =
+        |factor| shader(&format!("%c = OpConstant %float {factor}; %r = OpFMul %float %fx %c; store %u1 %r"));
     let fast = CheckOptions::new().fast_math(true);
     assert_modules(&divide, &multiply(0.333_333_34), &CheckOptions::new(), Different);
     assert_modules(&divide, &multiply(0.333_333_34), &fast, Same);
@@ -96,7 +111,8 @@ fn the_unmodelled_is_a_function_of_its_operands() {
 
 #[test]
 fn stores_keep_their_side_of_an_effect() {
-    let (before, after) = ("store %u0 %u4; OpMemoryBarrier %u1 %u0", "OpMemoryBarrier %u1 %u0; store %u0 %u4");
+    let (before, after) =
+        ("store %u0 %u4; OpMemoryBarrier %u1 %u0", "OpMemoryBarrier %u1 %u0; store %u0 %u4");
     assert_verdict(before, after, Different);
     assert_verdict(before, "store %u0 %u4", Different);
     assert_verdict(before, &format!("store %u0 %u1; store %u1 %y; {before}"), Same);
@@ -189,6 +205,16 @@ fn exports_are_matched_by_name() {
     );
     let options = CheckOptions::new();
     assert_modules(&through_memory, &library("high", "%r = OpCompositeExtract %uint %v 1"), &options, Same);
-    assert_modules(&through_memory, &library("high", "%r = OpCompositeExtract %uint %v 0"), &options, Different);
-    assert_modules(&through_memory, &library("other", "%r = OpCompositeExtract %uint %v 1"), &options, Different);
+    assert_modules(
+        &through_memory,
+        &library("high", "%r = OpCompositeExtract %uint %v 0"),
+        &options,
+        Different,
+    );
+    assert_modules(
+        &through_memory,
+        &library("other", "%r = OpCompositeExtract %uint %v 1"),
+        &options,
+        Different,
+    );
 }

@@ -26,7 +26,8 @@ pub fn exchange(slot: &str) -> String {
 fn invocations_meet_at_barriers() {
     let output = execute(&exchange("%u0"), &[10; 11]).unwrap();
     assert_eq!(output[3..], [11, 10, 13, 12, 15, 14, 17, 16].map(Some));
-    let unsynchronized = execute(&exchange("%u0").replace("OpControlBarrier %u2 %u2 %u0", ""), &[10; 11]).unwrap();
+    let unsynchronized =
+        execute(&exchange("%u0").replace("OpControlBarrier %u2 %u2 %u0", ""), &[10; 11]).unwrap();
     assert_eq!(unsynchronized[3..5], [None, Some(10)]);
 }
 
@@ -94,8 +95,14 @@ fn limits_and_the_unmodelled_are_errors() {
     let huge = "%n = OpConstant %uint 0xffffffff; %a = OpTypeArray %uint %n; %b = OpTypeArray %a %n";
     for (lines, kind) in [
         ("OpBranch %loop; %loop = OpLabel; OpBranch %loop; %end = OpLabel", RunErrorKind::Limit),
-        (&format!("{huge}; %p = OpTypePointer Function %b; %v = OpVariable %p Function"), RunErrorKind::Limit),
-        (&format!("{huge}; %c = OpConstantNull %b; %r = OpCompositeExtract %uint %c 1 2"), RunErrorKind::Limit),
+        (
+            &format!("{huge}; %p = OpTypePointer Function %b; %v = OpVariable %p Function"),
+            RunErrorKind::Limit,
+        ),
+        (
+            &format!("{huge}; %c = OpConstantNull %b; %r = OpCompositeExtract %uint %c 1 2"),
+            RunErrorKind::Limit,
+        ),
         ("%r = OpFunctionCall %void %main", RunErrorKind::Unsupported),
         ("%r = OpDPdx %float %fx", RunErrorKind::Unsupported),
         ("%v = OpCompositeConstruct %uvec3 %x %y", RunErrorKind::Unsupported),

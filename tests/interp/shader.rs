@@ -42,7 +42,8 @@ const DECLARATIONS: &str = r#"
 pub fn shader(lines: &str) -> Module {
     let [mut modes, mut decorations, mut globals, mut locals, mut code] = [const { String::new() }; 5];
     for (number, line) in lines.split([';', '\n']).map(str::trim).enumerate() {
-        let is_global = ["= OpType", "= OpConstant", "= OpSpec", "= OpVariable"].iter().any(|op| line.contains(op));
+        let is_global =
+            ["= OpType", "= OpConstant", "= OpSpec", "= OpVariable"].iter().any(|op| line.contains(op));
         let section = match line {
             _ if line.starts_with("OpExecutionMode") => &mut modes,
             _ if line.contains("Decorate ") => &mut decorations,

@@ -140,7 +140,8 @@ impl Session<'_> {
                 [Ok(first), Ok(second)] => {
                     self.run([first, second], attempt, &mut search).map_err(|(what, input)| {
                         let changes = self.variants.changes(self.sides[0], entries[0], variant);
-let changes: String = changes.iter().map(|(id, bits)| format!("\n  SpecId {id}: {bits:08x}")).collect();
+                        let changes: String =
+                            changes.iter().map(|(id, bits)| format!("\n  SpecId {id}: {bits:08x}")).collect();
                         format!("{what}\ninput to the {}:{changes}{input}", entries[0])
                     })?
                 }
@@ -155,13 +156,11 @@ let changes: String = changes.iter().map(|(id, bits)| format!("\n  SpecId {id}: 
         Ok(())
     }
 
-    fn decode(
-        &mut self,
-        entries: [&Entry; 2],
-        variant: usize) -> [Result<Root, Stop>; 2] {
+    fn decode(&mut self, entries: [&Entry; 2], variant: usize) -> [Result<Root, Stop>; 2] {
         let (sides, resources) = (self.sides, &mut self.resources);
         let loaded = self.loaded.entry(variant).or_insert_with(|| {
-            let settings = self.variants.settings(sides, &self.variants.changes(sides[0], entries[0], variant));
+            let settings =
+                self.variants.settings(sides, &self.variants.changes(sides[0], entries[0], variant));
             [0, 1].map(|at| {
                 let Side { module, decorations, .. } = sides[at];
                 (

@@ -56,8 +56,7 @@ impl Search {
         let budget = budget.saturating_mul(if self.agreed == 0 { PERSISTENCE } else { 1 });
         // Blocks that are still to be reached are worth more runs.
         let wanted = self.runs.saturating_mul(if self.is_exhaustive { 1 } else { 3 });
-        if self.agreed >= wanted || self.attempts / ATTEMPTS_PER_RUN >= self.runs
-            || self.fuel_used >= budget
+        if self.agreed >= wanted || self.attempts / ATTEMPTS_PER_RUN >= self.runs || self.fuel_used >= budget
         {
             return None;
         }

@@ -92,7 +92,13 @@ impl Variants {
             let bits = match first.module.ty(first.module.type_of(id)) {
                 // Its default is one as a rule, with which few shaders work.
                 _ if Some(id) == width => pick(variant as u64, &[32, 64, 128]),
-                Type::Bool => if variant == 1 { 1 } else { random & 1 },
+                Type::Bool => {
+                    if variant == 1 {
+                        1
+                    } else {
+                        random & 1
+                    }
+                }
                 _ if variant == 1 => return None,
                 // Smaller tiles in the same proportions keep the loops over them short.
                 Type::Int { .. } if variant < 4 => match literal_bits(first.module.def(id).operands()) {
