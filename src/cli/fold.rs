@@ -55,6 +55,10 @@ struct Passes {
     #[arg(short = 's', requires = "optimize", hide = true)]
     for_size: bool,
 
+    /// How many instructions unrolling may add to a module
+    #[arg(long, value_name = "N", requires = "optimize", default_value_t = Options::DEFAULT_UNROLL_BUDGET)]
+    unroll_budget: usize,
+
     /// Also use the inexact float identities that the module itself permits
     #[arg(long)]
     fast_math: bool,
@@ -79,6 +83,7 @@ impl Passes {
         };
         let options = Options::new()
             .level(level)
+            .unroll_budget(self.unroll_budget)
             .specialization(self.specs.specialization())
             .freeze_spec_constants(self.freeze_spec_const)
             .fast_math(self.fast_math)

@@ -1,7 +1,7 @@
 //! Our passes by name, and the order in which the standard pipeline runs them.
 
 use super::settle::{self, Steps};
-use super::{Context, Error, Level, Options, dead, ids, spec, split};
+use super::{Context, Error, Level, Options, dead, ids, inline, spec, split};
 use crate::ir::Module;
 
 /// The passes that come with the library. Each keeps a valid module valid, so they can run in any
@@ -38,8 +38,14 @@ pub enum Builtin {
     TrimLanes,
     /// Turns small selections into `OpSelect`.
     FlattenSelections,
-    /// What [`Level::Speed`] and [`Level::Size`] add: runs every pass that works inside functions
-    /// until nothing is left to do. At [`Level::Size`] it is undone if the code has grown.
+    /// Replaces calls with the bodies of their callees. At [`Level::Size`], only where that makes no
+    /// more code.
+    Inline,
+    /// Unrolls the loops whose trips can be counted, within [`Options::unroll_budget`], and removes
+    /// counted loops that do nothing. It runs [`Builtin::Settle`] before and after.
+    Unroll,
+    /// What [`Level::Speed`] and [`Level::Size`] add: inlines, and then runs every pass that works inside
+    /// functions until nothing is left to do. At [`Level::Size`] it is undone if the code has grown.
     Optimize,
     /// Removes the functions that no entry point or export reaches.
     RemoveDeadFunctions,
@@ -66,6 +72,8 @@ impl Builtin {
             Self::Reuse => "reuse",
             Self::TrimLanes => "trim-lanes",
             Self::FlattenSelections => "flatten-selections",
+            Self::Inline => "inline",
+            Self::Unroll => "unroll",
             Self::Optimize => "optimize",
             Self::RemoveDeadFunctions => "remove-dead-functions",
             Self::RemoveDeadGlobals => "remove-dead-globals",
@@ -95,6 +103,13 @@ impl Builtin {
             Self::Reuse => Steps::REUSE | Steps::SIMPLIFY | Steps::REMOVE_DEAD,
             Self::TrimLanes => Steps::TRIM | Steps::SIMPLIFY | Steps::REMOVE_DEAD,
             Self::FlattenSelections => Steps::FLATTEN | Steps::MERGE,
+            Self::Unroll => Steps::DEFAULT | Steps::UNROLL,
+            Self::Inline => {
+                // This prunes unreachable blocks.
+                settle::run(module, cx, Steps::SIMPLIFY);
+                inline::run(module, cx);
+                return Ok(());
+            }
             Self::Optimize => return optimize(module, cx),
             _ => return cx.try_measure(self.name(), |cx| self.run_on_module(module, cx)).map(drop),
         };
@@ -118,6 +133,10 @@ impl Builtin {
 fn optimize(module: &mut Module, cx: &mut Context<'_>) -> Result<(), Error> {
     // Passes judge size by estimates, so only a comparison afterwards makes it a promise.
     let fallback = (cx.options.level == Level::Size).then(|| module.clone());
+    if module.functions().len() > 1 {
+        Builtin::Inline.run(module, cx)?;
+        Builtin::RemoveDeadFunctions.run(module, cx)?;
+    }
     Builtin::LocalizePrivate.run(module, cx)?;
     settle::run(module, cx, Steps::all());
     Builtin::RemoveDeadFunctions.run(module, cx)?;

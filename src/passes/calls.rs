@@ -118,6 +118,11 @@ impl CallGraph {
         order
     }
 
+    /// Whether callers that we cannot see may exist.
+    pub fn is_root(&self, index: usize) -> bool {
+        self.nodes[index].is_root
+    }
+
     pub fn is_called(&self, index: usize) -> bool {
         !self.nodes[index].incoming.is_empty()
     }

@@ -52,7 +52,7 @@ pub(super) fn none_for(module: &mut Module, user: InstId) -> Id {
 }
 
 /// The source line in force, for a walk over instructions in order.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Lines(Option<InstId>);
 
 impl Lines {
@@ -74,6 +74,11 @@ impl Lines {
 
     pub fn is_in_force(&self) -> bool {
         self.0.is_some()
+    }
+
+    /// The `OpLine` or `DebugLine` in force.
+    pub fn in_force(&self) -> Option<InstId> {
+        self.0
     }
 
     pub fn location(&self, module: &Module) -> Option<Location> {

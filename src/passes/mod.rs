@@ -5,12 +5,15 @@
 
 mod builtin;
 mod calls;
+mod carry;
 mod context;
 mod control;
+mod copy;
 mod dead;
 mod debug_info;
 mod error;
 mod ids;
+mod inline;
 mod lanes;
 mod memory;
 mod notes;
@@ -25,6 +28,7 @@ mod select;
 mod settle;
 mod spec;
 mod split;
+mod unroll;
 mod values;
 mod verify;
 

@@ -23,6 +23,7 @@ pub enum Level {
 #[must_use]
 pub struct Options {
     pub(crate) level: Level,
+    pub(crate) unroll_budget: Option<usize>,
     pub(crate) specialization: Specialization,
     pub(crate) fast_math: bool,
     pub(crate) explain: bool,
@@ -31,6 +32,9 @@ pub struct Options {
 }
 
 impl Options {
+    /// The [`unroll_budget`](Self::unroll_budget) unless one is set.
+    pub const DEFAULT_UNROLL_BUDGET: usize = 1024;
+
     /// The default options.
     pub fn new() -> Self {
         Self::default()
@@ -58,6 +62,13 @@ impl Options {
     /// Sets how much is done besides folding.
     pub fn level(mut self, level: Level) -> Self {
         self.level = level;
+        self
+    }
+
+    /// Sets how many instructions unrolling may add to a module, once the copies are folded. With
+    /// zero, only the loops that get no larger are unrolled.
+    pub fn unroll_budget(mut self, instructions: usize) -> Self {
+        self.unroll_budget = Some(instructions);
         self
     }
 

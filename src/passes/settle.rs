@@ -5,7 +5,7 @@
 
 use super::calls::{CallGraph, Summaries};
 use super::private::PrivateVariables;
-use super::{Builtin, Changed, Context, control, dead, lanes, promote, reuse, select, split, values};
+use super::{Builtin, Changed, Context, control, dead, lanes, promote, reuse, select, split, unroll, values};
 use crate::analysis::{Flow, Volatility};
 use crate::ir::{Function, IdMap, Module};
 use crate::validate::Features;
@@ -19,6 +19,7 @@ bitflags::bitflags! {
         const PROPAGATE = 1 << 2;
         const REMOVE_DEAD = 1 << 3;
         const MERGE = 1 << 4;
+        const UNROLL = 1 << 5;
         const SPLIT = 1 << 8;
         const TRIM = 1 << 9;
         const REUSE = 1 << 10;
@@ -87,12 +88,13 @@ struct Scratch {
     split: split::Splitter,
     trim: lanes::Trimmer,
     reuse: reuse::Reuser,
+    unroll: unroll::Unroller,
 }
 
 type Step = fn(&mut Scratch, &mut Work<'_, '_>) -> Progress;
 
 /// The steps in the order in which they take turns.
-const STEPS: [(Steps, Builtin, Step); 9] = [
+const STEPS: [(Steps, Builtin, Step); 10] = [
     (Steps::SPLIT, Builtin::SplitAggregates, |scratch, work| scratch.split.run(work)),
     (Steps::PROMOTE, Builtin::Promote, |scratch, work| scratch.promote.run(work)),
     (Steps::SIMPLIFY, Builtin::Simplify, |scratch, work| scratch.simplify.run(work)),
@@ -102,6 +104,7 @@ const STEPS: [(Steps, Builtin, Step); 9] = [
     (Steps::TRIM, Builtin::TrimLanes, |scratch, work| scratch.trim.run(work)),
     (Steps::FLATTEN, Builtin::FlattenSelections, |_, work| select::flatten_selections(work)),
     (Steps::REUSE, Builtin::Reuse, |scratch, work| scratch.reuse.run(work)),
+    (Steps::UNROLL, Builtin::Unroll, |scratch, work| scratch.unroll.run(work)),
 ];
 
 /// Runs `enabled` on every function that is in use.
@@ -183,7 +186,9 @@ impl Driver<'_, '_> {
         }
         while !self.cx.settled[id].contains(self.enabled) {
             for (step, pass, run) in STEPS {
-                if !(self.enabled - self.cx.settled[id]).contains(step) {
+                let due = self.enabled - self.cx.settled[id];
+                // Unrolling goes last, since it judges loops by their size and multiplies what is left to do.
+                if !due.contains(step) || step == Steps::UNROLL && due != step {
                     continue;
                 }
                 let is_rationed = Steps::RATIONED.contains(step);

@@ -16,7 +16,7 @@ use crate::ir::{Id, Inst, Module};
 
 /// The one label that `terminator` can branch to when its condition or selector is `selector`.
 #[inline]
-fn decided_target(module: &Module, terminator: Inst<'_>, selector: Id) -> Option<Id> {
+pub(super) fn decided_target(module: &Module, terminator: Inst<'_>, selector: Id) -> Option<Id> {
     match terminator.op() {
         Op::BranchConditional if terminator.id(1) == terminator.id(2) => Some(terminator.id(1)),
         Op::BranchConditional => Some(terminator.id(if module.bool_constant(selector)? { 1 } else { 2 })),

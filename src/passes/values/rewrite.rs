@@ -55,7 +55,7 @@ impl Work<'_, '_> {
     }
 
     /// The constant that `inst` would give with these operands.
-    pub(super) fn constant_for(&mut self, inst: InstId, operands: &[u32]) -> Option<Id> {
+    pub(in crate::passes) fn constant_for(&mut self, inst: InstId, operands: &[u32]) -> Option<Id> {
         let inst = self.module.inst(inst);
         self.evaluate(inst.op(), inst.ty(), inst.result(), operands)
     }
