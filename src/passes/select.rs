@@ -13,6 +13,7 @@ use crate::ir::{Id, Inst, InstId, Module, Type, Version};
 
 /// The most instructions that both arms may hold together.
 const MOST_SPECULATED: usize = 8;
+const MOST_LANES: u32 = 16;
 
 /// A conditional branch whose two ways meet again after one block each at most.
 struct Diamond {
@@ -33,6 +34,11 @@ pub(super) fn flatten_selections(work: &mut Work<'_, '_>) -> Progress {
         return Progress::default();
     }
     work.flow.update(work.module, work.function);
+    // An unreachable header may name any block as its merge block.
+    let mut blocks = (0..).zip(&work.function.blocks);
+    if blocks.any(|(index, block)| !work.flow.cfg.is_reachable(index) && block.merge(work.module).is_some()) {
+        return Progress::default();
+    }
     let diamonds = work.flow.cfg.order().iter().filter_map(|&header| find_diamond(work, header));
     let diamonds: Vec<Diamond> = diamonds.filter(|diamond| is_flattenable(work, diamond)).collect();
     if diamonds.is_empty() {
@@ -47,7 +53,9 @@ pub(super) fn flatten_selections(work: &mut Work<'_, '_>) -> Progress {
 fn find_diamond(work: &Work<'_, '_>, header: BlockIndex) -> Option<Diamond> {
     let (module, cfg, structure) = (&*work.module, &work.flow.cfg, &work.flow.structure);
     let end_of = |block: BlockIndex| module.inst(work.function.blocks[block as usize].terminator());
-    let branch = Some(end_of(header)).filter(|end| end.op() == Op::BranchConditional)?;
+    let is_bool = |id| module.ty(module.type_of(id)) == Type::Bool;
+    let branch =
+        Some(end_of(header)).filter(|end| end.op() == Op::BranchConditional && is_bool(end.id(0)))?;
     let [(on_true, join), (on_false, other_join)] = [1, 2].map(|at| {
         let target = cfg.index(branch.id(at));
         let is_arm = cfg.predecessors(target).len() == 1
@@ -92,6 +100,7 @@ fn is_flattenable(work: &Work<'_, '_>, diamond: &Diamond) -> bool {
         let is_simple =
             matches!(module.ty(module.lanes(phi.ty()).0), Type::Bool | Type::Int { .. } | Type::Float(_));
         phi.incoming().len() == 2
+            && module.lanes(phi.ty()).1 <= MOST_LANES
             && (is_simple || module.version() >= Version::new(1, 4))
             && work.cx.env.allows_constants_of(module, phi.ty())
             && !matches!(module.ty(phi.ty()), Type::CooperativeMatrix { .. })

@@ -90,6 +90,10 @@ impl Program {
             _ if whole.ty == ty => return Some(whole),
             ("block", "uint", _) => format!("%u0 {}", self.index()),
             ("list", "uint", _) => self.index(),
+            ("uvec2", "uint", 0) => {
+                let value = self.value();
+                self.define(format!("OpBitwiseAnd %uint {value} %u1"))
+            }
             ("uvec2", "uint", _) => format!("%u{}", self.below(2)),
             ("record", "uint", 0) => "%u0".into(),
             ("record", "uint", 1) => format!("%u1 %u{}", self.below(2)),
@@ -285,7 +289,7 @@ fn programs_compute_the_same() {
     let pipelines = [
         Pipeline::new(&Options::new().level(Level::Speed)),
         only(&[Reuse]),
-        only(&[LocalizePrivate, SplitAggregates, Promote, TrimLanes, FlattenSelections]),
+        only(&[LocalizePrivate, SplitAggregates, TrimLanes, FlattenSelections]),
     ];
     for seed in 0..count {
         let text = generate(seed);

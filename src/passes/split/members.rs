@@ -50,7 +50,8 @@ impl Edit<'_, '_, '_> {
     /// The number of members, if `variable` is to be split.
     fn plan(&mut self, variable: &Variable) -> Option<u32> {
         let module = &*self.work.module;
-        let count = u32::try_from(module.member_count(variable.ty)?).ok()?;
+        let count = module.member_count(variable.ty).filter(|_| is_aggregate(module, variable.ty))?;
+        let count = u32::try_from(count).ok()?;
         let initializer = module.def(variable.id).ids().next();
         let (mut stores, mut whole_accesses) = (usize::from(initializer.is_some()), 0);
         let (mut has_chain, mut has_nested_access, mut is_given_whole) = (false, false, false);

@@ -3,6 +3,7 @@
 //! Each round looks at the uses of every variable, and does one of these to it:
 //!
 //! - a copy to or from it becomes a load and a store;
+//! - if it is a [vector](vectors), a lane that is chosen at run time is extracted or inserted;
 //! - if it is indexed at run time but only ever holds [one thing](tables), that takes its place;
 //! - if it is used both whole and by [member](members), each member gets a variable of its own.
 //!
@@ -12,6 +13,7 @@ mod members;
 mod private;
 mod tables;
 mod uses;
+mod vectors;
 
 use rustc_hash::FxHashMap;
 use spirv::{Op, StorageClass};
@@ -65,7 +67,11 @@ impl Splitter {
                 edit.tables.clear();
                 changes += variables
                     .iter()
-                    .filter(|&variable| edit.replace_table(variable) || edit.split(variable))
+                    .filter(|&variable| {
+                        edit.access_whole_vector(variable)
+                            || edit.replace_table(variable)
+                            || edit.split(variable)
+                    })
                     .count();
             }
             if changes == before {

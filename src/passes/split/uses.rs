@@ -19,14 +19,14 @@ pub(super) struct Variable {
     pub id: Id,
     /// What it holds.
     pub ty: Id,
-    /// In layout order. Unless it is an aggregate, only its copies are listed.
+    /// In layout order. Unless it is a composite, only its copies are listed.
     pub uses: Vec<Use>,
     /// Whether some index into it is not a constant.
     pub is_indexed: bool,
     /// Whether a load of all of it is taken apart, and whether one is used in some other way.
     pub is_extracted_from: bool,
     pub is_needed_whole: bool,
-    is_aggregate: bool,
+    is_composite: bool,
     escapes: bool,
 }
 
@@ -47,12 +47,12 @@ pub(super) struct Survey {
 }
 
 impl Survey {
-    /// The variables of a function that are aggregates or are copied.
+    /// The variables of a function that are composites or are copied.
     pub fn of(&mut self, work: &Work<'_, '_>) -> Vec<Variable> {
         let module = &*work.module;
         self.find_variables(work);
         let has_copies = || work.function.body().any(|inst| module.inst(inst).op() == Op::CopyMemory);
-        if self.variables.iter().any(|variable| variable.is_aggregate)
+        if self.variables.iter().any(|variable| variable.is_composite)
             || !self.variables.is_empty() && has_copies()
         {
             let mut phis = Vec::new();
@@ -82,10 +82,10 @@ impl Survey {
                 && !work.facts.volatility.covers(module, id)
                 && work.cx.env.allows_constants_of(module, ty)
             {
-                let is_aggregate =
-                    is_aggregate(module, ty) && !work.cx.env.decorations.marks(id).contains(Marks::BINDING);
+                let is_composite = (is_aggregate(module, ty) || module.lanes(ty).1 > 1)
+                    && !work.cx.env.decorations.marks(id).contains(Marks::BINDING);
                 self.link(id, Link::PointsInto(self.variables.len() as u32));
-                self.variables.push(Variable { id, ty, is_aggregate, ..Variable::default() });
+                self.variables.push(Variable { id, ty, is_composite, ..Variable::default() });
             }
         }
     }
@@ -118,7 +118,7 @@ impl Survey {
     fn take_in(&mut self, work: &Work<'_, '_>, user: Use, at: usize, index: u32) -> bool {
         let (module, inst) = (&*work.module, work.module.inst(user.inst));
         let variable = &mut self.variables[index as usize];
-        if variable.is_aggregate || inst.op() == Op::CopyMemory {
+        if variable.is_composite || inst.op() == Op::CopyMemory {
             variable.uses.push(user);
         }
         let moves =
