@@ -250,8 +250,12 @@ impl Program {
     }
 }
 
+fn rng(seed: u64) -> TestRng {
+    TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4))
+}
+
 fn generate(seed: u64) -> String {
-    let rng = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
+    let rng = rng(seed);
     let mut program =
         Program { rng, text: String::new(), ids: 0, variables: Vec::new(), values: vec!["%x".into()] };
     program.declare_variables();
@@ -280,18 +284,25 @@ fn results(module: &Module) -> [Result<Vec<u32>, String>; 4] {
     })
 }
 
-#[test]
-fn programs_compute_the_same() {
+fn count() -> u64 {
+    if std::env::var_os("SPIRV_FOLD_FULL").is_some() { 10_000 } else { 400 }
+}
+
+fn pipelines() -> [Pipeline; 3] {
     use Builtin::*;
-    let count = if std::env::var_os("SPIRV_FOLD_FULL").is_some() { 20_000 } else { 400 };
     let only =
         |passes: &[Builtin]| passes.iter().copied().fold(Pipeline::empty(&Options::new()), Pipeline::then);
-    let pipelines = [
+    [
         Pipeline::new(&Options::new().level(Level::Speed)),
-        only(&[Reuse]),
+        only(&[Reuse, TrimLanes, FlattenSelections]),
         only(&[LocalizePrivate, SplitAggregates, TrimLanes, FlattenSelections]),
-    ];
-    for seed in 0..count {
+    ]
+}
+
+#[test]
+fn programs_compute_the_same() {
+    let pipelines = pipelines();
+    for seed in 0..count() {
         let text = generate(seed);
         let original = Module::from_words(&Module::from_text(&text).unwrap().to_words()).unwrap();
         let expected = results(&original);
@@ -309,4 +320,34 @@ fn programs_compute_the_same() {
             );
         }
     }
+}
+
+/// The reader does not check types, so passes meet operands of any kind.
+#[test]
+fn ill_typed_programs_do_not_panic() {
+    let pipelines = pipelines();
+    let mut accepted = 0;
+    for seed in 0..count() {
+        let (text, mut rng) = (generate(seed), rng(seed));
+        let mut words: Vec<&str> = text.split_whitespace().collect();
+        let start = words.iter().rposition(|&word| word == "%main").unwrap();
+        let ids: Vec<usize> = (start..words.len() - 1).filter(|&at| words[at].starts_with('%')).collect();
+        for _ in 0..2 {
+            let nth = 1 + rng.next_u32() as usize % (ids.len() - 1);
+            if words[ids[nth] + 1] != "=" {
+                words[ids[nth]] = words[ids[rng.next_u32() as usize % nth]];
+            }
+        }
+        let mut words = words.into_iter();
+        let lines = text
+            .lines()
+            .map(|line| Vec::from_iter(words.by_ref().take(line.split_whitespace().count())).join(" "));
+        let Ok(module) = Module::from_text(&Vec::from_iter(lines).join("\n")) else { continue };
+        accepted += 1;
+        for pipeline in &pipelines {
+            let mut module = module.clone();
+            pipeline.run(&mut module).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        }
+    }
+    assert!(accepted > count() / 4, "the reader accepted only {accepted}");
 }
