@@ -30,7 +30,7 @@ pub enum Builtin {
     /// Makes function variables of the `Private` ones that a single entry point uses.
     LocalizePrivate,
     /// Takes function variables apart by member, and has those that only hold a copy of a constant or of
-    /// read-only memory give way to the original.
+    /// read-only memory give way to the original. It includes [`Builtin::Settle`].
     SplitAggregates,
     /// Removes common subexpressions, loads of what is already known, and stores that are overwritten.
     Reuse,
@@ -85,7 +85,9 @@ impl Builtin {
     pub(super) fn standard(options: &Options) -> impl Iterator<Item = Builtin> {
         use Builtin::*;
         let optimize = (options.level != Level::Fold).then_some(Optimize);
-        [Specialize, FoldSpecConstants, Settle, RemoveDeadFunctions]
+        // Aggregates can only be split before they are promoted, and splitting may grow the code.
+        let settle = if options.level == Level::Speed { SplitAggregates } else { Settle };
+        [Specialize, FoldSpecConstants, settle, RemoveDeadFunctions]
             .into_iter()
             .chain(optimize)
             .chain([RemoveDeadGlobals])
@@ -99,7 +101,7 @@ impl Builtin {
             Self::RemoveDeadCode => Steps::REMOVE_DEAD,
             Self::MergeBlocks => Steps::MERGE,
             Self::Settle => Steps::DEFAULT,
-            Self::SplitAggregates => Steps::SPLIT | Steps::SIMPLIFY | Steps::REMOVE_DEAD,
+            Self::SplitAggregates => Steps::DEFAULT | Steps::SPLIT,
             Self::Reuse => Steps::REUSE | Steps::SIMPLIFY | Steps::REMOVE_DEAD,
             Self::TrimLanes => Steps::TRIM | Steps::SIMPLIFY | Steps::REMOVE_DEAD,
             Self::FlattenSelections => Steps::FLATTEN | Steps::MERGE,

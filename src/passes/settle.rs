@@ -37,6 +37,9 @@ impl Steps {
     /// Those that do not fold what they expose, so that a chain could need a round for each link. They
     /// stop once they have changed a function [`MOST_ROUNDS`] times, which keeps their cost linear.
     const RATIONED: Steps = Steps::SPLIT.union(Steps::TRIM).union(Steps::REUSE).union(Steps::FLATTEN);
+    /// Those that wait until the steps before them have nothing to do. They look at all of a function each
+    /// time, and unrolling judges loops by their size and multiplies what is left to do.
+    const PATIENT: Steps = Steps::REUSE.union(Steps::FLATTEN).union(Steps::TRIM).union(Steps::UNROLL);
     /// Those that can use a value that has become known.
     pub const AFTER_NEW_CONSTANTS: Steps = Steps::all();
 }
@@ -101,9 +104,9 @@ const STEPS: [(Steps, Builtin, Step); 10] = [
     (Steps::PROPAGATE, Builtin::Propagate, |scratch, work| scratch.propagate.run(work)),
     (Steps::REMOVE_DEAD, Builtin::RemoveDeadCode, |scratch, work| scratch.dead.run(work)),
     (Steps::MERGE, Builtin::MergeBlocks, |scratch, work| scratch.merge.run(work)),
-    (Steps::TRIM, Builtin::TrimLanes, |scratch, work| scratch.trim.run(work)),
-    (Steps::FLATTEN, Builtin::FlattenSelections, |_, work| select::flatten_selections(work)),
     (Steps::REUSE, Builtin::Reuse, |scratch, work| scratch.reuse.run(work)),
+    (Steps::FLATTEN, Builtin::FlattenSelections, |_, work| select::flatten_selections(work)),
+    (Steps::TRIM, Builtin::TrimLanes, |scratch, work| scratch.trim.run(work)),
     (Steps::UNROLL, Builtin::Unroll, |scratch, work| scratch.unroll.run(work)),
 ];
 
@@ -185,10 +188,12 @@ impl Driver<'_, '_> {
             self.cx.env.enter(Some(id));
         }
         while !self.cx.settled[id].contains(self.enabled) {
+            let mut earlier = Steps::empty();
             for (step, pass, run) in STEPS {
                 let due = self.enabled - self.cx.settled[id];
-                // Unrolling goes last, since it judges loops by their size and multiplies what is left to do.
-                if !due.contains(step) || step == Steps::UNROLL && due != step {
+                let is_held_up = Steps::PATIENT.contains(step) && due.intersects(earlier);
+                earlier |= step;
+                if !due.contains(step) || is_held_up {
                     continue;
                 }
                 let is_rationed = Steps::RATIONED.contains(step);
