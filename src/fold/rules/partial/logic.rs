@@ -2,6 +2,7 @@
 
 use spirv::Op::*;
 
+use super::parts::with_path;
 use super::{ANY, CONSTANT, ONE, SAME, ZERO, of};
 use crate::analysis::Marks;
 use crate::fold::lanes::Lanes;
@@ -112,12 +113,15 @@ fn select_by_constant(s: &Site<'_>, [condition, if_true, if_false]: [Id; 3]) -> 
         return s.forward(if condition[0] != 0 { if_true } else { if_false });
     }
     let count = s.shape(s.ty)?.1 as u32;
-    let indices =
-        (0..count).zip(condition).map(|(index, pick)| if pick != 0 { index } else { count + index });
-    Some(Fold::rewrite(
-        VectorShuffle,
-        [if_true.into(), if_false.into()].into_iter().chain(indices.map(Arg::Literal)),
-    ))
+    let picks = (0..count).zip(condition);
+    if let (Some(if_true), Some(if_false)) = (Value::of(module, if_true), Value::of(module, if_false)) {
+        let lanes =
+            picks.map(|(index, pick)| if pick != 0 { &if_true } else { &if_false }.member(module, index));
+        return Some(Fold::Const(Value::Composite(lanes.collect::<Option<_>>()?)));
+    }
+    let indices: Vec<u32> =
+        picks.map(|(index, pick)| if pick != 0 { index } else { count + index }).collect();
+    Some(with_path(VectorShuffle, [if_true.into(), if_false.into()], &indices))
 }
 
 /// Evaluates this lane-wise instruction for both arms of its operand `select`.
