@@ -69,10 +69,10 @@ impl Environment {
             match module.ty(ty) {
                 Type::Vector { component: member, .. }
                 | Type::Matrix { column: member, .. }
-                | Type::Array { element: member, .. }
                 | Type::CooperativeMatrix { component: member } => work.push(member),
-                Type::Struct(members) if seen.insert(ty) => work.extend(members.iter().copied().map(Id)),
-                Type::Struct(_) => {}
+                Type::Array { .. } | Type::Struct(_) if !seen.insert(ty) => {}
+                Type::Array { element, .. } => work.push(element),
+                Type::Struct(members) => work.extend(members.iter().copied().map(Id)),
                 other if self.allows_scalar(other) => {}
                 _ => return false,
             }

@@ -200,6 +200,12 @@ impl<'a> Constants<'a> {
 
     /// Computes each lane of the result from that lane of the first `arity` operands.
     pub(super) fn map_lanes(&self, arity: usize, lane: &LaneRule<'_>) -> Result<Value, Reason> {
+        if let Some((kind, scalars)) = self.scalars(arity) {
+            let to = Target { kind, ..self.target.clone() };
+            let bits = lane(&scalars, &to)?;
+            self.target.broken.set(to.broken.get());
+            return Ok(Value::Bits(bits));
+        }
         let mut operands = SmallVec::<[Lanes; 4]>::new();
         for at in 0..arity {
             operands.push(self.lanes(at)?);
@@ -209,6 +215,17 @@ impl<'a> Constants<'a> {
             lanes.iter_mut().zip(&operands).skip(1).for_each(|(lane, operand)| *lane = operand.get(index));
             lane(&lanes, to)
         })
+    }
+
+    /// The result's kind and the first `arity` operands, in the common case that all are scalars.
+    #[inline]
+    fn scalars(&self, arity: usize) -> Option<(Kind, [Scalar; 4])> {
+        let kind = Kind::of(self.module(), self.site.ty)?;
+        let mut scalars = [Scalar { kind, bits: 0 }; 4];
+        for (scalar, &id) in scalars.iter_mut().zip(self.site.arguments.get(..arity)?) {
+            *scalar = Scalar::of(self.module(), Id(id))?;
+        }
+        Some((kind, scalars))
     }
 
     fn build(

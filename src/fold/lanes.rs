@@ -40,43 +40,47 @@ impl Lanes {
     /// The lanes of `value`, which has type `ty`.
     pub fn new(module: &Module, ty: Id, value: &Value) -> Option<Lanes> {
         let (kind, count) = Self::shape(module, ty)?;
-        let mut lanes = Lanes { kind, bits: SmallVec::new(), has_undef: false };
-        for index in 0..count as u32 {
-            let lane = if let Value::Bits(bits) = *value {
-                Value::Bits(bits)
-            } else {
-                value.member(module, index)?
+        let mut lanes = Lanes { kind, bits: SmallVec::from_elem(0, count), has_undef: false };
+        for (index, bits) in (0..).zip(&mut lanes.bits) {
+            let lane = match *value {
+                Value::Bits(bits) => Value::Bits(bits),
+                _ => value.member(module, index)?,
             };
-            lanes.has_undef |= matches!(lane, Value::Undef);
-            lanes.bits.push(match lane {
-                Value::Bits(bits) => kind.truncate(bits),
-                Value::Null | Value::Undef => 0,
+            match lane {
+                Value::Bits(lane) => *bits = kind.truncate(lane),
+                Value::Null => {}
+                Value::Undef => lanes.has_undef = true,
                 _ => return None,
-            });
+            }
         }
         Some(lanes)
     }
 
     /// The lanes of `id`, if it is a constant scalar or vector with no undefined lane.
+    #[inline]
     pub fn of(module: &Module, id: Id) -> Option<Lanes> {
+        match Scalar::of(module, id) {
+            Some(Scalar { kind, bits }) => {
+                Some(Lanes { kind, bits: SmallVec::from_buf_and_len([bits; 4], 1), has_undef: false })
+            }
+            None if module.is_constant(id) => Self::of_composite(module, id),
+            None => None,
+        }
+    }
+
+    fn of_composite(module: &Module, id: Id) -> Option<Lanes> {
         let (value, ty) = (Value::of(module, id)?, module.type_of(id));
         let is_matrix = matches!(module.ty(ty), Type::CooperativeMatrix { .. });
         Lanes::new(module, ty, &value).filter(|lanes| !lanes.has_undef && !is_matrix)
     }
 
-    /// The bits that every lane of `id` has.
+    /// What `id` has in every lane.
     #[inline]
-    pub fn uniform(module: &Module, id: Id) -> Option<(Kind, u64)> {
-        let def = module.def(id);
-        if def.op() == Op::Constant {
-            let kind = Kind::of(module, def.ty())?;
-            return Some((kind, kind.truncate(literal_bits(def.operands()))));
-        }
-        if !module.is_constant(id) {
-            return None;
-        }
-        let Lanes { kind, bits, .. } = Lanes::of(module, id)?;
-        bits.iter().all(|&lane| lane == bits[0]).then_some((kind, bits[0]))
+    pub fn uniform(module: &Module, id: Id) -> Option<Scalar> {
+        Scalar::of(module, id).or_else(|| {
+            let lanes = module.is_constant(id).then(|| Self::of_composite(module, id))??;
+            lanes.bits.iter().all(|&lane| lane == lanes.bits[0]).then(|| lanes.get(0))
+        })
     }
 
     /// Lane `index`; a scalar has the same value in all.
@@ -101,6 +105,21 @@ pub(crate) fn assemble(module: &Module, ty: Id, lanes: impl IntoIterator<Item = 
 pub struct Scalar {
     pub(crate) kind: Kind,
     pub(crate) bits: u64,
+}
+
+impl Scalar {
+    /// The value of `id`, if it is a scalar constant other than `OpConstantNull`.
+    #[inline]
+    pub(crate) fn of(module: &Module, id: Id) -> Option<Scalar> {
+        let def = module.def(id);
+        let bits = match def.op() {
+            Op::Constant => literal_bits(def.operands()),
+            op @ (Op::ConstantTrue | Op::ConstantFalse) => (op == Op::ConstantTrue).into(),
+            _ => return None,
+        };
+        let kind = Kind::of(module, def.ty())?;
+        Some(Scalar { kind, bits: kind.truncate(bits) })
+    }
 }
 
 /// The lanes of a result, and the conditions under which they are computed.

@@ -18,7 +18,7 @@ impl Pattern {
     pub const CONSTANT: Pattern = Pattern(1);
     /// A scalar or vector of 0, +0.0 or false.
     pub const ZERO: Pattern = Pattern(1 << 1);
-    /// A scalar or vector of 1, 1.0 or true.
+    /// A scalar or vector of 1 or true, or of 1.0 in f16, f32 or f64.
     pub const ONE: Pattern = Pattern(1 << 2);
     /// A scalar or vector of integers with every bit set, or of true.
     pub const ONES: Pattern = Pattern(1 << 3);
@@ -73,17 +73,23 @@ impl Pattern {
         if id == previous { facts | Self::SAME } else { facts }
     }
 
+    /// Most literals are neither 0, 1 nor -1 in any type, which spares looking the type up.
     #[inline]
     fn of_literal(module: &Module, def: Inst<'_>) -> Pattern {
+        const FLOAT_ONES: [u64; 3] = [0x3c00, 1f32.to_bits() as u64, 1f64.to_bits()];
         let bits = literal_bits(def.operands());
-        Self::CONSTANT
-            | match Kind::of(module, def.ty()) {
-                Some(_) if bits == 0 => Self::ZERO,
-                Some(Kind::Int(_)) if bits == 1 => Self::ONE,
-                Some(Kind::Int(width)) if !bits & mask(width) == 0 => Self::ONES,
-                Some(Kind::Float(format)) if bits == Float::one(format).bits() => Self::ONE,
-                _ => Self::CONSTANT,
-            }
+        if bits == 0 {
+            return Self::CONSTANT | Self::ZERO;
+        }
+        if bits != 1 && bits & 0xff != 0xff && !FLOAT_ONES.contains(&bits) {
+            return Self::CONSTANT;
+        }
+        match Kind::of(module, def.ty()) {
+            Some(Kind::Int(_)) if bits == 1 => Self::CONSTANT | Self::ONE,
+            Some(Kind::Int(width)) if !bits & mask(width) == 0 => Self::CONSTANT | Self::ONES,
+            Some(Kind::Float(format)) if bits == Float::one(format).bits() => Self::CONSTANT | Self::ONE,
+            _ => Self::CONSTANT,
+        }
     }
 
     fn of_constant(module: &Module, def: Inst<'_>) -> Pattern {

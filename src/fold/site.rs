@@ -3,7 +3,7 @@
 use spirv::{Decoration, FPFastMathMode as Flags, FPRoundingMode, Op};
 
 use super::evaluate::Row;
-use super::lanes::{Lanes, assemble};
+use super::lanes::{Lanes, Scalar, assemble};
 use super::number::{Float, Int, Kind};
 use super::{Arg, Environment, Fold, Registry, Value};
 use crate::analysis::{Marks, Mode};
@@ -92,7 +92,7 @@ impl<'a> Site<'a> {
     #[inline]
     pub fn int(&self, id: Id) -> Option<Int> {
         match Lanes::uniform(self.module, id)? {
-            (Kind::Int(width), bits) => Some(Int::new(bits, width)),
+            Scalar { kind: Kind::Int(width), bits } => Some(Int::new(bits, width)),
             _ => None,
         }
     }
@@ -100,7 +100,7 @@ impl<'a> Site<'a> {
     /// The float that `id` is, or has in every lane.
     pub fn float(&self, id: Id) -> Option<Float> {
         match Lanes::uniform(self.module, id)? {
-            (Kind::Float(format), bits) => Some(Float::from_bits(format, bits)),
+            Scalar { kind: Kind::Float(format), bits } => Some(Float::from_bits(format, bits)),
             _ => None,
         }
     }
@@ -157,7 +157,7 @@ impl<'a> Site<'a> {
 
     fn value(&self, ty: Id, lanes: Row<u64>) -> Option<Value> {
         let (kind, _) = self.shape(ty).filter(|&(_, count)| count == lanes.len())?;
-        Some(assemble(self.module, ty, lanes.into_iter().map(|bits| kind.truncate(bits))))
+        Some(assemble(self.module, ty, lanes.iter().map(|&bits| kind.truncate(bits))))
     }
 
     /// The kind and number of lanes of a scalar or vector type.

@@ -5,8 +5,9 @@ use std::fmt::Write;
 use smallvec::SmallVec;
 use spirv::{Capability, Op};
 
-use super::number::{Float, Kind, mask};
-use crate::ir::{Id, Module, Type, literal_bits, sign_extend};
+use super::lanes::Scalar;
+use super::number::{Float, Kind};
+use crate::ir::{Id, Module, Type, sign_extend};
 
 /// A constant. Its type is known from where it is used.
 ///
@@ -37,13 +38,8 @@ impl Value {
     /// The value of `id`, if it is `OpUndef` or a constant that cannot be specialized.
     #[inline]
     pub fn of(module: &Module, id: Id) -> Option<Value> {
-        let def = module.def(id);
-        Some(match def.op() {
-            Op::ConstantTrue => Value::Bits(1),
-            Op::ConstantFalse => Value::Bits(0),
-            Op::Constant => {
-                Value::Bits(literal_bits(def.operands()) & mask(Kind::of(module, def.ty())?.width()))
-            }
+        Some(match module.def(id).op() {
+            Op::Constant | Op::ConstantTrue | Op::ConstantFalse => Value::Bits(Scalar::of(module, id)?.bits),
             Op::ConstantComposite | Op::ConstantCompositeReplicateEXT => Value::Declared(id),
             Op::ConstantNull => Value::Null,
             Op::Undef => Value::Undef,

@@ -169,12 +169,13 @@ pub(crate) fn acospi(x: f64) -> f64 {
 
 pub(crate) fn erfc(x: f64) -> f64 {
     // Outside this range it is 2, or underflows.
-    if !(-7.0..28.0).contains(&x) {
+    if !(-6.0..28.0).contains(&x) {
         return libm::erfc(x);
     }
     let square = Wide::from(x) * x;
     if x < 4.0 {
-        let series = (1..200).rfold(Wide::ONE, |sum, n| sum * square / (f64::from(n) + 0.5) + 1.0);
+        let terms = 30 + (4.0 * x * x) as i32;
+        let series = (1..terms).rfold(Wide::ONE, |sum, n| sum * square / (f64::from(n) + 0.5) + 1.0);
         return (Wide::ONE - series * (2.0 * x) * (-square).exp() / Wide::PI.sqrt()).rounded();
     }
     let fraction = (1..60).rfold(Wide::from(x), |rest, n| Wide::from(f64::from(n) / 2.0) / rest + x);

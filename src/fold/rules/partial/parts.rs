@@ -26,6 +26,7 @@ pub(super) fn add(rules: &mut Registry) {
         VectorShuffle,
         CompositeExtract,
         CopyLogical,
+        SpecConstantComposite,
     ]);
     rules.on(CopyObject, "copy").doc("a copy of x is x").partial([ANY], |s, [x]| s.forward(x));
     rules
@@ -144,7 +145,9 @@ fn extract_through(s: &Site<'_>, start: Id) -> Option<Fold> {
         let Some(&index) = path.first() else { return s.forward(whole) };
         let def = module.def(whole);
         let (source, used) = match (def.op(), def.operands(), module.ty(def.ty())) {
+            // A vector stays in view, so that its lanes can be put together as a shuffle.
             (CompositeExtract, _, Type::Vector { .. }) => (None, 0),
+            (SpecConstantComposite, lanes, Type::Vector { .. }) => (lanes.get(index as usize).copied(), 1),
             (op, operands, Type::Vector { .. }) => match step(module, op, operands, index) {
                 Some(Step::Scalar(id)) => (Some(id.0), 1),
                 Some(Step::Lane(id, lane)) => {
@@ -158,9 +161,11 @@ fn extract_through(s: &Site<'_>, start: Id) -> Option<Fold> {
             (CompositeInsert, [_, rest, at @ ..], _) if !at.starts_with(&path) => (Some(*rest), 0),
             (CompositeConstruct, &[part], Type::CooperativeMatrix { .. })
             | (CompositeConstructReplicateEXT, &[part], _) => (Some(part), 1),
-            (CompositeConstruct, parts, Type::Struct(_) | Type::Array { .. } | Type::Matrix { .. }) => {
-                (parts.get(index as usize).copied(), 1)
-            }
+            (
+                CompositeConstruct | SpecConstantComposite,
+                parts,
+                Type::Struct(_) | Type::Array { .. } | Type::Matrix { .. },
+            ) => (parts.get(index as usize).copied(), 1),
             (CompositeExtract, [outer, at @ ..], _) if at.len() + path.len() <= LONGEST_PATH => {
                 path.insert_from_slice(0, at);
                 (Some(*outer), 0)

@@ -65,18 +65,21 @@ struct Origin {
     scalar: Option<Id>,
     /// A vector, and the lane within it.
     lane: Option<(Id, u32)>,
+    /// Whether its value is unknown, as opposed to constant or undefined.
+    is_variable: bool,
 }
 
 impl Origin {
     /// Follows lane `index` of the instruction being folded, through shuffles only or through all moves.
     fn of(s: &Site<'_>, index: u32, shuffles_only: bool) -> Option<Origin> {
-        let is_undef = |id| s.module.def(id).op() == Undef;
         let mut next = step(s.module, s.op, s.operands(), index)?;
         let mut scalar = None;
         for _ in 0..MAX_STEPS {
             next = match next {
                 Step::Undefined => return Some(Origin::default()),
-                Step::Scalar(id) | Step::Lane(id, _) if is_undef(id) => return Some(Origin::default()),
+                Step::Scalar(id) | Step::Lane(id, _) if s.module.def(id).op() == Undef => {
+                    return Some(Origin::default());
+                }
                 Step::Scalar(id) => {
                     scalar = Some(id);
                     match extracted(s.module, id) {
@@ -85,14 +88,20 @@ impl Origin {
                         {
                             Step::Lane(v, lane)
                         }
-                        _ => return Some(Origin { scalar, lane: None }),
+                        _ => return Some(Origin { scalar, lane: None, is_variable: is_variable(s, id) }),
                     }
                 }
                 Step::Lane(v, lane) => {
                     let def = s.module.def(v);
                     match step(s.module, def.op(), def.operands(), lane) {
                         Some(next) if !shuffles_only || def.op() == VectorShuffle => next,
-                        _ => return Some(Origin { scalar, lane: Some((v, lane)) }),
+                        _ => {
+                            return Some(Origin {
+                                scalar,
+                                lane: Some((v, lane)),
+                                is_variable: is_variable(s, v),
+                            });
+                        }
                     }
                 }
             };
@@ -123,12 +132,49 @@ impl Origin {
     }
 }
 
+fn is_variable(s: &Site<'_>, id: Id) -> bool {
+    !s.module.is_constant(id) && s.module.def(id).op() != Undef
+}
+
+/// The operands that are ids.
+fn sources<'a>(s: &Site<'a>) -> impl Iterator<Item = Id> + 'a {
+    s.operands().iter().take(if s.op == CompositeConstruct { MAX_LANES as usize } else { 2 }).copied().map(Id)
+}
+
+/// A quick test that spares most instructions the search.
+fn may_gain(s: &Site<'_>) -> bool {
+    let is_move = |id| match s.module.def(id).op() {
+        CompositeExtract => !is_vector(s, id),
+        op => matches!(
+            op,
+            CompositeInsert | CompositeConstruct | CompositeConstructReplicateEXT | VectorShuffle
+        ),
+    };
+    match (s.op, s.operands()) {
+        _ if sources(s).any(is_move) => true,
+        // A shuffle may be idle, or take nothing from an operand.
+        (VectorShuffle, &[a, b, ref picks @ ..]) => {
+            let split = s.module.lanes(s.module.type_of(Id(a))).1;
+            let is_unused = |id, lanes: std::ops::Range<u32>| {
+                a != b && is_variable(s, Id(id)) && !picks.iter().any(|pick| lanes.contains(pick))
+            };
+            sources(s).any(|id| s.module.type_of(id) == s.ty)
+                || is_unused(a, 0..split)
+                || is_unused(b, split..UNDEFINED_LANE)
+        }
+        _ => false,
+    }
+}
+
 fn is_vector(s: &Site<'_>, id: Id) -> bool {
     s.module.def(s.module.type_of(id)).op() == TypeVector
 }
 
 fn rebuild(s: &Site<'_>) -> Option<Fold> {
     let Type::Vector { count: count @ 2..=MAX_LANES, .. } = s.module.ty(s.ty) else { return None };
+    if !may_gain(s) {
+        return None;
+    }
     let origins = |shuffles_only| {
         let mut origins = SmallVec::<[Origin; 4]>::new();
         for index in 0..count {
@@ -140,9 +186,9 @@ fn rebuild(s: &Site<'_>) -> Option<Fold> {
     if !s.is_usable(s.ty) {
         return None;
     }
-    if lanes.iter().all(|lane| lane.constant(s).is_some()) {
+    if !lanes.iter().any(|lane| lane.is_variable) {
         return Some(Fold::Const(Value::Composite(
-            lanes.iter().filter_map(|lane| lane.constant(s)).collect(),
+            lanes.iter().map(|lane| lane.constant(s)).collect::<Option<_>>()?,
         )));
     }
     if let Some((v, _)) = lanes.iter().find_map(|lane| lane.lane)
@@ -164,13 +210,13 @@ fn rebuild(s: &Site<'_>) -> Option<Fold> {
 /// Whether the rewrite does without a value that the instruction uses now.
 fn frees_operand(s: &Site<'_>, fold: &Fold) -> bool {
     let Fold::Rewrite(_, arguments) = fold else { return true };
-    let ids = if s.op == CompositeConstruct { s.operands() } else { &s.operands()[..2] };
-    ids.iter().any(|&id| !arguments.contains(&Arg::Id(Id(id))) && Value::of(s.module, Id(id)).is_none())
+    let is_kept = |id| arguments.iter().any(|argument| matches!(*argument, Arg::Id(kept) if kept == id));
+    sources(s).any(|id| !is_kept(id) && is_variable(s, id))
 }
 
 /// A shuffle of two vectors, or of one and a constant that gathers the constant lanes.
 fn as_shuffle(s: &Site<'_>, lanes: &[Origin]) -> Option<Fold> {
-    let (first, _) = lanes.iter().filter(|lane| lane.constant(s).is_none()).find_map(|lane| lane.lane)?;
+    let (first, _) = lanes.iter().filter(|lane| lane.is_variable).find_map(|lane| lane.lane)?;
     let offset = s.module.lanes(s.module.type_of(first)).1;
     // The second vector, or `Some(None)` for the constant.
     let mut second = None;
@@ -185,7 +231,7 @@ fn as_shuffle(s: &Site<'_>, lanes: &[Origin]) -> Option<Fold> {
                 picks.push(UNDEFINED_LANE);
                 continue;
             }
-            _ if origin.constant(s).is_some() => (None, index),
+            _ if !origin.is_variable => (None, index),
             other => other.map(|(v, lane)| (Some(v), lane))?,
         };
         if *second.get_or_insert(source) != source {
