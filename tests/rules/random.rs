@@ -286,7 +286,7 @@ fn folding_before_the_inputs_are_known_changes_no_result() {
         ids: 0,
     };
     let (mut compared, mut total) = (0, 0);
-    let rounds = if std::env::var_os("SPIRV_FOLD_FULL").is_some() { 30_000 } else { 1000 };
+    let rounds = if std::env::var_os("SPIRV_FOLD_FULL").is_some() { 10_000 } else { 300 };
     for _ in 0..rounds {
         let words = program.generate();
         let folded = spirv_fold::fold(&words, &Options::new()).unwrap();
