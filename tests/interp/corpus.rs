@@ -83,6 +83,7 @@ fn finds_planted_faults() {
         }
         let (found, planted) = tallies.iter().fold((0, 0), |sum, tally| (sum.0 + tally.1, sum.1 + tally.2));
         println!("{corpus}: found {found} of {planted} faults: {tallies:?}");
-        assert!(found > 0);
+        // Much of a llama shader is dead under most specializations.
+        assert!(100 * found >= planted * if corpus == "llama" { 40 } else { 80 });
     }
 }

@@ -212,7 +212,7 @@ impl Session<'_> {
         }
 
         if trial.was_suspect {
-            search.favor(attempt.clone());
+            search.suspect(attempt.clone());
         }
         let [Runner { program, workspace, .. }, _] = runners;
         let is_compared = matches!(outcome, Outcome::Agreed { .. } | Outcome::Wasted(Waste::Idle, _));

@@ -18,7 +18,7 @@ const RUN_FUEL: [u64; 2] = [20_000, 640_000];
 /// How many inputs may be tried for each run that is asked for, since many prove nothing.
 const ATTEMPTS_PER_RUN: usize = 8;
 
-/// While no run has proved anything, an entry gets this many times the fuel.
+/// While no run has proved anything, or one has raised a suspicion, an entry gets this many times the fuel.
 const PERSISTENCE: u64 = 4;
 
 /// An input to try, and the fuel for it.
@@ -38,6 +38,8 @@ pub(super) struct Search {
     /// The blocks that the compared runs reached, and whether that is all of them.
     seen: FxHashSet<InstId>,
     is_exhaustive: bool,
+    /// Whether a difference has shown and not been confirmed.
+    is_suspicious: bool,
     attempts: usize,
     fresh: usize,
     agreed: usize,
@@ -53,9 +55,10 @@ impl Search {
 
     pub fn next(&mut self) -> Option<Attempt> {
         let budget = FUEL_PER_RUN.saturating_mul(self.runs as u64);
-        let budget = budget.saturating_mul(if self.agreed == 0 { PERSISTENCE } else { 1 });
+        let budget =
+            budget.saturating_mul(if self.agreed == 0 || self.is_suspicious { PERSISTENCE } else { 1 });
         // Blocks that are still to be reached are worth more runs.
-        let wanted = self.runs.saturating_mul(if self.is_exhaustive { 1 } else { 3 });
+        let wanted = self.runs.saturating_mul(if self.is_exhaustive && !self.is_suspicious { 1 } else { 3 });
         if self.agreed >= wanted || self.attempts / ATTEMPTS_PER_RUN >= self.runs || self.fuel_used >= budget
         {
             return None;
@@ -82,8 +85,9 @@ impl Search {
         Some(Attempt { plan, fuel: parent.fuel })
     }
 
-    /// Makes variations of `attempt` likely.
-    pub fn favor(&mut self, attempt: Attempt) {
+    /// Searches on from an attempt whose difference was not confirmed.
+    pub fn suspect(&mut self, attempt: Attempt) {
+        self.is_suspicious = true;
         self.fruitful.push(attempt);
     }
 
@@ -102,7 +106,7 @@ impl Search {
         self.seen.extend(reached);
         self.is_exhaustive = self.seen.len() >= blocks;
         if self.seen.len() > known || self.agreed == 1 && matches!(outcome, Outcome::Agreed { .. }) {
-            self.favor(attempt);
+            self.fruitful.push(attempt);
         }
     }
 
