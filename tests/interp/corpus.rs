@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use spirv_fold::binary::{bytes_from_words, words_from_bytes};
 use spirv_fold::interp::{CheckOptions, Comparison, Verdict, check};
-use spirv_fold::{Module, Options, fold};
+use spirv_fold::{Level, Module, Options, fold};
 
 use crate::external;
 use crate::faults::{Fault, plant};
@@ -17,8 +17,9 @@ fn sample(corpus: &str) -> Vec<std::path::PathBuf> {
     external::sample(corpus, if corpus == "llama" { 23 } else { 5 })
 }
 
-/// Checks each module against what `optimize` makes of it, unless that refuses it.
-fn assert_agreement(optimizer: &str, optimize: impl Fn(&[u32]) -> Option<Vec<u32>>) {
+/// Checks each module against what `optimize` makes of it, unless that refuses it. At least
+/// `percent` of each corpus must get an answer.
+fn assert_agreement(optimizer: &str, percent: usize, optimize: impl Fn(&[u32]) -> Option<Vec<u32>>) {
     for corpus in external::corpora() {
         let (mut same, mut times, mut shares, mut differences) = (0, Vec::new(), Vec::new(), Vec::new());
         for path in sample(corpus) {
@@ -41,14 +42,22 @@ fn assert_agreement(optimizer: &str, optimize: impl Fn(&[u32]) -> Option<Vec<u32
             "{corpus} against {optimizer}: {same} of {total} the same; medians: {time:.1?}, {share}% of blocks"
         );
         assert!(differences.is_empty(), "{}", differences.join("\n"));
-        assert!(10 * same >= 9 * total);
+        assert!(100 * same >= percent * total);
     }
 }
 
 #[test]
 #[ignore = "needs the corpora"]
 fn agrees_with_our_output() {
-    assert_agreement("spirv-fold", |words| Some(fold(words, &Options::new()).unwrap()));
+    assert_agreement("spirv-fold", 90, |words| Some(fold(words, &Options::new()).unwrap()));
+}
+
+#[test]
+#[ignore = "needs the corpora"]
+fn agrees_with_our_frozen_and_expanded_output() {
+    let options = Options::new().freeze_spec_constants(true).level(Level::Speed);
+    // With their default constants, many llama shaders never leave a loop.
+    assert_agreement("spirv-fold -O --freeze-spec-const", 70, |words| Some(fold(words, &options).unwrap()));
 }
 
 #[test]
@@ -62,7 +71,7 @@ fn agrees_with_spirv_opt() {
         "-o",
         "-",
     ];
-    assert_agreement("spirv-opt", |words| {
+    assert_agreement("spirv-opt", 90, |words| {
         words_from_bytes(&external::filter("spirv-opt", &flags, &bytes_from_words(words)).ok()?).ok()
     });
 }

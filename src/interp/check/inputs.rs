@@ -14,6 +14,8 @@ use crate::ir::{FloatFormat, Module, Type, literal_bits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Integers {
+    /// A count that skips its loop.
+    Zero,
     /// Sizes and divisors that keep loops short.
     Positive,
     /// Indices and flags.
@@ -77,8 +79,8 @@ pub(super) struct Plan {
     /// Which values the specialization constants take.
     pub variant: usize,
     base: Style,
-    /// Each of these redraws a share of the inputs.
-    changes: Vec<Style>,
+    /// Each of these redraws one in so many of the parameters, and often all the data.
+    changes: Vec<(Style, u64)>,
 }
 
 impl Plan {
@@ -93,18 +95,23 @@ impl Plan {
     /// A plan that keeps most of the inputs of this one.
     pub fn varied(&self, seed: u64) -> Self {
         let mut plan = self.clone();
-        plan.changes.push(Style::new(seed, (seed >> 40) as usize));
+        plan.changes.push((Style::new(seed, (seed >> 40) as usize), pick(seed >> 8, &[2, 4, 8])));
+        plan
+    }
+
+    /// A plan in which a few of the integer parameters of this one are zero.
+    pub fn zeroed(&self, seed: u64) -> Self {
+        let mut plan = self.clone();
+        plan.changes.push((Style { seed, parameters: Integers::Zero, ..self.base }, 8));
         plan
     }
 
     /// The style for the input at `key`, and random bits for it.
     fn draw(&self, key: u64, is_data: bool) -> (Style, u64) {
-        let is_redrawn = |style: &&Style| match style.seed % 3 {
-            0 | 1 if is_data => true,
-            rarity => mix(!style.seed, key).is_multiple_of(2 << rarity),
+        let is_redrawn = |(style, rarity): &&(Style, u64)| {
+            is_data && !style.seed.is_multiple_of(3) || mix(!style.seed, key).is_multiple_of(*rarity)
         };
-        let style = self.changes.iter().rev().find(is_redrawn);
-        let style = *style.unwrap_or(&self.base);
+        let style = self.changes.iter().rev().find(is_redrawn).map_or(self.base, |&(style, _)| style);
         (style, mix(style.seed, key))
     }
 
@@ -277,6 +284,7 @@ impl<'a> Inputs<'a> {
     fn integer(&self, kind: Integers, random: u64, scalar: Scalar) -> u64 {
         let (choice, random, top) = (random % 8, mix(random, 0), scalar.mask() / 2 + 1);
         match (kind, choice) {
+            (Integers::Zero, _) => 0,
             (Integers::Positive, _) => pick(random, &[1, 1, 2, 2, 3, 4]),
             (Integers::Small, _) => pick(random, &[0, 0, 1, 1, 1, 2, 2, 3]),
             (Integers::Medium, _) => 1 + random % (8 << (choice / 2)),

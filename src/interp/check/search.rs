@@ -71,14 +71,17 @@ impl Search {
             let plan =
                 Plan::new(self.seed, self.fresh, (self.fresh + self.fresh / Plan::KINDS) % self.variants);
             self.fresh += 1;
-            let doublings = if self.agreed == 0 { (self.timeouts / 2).min(8) } else { 0 };
+            // A loop may be long or endless, so only some runs wait longer for it.
+            let is_patient = self.agreed == 0 && random.is_multiple_of(4);
+            let doublings = if is_patient { (self.timeouts / 2).min(8) } else { 0 };
             return Some(Attempt { plan, fuel: RUN_FUEL[1].min(RUN_FUEL[0] << doublings) });
         }
         // Later finds are rarer, so they are varied more often.
         let [one, other] =
             [random as u32, (random >> 32) as u32].map(|draw| draw as usize % self.fruitful.len());
         let parent = &self.fruitful[one.max(other)];
-        let mut plan = parent.plan.varied(random);
+        let is_stuck = self.agreed == 0 && self.timeouts > 0 && self.attempts % 2 == 1;
+        let mut plan = if is_stuck { parent.plan.zeroed(random) } else { parent.plan.varied(random) };
         if mix(random, 0).is_multiple_of(3) {
             plan.variant = mix(random, 1) as u32 as usize % self.variants;
         }
@@ -99,7 +102,13 @@ impl Search {
                 attempt.fuel = RUN_FUEL[1].min(attempt.fuel * if is_cut_short { 4 } else { 1 });
             }
             Outcome::Wasted(Waste::Idle, _) => self.idle += 1,
-            Outcome::Wasted(Waste::OutOfFuel, _) => self.timeouts += 1,
+            Outcome::Wasted(Waste::OutOfFuel, _) => {
+                self.timeouts += 1;
+                // It got past the bounds checks, which is worth something while nothing else has.
+                if self.agreed == 0 && self.timeouts <= 8 {
+                    self.fruitful.push(Attempt { fuel: RUN_FUEL[0], ..attempt.clone() });
+                }
+            }
             _ => {}
         }
         let known = self.seen.len();
