@@ -308,7 +308,7 @@ impl<'a> Inputs<'a> {
             (Floats::Any, 2) if !self.is_tame => {
                 let largest = float::largest(format);
                 return pick(random >> 1, &[1, largest, largest + 1, float::nan(format)])
-                    | (random & 1) * float::sign_bit(format);
+                    | ((random & 1) * float::sign_bit(format));
             }
             (Floats::Any, 3) if !self.is_tame => return random,
             (Floats::Wide, 0 | 1) => pick(random, &self.quotes.floats),
