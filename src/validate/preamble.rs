@@ -30,7 +30,8 @@ impl Checker<'_> {
                 self.check_preamble_instruction(inst)
             })?;
         }
-        for &handle in self.module.strays.values().flatten() {
+        // Those before a function or a block that a pass has removed are not written.
+        for &handle in self.module.strays.values().flatten().filter(|&&handle| sites.place(handle) != 0) {
             let inst = self.module.inst(handle);
             at(handle, || {
                 self.check_requirements(inst)?;
