@@ -11,7 +11,7 @@ use crate::{damage, external};
 
 pub const LEVELS: [Level; 3] = [Level::Fold, Level::Size, Level::Speed];
 
-const PASSES: [Builtin; 17] = [
+const PASSES: [Builtin; 19] = [
     Builtin::Specialize,
     Builtin::FoldSpecConstants,
     Builtin::Promote,
@@ -25,6 +25,8 @@ const PASSES: [Builtin; 17] = [
     Builtin::Reuse,
     Builtin::TrimLanes,
     Builtin::FlattenSelections,
+    Builtin::Inline,
+    Builtin::Unroll,
     Builtin::Optimize,
     Builtin::RemoveDeadFunctions,
     Builtin::RemoveDeadGlobals,

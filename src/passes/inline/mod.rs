@@ -34,10 +34,10 @@ pub(super) fn run(module: &mut Module, cx: &mut Context<'_>) {
         let (flow, copier, crossings) = Default::default();
         let mut inliner = Inliner { module, cx, is_structured, flow, copier, crossings };
         let mut plan = inliner.plan();
-        let mut calls = 0;
+        let (mut pieces, mut calls) = (splice::Pieces::default(), 0);
         for index in std::mem::take(&mut plan.hosts) {
             let mut function = inliner.module.functions[index].clone();
-            calls += inliner.expand(&mut plan, &mut function);
+            calls += inliner.expand(&mut plan, &mut pieces, &mut function);
             inliner.cx.settled[function.id] = Steps::empty();
             inliner.module.functions[index] = function;
         }

@@ -34,8 +34,12 @@ impl Inliner<'_, '_> {
             return Some(function);
         }
         let ty = Some(self.module.type_of(function.id)).filter(|&ty| self.module.ty(ty) != Type::Void);
+        let widest = function
+            .body()
+            .map(|inst| self.module.inst(inst).operands().len())
+            .fold(2 * function.blocks.len(), usize::max);
         if returns.len() > MOST_RETURNS
-            || 2 * (2 * MOST_RETURNS + function.blocks.len()) > Module::MAX_OPERANDS
+            || widest + 2 * MOST_RETURNS > Module::MAX_OPERANDS
             || ty.is_some_and(|ty| !can_carry(self.module, self.cx, ty))
         {
             return None;

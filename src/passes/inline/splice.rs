@@ -27,7 +27,7 @@ struct Gap {
 }
 
 #[derive(Default)]
-struct Pieces {
+pub(super) struct Pieces {
     /// The next is last.
     pending: Vec<Piece>,
     /// For a block that was cut, the part that has its terminator.
@@ -81,8 +81,8 @@ impl Pieces {
 
 impl Inliner<'_, '_> {
     /// Inlines the chosen calls of `function`, and those that they bring. Says how many.
-    pub(super) fn expand(&mut self, plan: &mut Plan, function: &mut Function) -> usize {
-        let (mut pieces, mut variables, mut count) = (Pieces::default(), Vec::new(), 0);
+    pub(super) fn expand(&mut self, plan: &mut Plan, pieces: &mut Pieces, function: &mut Function) -> usize {
+        let (mut variables, mut count) = (Vec::new(), 0);
         pieces.push(self.module, &plan.calls, std::mem::take(&mut function.blocks));
         while let Some(piece) = pieces.pending.pop() {
             match piece {

@@ -12,6 +12,9 @@ use crate::grammar::Effect;
 use crate::ir::{Id, Inst, InstId, Module, Type};
 use crate::passes::settle::Work;
 
+/// Each test costs a walk over the loop.
+const MOST_TESTS: usize = 4;
+
 /// A conditional branch that ends a loop sooner or later.
 pub(super) struct Test {
     branch: InstId,
@@ -44,7 +47,7 @@ pub(super) fn ending_test(work: &Work<'_, '_>, shape: &Loop, finder: &Finder) ->
             module.inst(phi).incoming().filter(|&(_, source)| finder.contains(shape, flow.cfg.index(source)));
         values
             .next()
-            .is_none_or(|(first, _)| !defines(work, shape, first) && values.all(|(other, _)| other == first))
+            .is_none_or(|(first, _)| module.is_constant(first) && values.all(|(other, _)| other == first))
     };
     if !shape.blocks.iter().all(is_idle) || !blocks[shape.exit as usize].phis(module).all(is_indifferent) {
         return None;
@@ -62,9 +65,6 @@ pub(super) fn ending_test(work: &Work<'_, '_>, shape: &Loop, finder: &Finder) ->
             .then_some(Test { branch, leaves_if })
     })
 }
-
-/// Each test costs a walk over the loop.
-const MOST_TESTS: usize = 4;
 
 fn is_harmless(work: &Work<'_, '_>, inst: Inst<'_>) -> bool {
     match inst.op() {

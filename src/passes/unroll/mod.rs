@@ -143,10 +143,12 @@ impl Unroller {
         };
         let copies = if is_wanted { most_copies(account.budget) } else { COPIES };
         let ids_left = Id::MAX_BOUND.saturating_sub(work.module.bound()) as usize;
-        let exits = work.flow.cfg.predecessors(shape.exit).len();
+        // Each trip adds its entries to the phis of the exit.
+        let phis = work.function.blocks[shape.exit as usize].phis(work.module);
+        let widest_phi = phis.map(|phi| work.module.inst(phi).operands().len()).fold(1, usize::max);
         let most_trips = ((copies / shape.weight).max(2))
             .min(account.effort.min(ids_left) / shape.weight)
-            .min(Module::MAX_OPERANDS / 2 / exits.max(1));
+            .min(Module::MAX_OPERANDS / widest_phi);
         let (forecast, ends) = self.rehearsal.run(work, &shape, most_trips, is_acceptable);
         account.effort -= forecast.trips * shape.weight;
         if !ends || !shape.can_continue {
