@@ -4,12 +4,16 @@
 
 #[path = "../../tests/support/external.rs"]
 pub mod external;
+#[path = "../../tests/support/shapes.rs"]
+mod shapes;
 
 mod corpus;
 mod fold;
 mod measure;
 mod memory;
+mod prepared;
 mod read_write;
+mod scaling;
 mod spirv_opt;
 mod threads;
 
@@ -23,6 +27,8 @@ type Section = (&'static str, &'static str, fn(&Bench));
 
 const SECTIONS: &[Section] = &[
     ("fold", "Freezing and folding, beside spirv-opt's fold pipeline", fold::run),
+    ("prepared", "A variant of a prepared module, beside spirv-opt's fold pipeline", prepared::run),
+    ("scaling", "Ten times the input", scaling::run),
     ("read-write", "Reading and writing, beside rspirv", read_write::run),
     ("memory", "Peak memory of the command, on the largest module", memory::run),
     ("threads", "The command on a folder, two threads beside one", threads::run),

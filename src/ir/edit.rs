@@ -64,6 +64,28 @@ impl Module {
         }
     }
 
+    /// A copy with room to grow, so that the first new instruction does not copy it all again.
+    pub(crate) fn clone_for_editing(&self) -> Module {
+        fn roomy<T: Copy>(items: &[T]) -> Vec<T> {
+            let mut copy = Vec::with_capacity(items.len() + items.len() / 4);
+            copy.extend_from_slice(items);
+            copy
+        }
+        Module {
+            words: roomy(&self.words),
+            records: roomy(&self.records),
+            defs: roomy(&self.defs),
+            sections: self.sections.clone(),
+            functions: self.functions.clone(),
+            strays: self.strays.clone(),
+            imports: self.imports.clone(),
+            pinned: self.pinned.clone(),
+            opaque: self.opaque.clone(),
+            interner: self.interner.clone(),
+            ..*self
+        }
+    }
+
     /// An id that nothing uses yet.
     #[inline]
     pub fn fresh_id(&mut self) -> Id {

@@ -57,7 +57,7 @@ impl<T: Clone + Default> IdMap<T> {
     /// A table with room for the ids below `bound`.
     pub fn new(bound: u32) -> Self {
         // The slack saves moving the table for the first few fresh ids.
-        let mut values = Vec::with_capacity(bound as usize + 64);
+        let mut values = Vec::with_capacity(bound as usize + 512);
         values.resize(bound as usize, T::default());
         IdMap { values, default: T::default() }
     }
@@ -65,7 +65,7 @@ impl<T: Clone + Default> IdMap<T> {
     /// Resets every entry, and makes room for the ids below `bound`.
     pub fn reset(&mut self, bound: u32) {
         self.values.clear();
-        self.values.reserve(bound as usize + 64);
+        self.values.reserve(bound as usize + 512);
         self.values.resize(bound as usize, T::default());
     }
 
@@ -79,7 +79,7 @@ impl<T: Clone + Default> IdMap<T> {
 
     #[cold]
     fn grow(&mut self, id: Id) {
-        self.values.resize(id.0 as usize + 32, T::default());
+        self.values.resize(id.0 as usize + 256, T::default());
     }
 }
 
@@ -115,6 +115,10 @@ impl IdSet {
     #[inline]
     pub fn contains(&self, id: Id) -> bool {
         self.0[id]
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.0.values.contains(&true)
     }
 
     /// Adds `id`, and says whether it was absent.

@@ -141,6 +141,13 @@ impl Changes {
         self.values[id].time >= time
     }
 
+    /// When `id` last changed. One with an alias is news to any user that it still has.
+    #[inline]
+    pub fn last_news(&self, id: Id) -> Time {
+        let change = self.values[id];
+        if change.alias == Id::NONE { change.time } else { Time::MAX }
+    }
+
     /// Records that `value` can replace `id`. The next sweep over its users makes the change.
     #[inline]
     pub fn set_alias(&mut self, id: Id, value: Id) {

@@ -46,7 +46,7 @@ impl Prepared {
     /// If a name is unknown, a value does not fit its constant, or the values make the module
     /// invalid, as an array length of zero does.
     pub fn specialize(&self, values: &Specialization) -> Result<Vec<u32>, Error> {
-        let mut module = self.module.clone();
+        let mut module = self.module.clone_for_editing();
         let Pipeline { options, .. } = &self.pipeline;
         let mut cx = Context::with_environment(&module, self.pipeline.registry(), options, self.env.clone());
         cx.specialization = values;

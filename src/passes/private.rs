@@ -6,7 +6,7 @@ use spirv::{Capability, Op, StorageClass};
 use super::calls;
 use crate::analysis::{Volatility, chain_indices, derived_from};
 use crate::grammar::{Effect, Section};
-use crate::ir::{Id, IdMap, Module};
+use crate::ir::{Id, IdMap, Module, Type};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,6 +21,9 @@ bitflags::bitflags! {
 pub(super) struct PrivateVariables {
     variables: Vec<Id>,
     unused: IdMap<Unused>,
+    /// During a scan, what has not been refuted yet, and for how many variables that is anything.
+    assumed: IdMap<Unused>,
+    open: usize,
     /// For a pointer, the variable that it points into.
     roots: IdMap<Id>,
 }
@@ -35,16 +38,26 @@ impl PrivateVariables {
         if self.variables.is_empty() && !self.find_variables(module, volatility) {
             return false;
         }
-        let before: Vec<Unused> =
-            self.variables.iter().map(|&id| std::mem::replace(&mut self.unused[id], Unused::all())).collect();
-        let escapees = module.insts_in(Section::Annotations).filter_map(calls::linked);
-        let globals = module.insts_in(Section::Globals).filter(|inst| inst.effect() != Effect::Describes);
-        escapees.chain(globals.flat_map(|inst| inst.ids())).for_each(|id| self.note(id, Unused::all()));
+        // What was true stays true, since passes add no accesses. The rest is assumed until refuted.
+        self.open = 0;
+        for &id in &self.variables {
+            let has_initializer = module.def(id).operands().len() > 1;
+            self.assumed[id] =
+                if has_initializer { Unused::all() } else { Unused::FOR_READING } - self.unused[id];
+            self.open += usize::from(!self.assumed[id].is_empty());
+        }
+        module
+            .insts_in(Section::Annotations)
+            .filter_map(calls::linked)
+            .for_each(|id| self.note(id, Unused::all()));
+        for inst in module.insts_in(Section::Globals).filter(|inst| inst.effect() != Effect::Describes) {
+            if inst.any_id(|id| self.roots[id] != Id::NONE) {
+                inst.ids().for_each(|id| self.note(id, Unused::all()));
+            }
+        }
         order.iter().for_each(|&index| self.scan(module, index));
-        // What was true stays true, since passes add no accesses.
-        let news =
-            self.variables.iter().zip(before).filter(|&(&id, before)| !before.contains(self.unused[id]));
-        news.count() != 0
+        self.variables.iter().for_each(|&id| self.unused[id] |= self.assumed[id]);
+        self.open != 0
     }
 
     fn find_variables(&mut self, module: &Module, volatility: &Volatility) -> bool {
@@ -60,6 +73,7 @@ impl PrivateVariables {
                 && !volatility.covers(module, id)
             {
                 self.variables.push(id);
+                self.roots.reserve(module.bound());
                 self.roots[id] = id;
             }
         }
@@ -68,21 +82,26 @@ impl PrivateVariables {
 
     fn scan(&mut self, module: &Module, index: usize) {
         let mut phis = Vec::new();
-        for inst in module.functions[index].body().map(|inst| module.inst(inst)) {
-            if inst.op() == Op::Phi {
-                phis.push(inst);
-            } else if inst.effect() != Effect::Describes && inst.any_id(|id| self.roots[id] != Id::NONE) {
-                match (inst.op(), derived_from(inst)) {
-                    (Op::Load, _) if inst.effect() == Effect::Reads => {
-                        self.note(inst.id(0), Unused::FOR_READING)
+        for block in &module.functions[index].blocks {
+            if self.open == 0 {
+                return;
+            }
+            for inst in block.insts.iter().map(|&inst| module.inst(inst)) {
+                if inst.op() == Op::Phi {
+                    phis.extend(matches!(module.ty(inst.ty()), Type::Pointer { .. }).then_some(inst));
+                } else if inst.any_id(|id| self.roots[id] != Id::NONE) && inst.effect() != Effect::Describes {
+                    match (inst.op(), derived_from(inst)) {
+                        (Op::Load, _) if inst.effect() == Effect::Reads => {
+                            self.note(inst.id(0), Unused::FOR_READING)
+                        }
+                        (Op::Store, _) if self.roots[inst.id(1)] == Id::NONE => {
+                            self.note(inst.id(0), Unused::FOR_WRITING)
+                        }
+                        (_, Some(base)) if !module.is_pinned(inst.result()) => {
+                            self.roots[inst.result()] = self.roots[base]
+                        }
+                        _ => inst.ids().for_each(|id| self.note(id, Unused::all())),
                     }
-                    (Op::Store, _) if self.roots[inst.id(1)] == Id::NONE => {
-                        self.note(inst.id(0), Unused::FOR_WRITING)
-                    }
-                    (_, Some(base)) if !module.is_pinned(inst.result()) => {
-                        self.roots[inst.result()] = self.roots[base]
-                    }
-                    _ => inst.ids().for_each(|id| self.note(id, Unused::all())),
                 }
             }
         }
@@ -92,8 +111,9 @@ impl PrivateVariables {
 
     #[inline]
     fn note(&mut self, pointer: Id, used: Unused) {
-        if let Some(root) = self.roots[pointer].get() {
-            self.unused[root].remove(used);
+        if let Some(root) = self.roots[pointer].get().filter(|&root| !self.assumed[root].is_empty()) {
+            self.assumed[root].remove(used);
+            self.open -= usize::from(self.assumed[root].is_empty());
         }
     }
 

@@ -1,6 +1,6 @@
 //! Validation between passes, which names the pass that broke a module.
 
-use super::{Error, Options, dead};
+use super::{Error, Options, dead, ids};
 use crate::ir::Module;
 use crate::validate::{self, ValidationError};
 
@@ -46,6 +46,8 @@ impl Verifier {
         if let (Some(options), None) = (&self.options, &self.failure) {
             let mut tidy = module.clone();
             dead::remove_orphans(&mut tidy);
+            // If this fails, so does validation.
+            let _ = ids::keep_within_limit(&mut tidy);
             let blame = |source: ValidationError| Error::Invalid { pass: Some(pass.into()), source };
             self.failure = validate::validate(&tidy, options).err().map(blame);
         }

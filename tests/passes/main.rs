@@ -2,7 +2,12 @@
 
 #[path = "../support/before_after.rs"]
 mod before_after;
+#[path = "../support/shapes.rs"]
+mod shapes;
+
+mod extremes;
 mod memory;
+mod runner;
 
 use spirv_fold::Options;
 use spirv_fold::passes::Builtin::{self, *};
@@ -32,4 +37,4 @@ macro_rules! files {
     )*};
 }
 
-files!(promote reuse split lanes select);
+files!(promote branches propagate calls dead specialize reuse split lanes select);

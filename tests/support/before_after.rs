@@ -24,7 +24,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use spirv_fold::passes::Builtin;
-use spirv_fold::{Module, Options, Pipeline, SpecValue, text};
+use spirv_fold::{Module, Options, Pipeline, SpecValue, Specialization, interp, text};
 
 const PRELUDE: &str = include_str!("prelude.spvasm");
 const OPENING: &str =
@@ -73,15 +73,19 @@ impl Case<'_> {
         Ok((assemble(declarations, before)?, after.map(|after| assemble(declarations, after)).transpose()?))
     }
 
+    fn specialization(&self) -> Specialization {
+        let settings = self.words("spec:").map(|setting| setting.split_once('=').unwrap());
+        settings.fold(Specialization::new().freeze_rest(self.has("freeze")), |values, (key, value)| match key
+            .parse::<u32>(
+        ) {
+            Ok(id) => values.set(id, SpecValue::text(value)),
+            Err(_) => values.set(key, SpecValue::text(value)),
+        })
+    }
+
     fn pipeline(&self, options: &Options, named: &[Builtin]) -> Pipeline {
-        let mut options =
-            options.clone().freeze_spec_constants(self.has("freeze")).fast_math(self.has("fast-math"));
-        for (key, value) in self.words("spec:").map(|setting| setting.split_once('=').unwrap()) {
-            options = match key.parse::<u32>() {
-                Ok(id) => options.specialize(id, SpecValue::text(value)),
-                Err(_) => options.specialize(key, SpecValue::text(value)),
-            };
-        }
+        let options = options.clone().validate_after_each_pass(Default::default());
+        let options = options.specialization(self.specialization()).fast_math(self.has("fast-math"));
         let find = |name| *named.iter().find(|pass| pass.name() == name).expect("a known pass");
         match self.words("passes:").next() {
             Some(_) => self.words("passes:").map(find).fold(Pipeline::empty(&options), Pipeline::then),
@@ -121,6 +125,15 @@ impl Case<'_> {
             && warnings.iter().zip(self.values("warning:")).all(|(warning, wanted)| warning.contains(wanted));
         require(is_warned, &format!("the warnings are {warnings:?}"))?;
 
+        let exactness = interp::CheckOptions::new()
+            .specialization(self.specialization())
+            .fast_math(self.has("fast-math"));
+        let comparison =
+            interp::check(&before, &module, &exactness.runs(4)).map_err(|error| error.to_string())?;
+        require(
+            comparison.difference().is_none(),
+            &format!("the result has changed: {:?}", comparison.difference()),
+        )?;
         if self.words("passes:").next().is_none() && !self.has("fast-math") {
             require(
                 spirv_fold::fold(&words, &Options::new()).unwrap() == words,

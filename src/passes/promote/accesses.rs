@@ -6,7 +6,7 @@ use spirv::{MemoryAccess, Op};
 
 use crate::analysis::{BlockIndex, chain_indices};
 use crate::grammar::Effect;
-use crate::ir::{Id, IdMap, Inst, InstId, Module};
+use crate::ir::{Id, IdMap, Inst, InstId, Module, Type};
 use crate::passes::debug_info;
 use crate::passes::settle::Work;
 
@@ -76,7 +76,7 @@ impl Accesses {
             for (position, &handle) in (0..).zip(&block.insts) {
                 let inst = work.module.inst(handle);
                 if inst.op() == Op::Phi {
-                    phis.extend(work.module.pointee(inst.ty()).map(|_| inst));
+                    phis.extend(matches!(work.module.ty(inst.ty()), Type::Pointer { .. }).then_some(inst));
                 } else if inst.any_id(|id| self.pointees[id] != 0) {
                     self.visit(work.module, handle, position);
                 }

@@ -10,9 +10,11 @@ use super::sizes::{self, EmptyArray};
 use crate::analysis::Marks;
 use crate::fold::{Fold, Outcome};
 use crate::grammar::Section;
-use crate::ir::{Id, IdSet, InstId, Module};
+use crate::ir::{Id, IdSet, Inst, InstId, Module};
+use crate::passes::context::Changes;
 use crate::passes::debug_info::Lines;
 use crate::passes::notes::{self, Left};
+use crate::passes::values::restrictions;
 use crate::passes::{Changed, Context, Error};
 
 pub(in crate::passes) fn fold_operations(
@@ -68,7 +70,7 @@ impl Sweep<'_, '_> {
                 if let Some(value) = self.evaluate(module, handle) {
                     if self.may_merge(module, id) {
                         self.folded += 1;
-                        return self.replace(id, value);
+                        return self.replace(module, id, value);
                     }
                     self.restate(module, handle, value);
                 }
@@ -85,7 +87,7 @@ impl Sweep<'_, '_> {
             module.push_global(handle);
         } else if let Some(twin) = module.push_global_unless_twin(handle) {
             self.merged += 1;
-            self.replace(id, twin);
+            self.replace(module, id, twin);
         }
     }
 
@@ -108,10 +110,11 @@ impl Sweep<'_, '_> {
         module.push_global(inst);
     }
 
-    fn replace(&mut self, id: Id, value: Id) {
+    fn replace(&mut self, module: &Module, id: Id, value: Id) {
         self.cx.changes.set_alias(id, value);
-        // A size that the caller has settled is checked wherever its value ends up.
-        self.cx.changes.touch(value);
+        if restrictions::may_be_forbidden(module, value) {
+            self.cx.changes.touch(value);
+        }
     }
 
     /// Whether `id` can go. The constant that is decorated `WorkgroupSize`, for one, cannot.
@@ -178,10 +181,14 @@ impl Sweep<'_, '_> {
 /// Replaces the merged ids in one instruction, but for its first `kept` ids.
 #[inline]
 fn redirect(module: &mut Module, cx: &mut Context<'_>, inst: InstId, kept: usize) {
-    let view = module.inst(inst);
-    if view.any_id(|id| cx.changes.has_alias(id)) | cx.changes.has_alias(view.ty()) {
+    if has_aliases(module.inst(inst), &cx.changes) {
         replace_aliases(module, cx, inst, kept);
     }
+}
+
+#[inline(always)]
+fn has_aliases(inst: Inst<'_>, changes: &Changes) -> bool {
+    inst.any_id(|id| changes.has_alias(id)) | changes.has_alias(inst.ty())
 }
 
 fn replace_aliases(module: &mut Module, cx: &mut Context<'_>, inst: InstId, mut kept: usize) {
@@ -219,7 +226,10 @@ fn redirect_users(module: &mut Module, cx: &mut Context<'_>) {
             redirect(module, cx, module.def_id(function.id), 0);
             function.params.iter().for_each(|&inst| redirect(module, cx, inst, 0));
             for block in &function.blocks {
-                block.insts.iter().for_each(|&inst| redirect(module, cx, inst, 0));
+                let mut rest = block.insts.iter().copied();
+                while let Some(inst) = rest.find(|&inst| has_aliases(module.inst(inst), &cx.changes)) {
+                    replace_aliases(module, cx, inst, 0);
+                }
             }
         });
     }

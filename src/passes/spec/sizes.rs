@@ -4,7 +4,7 @@ use spirv::{BuiltIn, Decoration, ExecutionMode, Op};
 
 use super::error::Cause;
 use crate::grammar::Section;
-use crate::ir::{Id, Inst, InstId, Module, Type};
+use crate::ir::{Id, IdSet, Inst, InstId, Module, Type};
 use crate::passes::values::restrictions;
 use crate::passes::{Context, Error};
 
@@ -55,38 +55,23 @@ impl EmptyArray {
 /// may not be a constant of this value gets a copy in between.
 pub(super) fn check(module: &mut Module, cx: &Context<'_>) -> Result<(), Cause> {
     let is_new = |id| cx.changes.is_touched_since(id, 1);
-    let new_value = |id| is_new(id).then(|| module.int_value(id))?;
-    if let Some(value) =
-        workgroup_dimensions(module).into_iter().filter_map(new_value).find(|&value| value < 1)
-    {
+    let mut dimensions = workgroup_dimensions(module).into_iter().filter_map(|id| module.int_value(id));
+    if let Some(value) = dimensions.find(|&value| value < 1).filter(|_| !cx.specialization.is_empty()) {
         return Err(Cause::BelowOne { what: "a dimension of the workgroup size".into(), value });
     }
-    let mut has_new_array = false;
+    let mut new_arrays = IdSet::default();
     for &inst in module.globals().iter().filter(|&&inst| module.inst(inst).op() == Op::TypeArray) {
-        match new_value(module.inst(inst).id(1)) {
+        let (array, length) = (module.inst(inst).result(), module.inst(inst).id(1));
+        match module.int_value(length).filter(|_| is_new(array) || is_new(length)) {
             Some(length @ ..1) => return Err(EmptyArray { inst, length }.error(module)),
-            length => has_new_array |= length.is_some(),
+            Some(_) => _ = new_arrays.insert(array),
+            None => {}
         }
     }
-    if has_new_array {
+    if !new_arrays.is_empty() {
         let blocks = module.functions().iter().flat_map(|function| &function.blocks);
-        for insts in blocks.map(|block| &block.insts[..]).chain([module.globals()]) {
-            let is_composite = |inst: &Inst<'_>| {
-                use Op::*;
-                matches!(
-                    inst.op(),
-                    CompositeConstruct
-                        | CompositeExtract
-                        | CompositeInsert
-                        | ConstantComposite
-                        | SpecConstantComposite
-                        | SpecConstantOp
-                )
-            };
-            for inst in insts.iter().map(|&inst| module.inst(inst)).filter(is_composite) {
-                check_lengths(module, inst, &is_new)?;
-            }
-        }
+        let mut lists = blocks.map(|block| &block.insts[..]).chain([module.globals()]);
+        lists.try_for_each(|insts| check_composites(module, insts, &new_arrays))?;
     }
     let is_risky =
         |inst: Inst<'_>| is_new(inst.result()) && restrictions::may_be_forbidden(module, inst.result());
@@ -96,9 +81,21 @@ pub(super) fn check(module: &mut Module, cx: &Context<'_>) -> Result<(), Cause> 
     Ok(())
 }
 
-fn check_lengths(module: &Module, inst: Inst<'_>, is_new: &impl Fn(Id) -> bool) -> Result<(), Cause> {
+fn check_composites(module: &Module, insts: &[InstId], new_arrays: &IdSet) -> Result<(), Cause> {
+    let is_suspect = |inst: &Inst<'_>| match inst.op() {
+        Op::CompositeExtract => module.def(module.type_of(inst.id(0))).op() != Op::TypeVector,
+        op => matches!(op, Op::CompositeInsert | Op::SpecConstantOp) | new_arrays.contains(inst.ty()),
+    };
+    insts
+        .iter()
+        .map(|&inst| module.inst(inst))
+        .filter(is_suspect)
+        .try_for_each(|inst| check_lengths(module, inst, new_arrays))
+}
+
+fn check_lengths(module: &Module, inst: Inst<'_>, new_arrays: &IdSet) -> Result<(), Cause> {
     let new_length = |ty| match module.ty(ty) {
-        Type::Array { length, .. } if is_new(length) => module.int_constant(length),
+        Type::Array { length, .. } if new_arrays.contains(ty) => module.int_constant(length),
         _ => None,
     };
     let contradiction = |array, length, conflict| {

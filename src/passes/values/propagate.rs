@@ -106,6 +106,7 @@ impl Propagator {
 
     /// Lists the candidates, and says whether a composite is carried around a loop.
     fn find_candidates(&mut self, work: &mut Work<'_, '_>) -> bool {
+        self.positions.reserve(work.module.bound());
         self.candidates.clear();
         self.varying.drain(..).for_each(|id| self.positions[id] = 0);
         let mut has_composite_phi = false;
@@ -156,8 +157,17 @@ impl Propagator {
             if let Some((inst, block)) = self.stale.pop() {
                 self.evaluate(work, inst, block, false);
             } else if let Some(block) = self.new_blocks.pop() {
-                for position in 0..work.function.blocks[block as usize].insts.len() {
-                    self.evaluate(work, work.function.blocks[block as usize].insts[position], block, true);
+                let mut position = 0;
+                while let Some(skipped) = self
+                    .first_of_interest(work.module, &work.function.blocks[block as usize].insts[position..])
+                {
+                    position += skipped + 1;
+                    self.evaluate(
+                        work,
+                        work.function.blocks[block as usize].insts[position - 1],
+                        block,
+                        true,
+                    );
                 }
             } else {
                 break;
@@ -171,6 +181,15 @@ impl Propagator {
         self.candidates.extend(
             self.assumptions.iter().filter(is_phi).map(|assumption| work.module.def_id(assumption.id)),
         );
+    }
+
+    /// The position of the first phi, branch, or user of a value that has had an assumption.
+    #[inline(never)]
+    fn first_of_interest(&self, module: &Module, insts: &[InstId]) -> Option<usize> {
+        insts.iter().map(|&inst| module.inst(inst)).position(|inst| {
+            matches!(inst.op(), Op::Phi | Op::Branch | Op::BranchConditional | Op::Switch)
+                | inst.any_id(|id| !matches!(self.positions[id], 0 | VARYING))
+        })
     }
 
     /// What `id` is assumed to be, if that is not simply what it is.
@@ -190,10 +209,7 @@ impl Propagator {
             _ if !is_first && self.assumed(id).is_none() => return,
             Op::Phi if self.positions[id] == VARYING => return,
             Op::Phi => self.meet(work, handle, block),
-            _ if inst.any_id(|id| self.positions[id].wrapping_add(1) > 1)
-                && inst.effect() == Effect::Pure
-                && inst.ids().any(|id| self.assumed(id).is_some()) =>
-            {
+            _ if inst.effect() == Effect::Pure && inst.ids().any(|id| self.assumed(id).is_some()) => {
                 self.fold(work, handle)
             }
             _ => None,

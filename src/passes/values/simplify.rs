@@ -13,8 +13,8 @@ use super::rewrite::Cursor;
 use super::{decided_target, restrictions};
 use crate::analysis::BlockIndex;
 use crate::grammar::Effect;
-use crate::ir::{Id, IdMap, InstId};
-use crate::passes::context::Time;
+use crate::ir::{Id, IdMap, InstId, Module};
+use crate::passes::context::{Changes, Time};
 use crate::passes::control::{Exit, Pruner};
 use crate::passes::notes;
 use crate::passes::settle::{Progress, Steps, Work};
@@ -75,8 +75,14 @@ impl Simplifier {
 
     fn visit_block(&mut self, work: &mut Work<'_, '_>, block: BlockIndex) {
         self.cursor.lines = Default::default();
-        for position in 0..work.function.blocks[block as usize].insts.len() {
-            self.visit(work, block, work.function.blocks[block as usize].insts[position]);
+        let mut position = 0;
+        loop {
+            let rest = &work.function.blocks[block as usize].insts[position..];
+            let Some(skipped) = first_of_interest(work.module, &work.cx.changes, rest, self.since) else {
+                break;
+            };
+            position += skipped + 1;
+            self.visit(work, block, rest[skipped]);
         }
         let terminator = work.module.inst(work.function.blocks[block as usize].terminator());
         let (cfg, structure) = (&work.flow.cfg, &work.flow.structure);
@@ -118,7 +124,7 @@ impl Simplifier {
             }
             return;
         }
-        let is_news = self.substitute(work, handle) | work.cx.changes.is_touched_since(id, self.since);
+        self.substitute(work, handle);
         if effect == Effect::Describes && work.cx.notes.explain {
             self.cursor.lines.pass(work.module, handle);
         }
@@ -129,7 +135,7 @@ impl Simplifier {
                 let result = work.facts.summaries.of(inst.id(0)).result;
                 result.is_some_and(|result| self.replace(work, handle, result, "call-result"))
             }
-            _ if !is_news || inst.is_opaque() => false,
+            _ if inst.is_opaque() => false,
             _ if effect == Effect::Pure || op == Op::ExtInst && effect == Effect::Writes => {
                 work.cx.changes.touch(id);
                 work.apply_rules(handle, &mut self.cursor) | self.trace_component(work, handle)
@@ -149,21 +155,15 @@ impl Simplifier {
         self.changes += usize::from(has_changed);
     }
 
-    /// Takes up the aliases of the operands, and says whether any operand is news.
+    /// Takes up the aliases of the operands.
     #[inline]
-    fn substitute(&mut self, work: &mut Work<'_, '_>, handle: InstId) -> bool {
+    fn substitute(&mut self, work: &mut Work<'_, '_>, handle: InstId) {
         let inst = work.module.inst(handle);
-        let (mut is_news, mut has_alias) = (false, false);
-        inst.visit_ids(|id| {
-            is_news |= work.cx.changes.is_touched_since(id, self.since);
-            has_alias |= work.cx.changes.has_alias(id);
-        });
-        if has_alias {
+        if inst.any_id(|id| work.cx.changes.has_alias(id)) {
             for at in inst.id_positions() {
                 self.substitute_operand(work, handle, at);
             }
         }
-        is_news | has_alias
     }
 
     #[inline]
@@ -294,4 +294,19 @@ impl Simplifier {
         }
         has_new_alias
     }
+}
+
+/// The position of the first instruction that a sweep must look at: one that something new has
+/// reached, or one that depends on more than its operands.
+#[inline(never)]
+fn first_of_interest(module: &Module, changes: &Changes, insts: &[InstId], since: Time) -> Option<usize> {
+    insts.iter().position(|&inst| {
+        let inst = module.inst(inst);
+        let mut latest = changes.last_news(inst.result());
+        inst.visit_ids(|id| latest = latest.max(changes.last_news(id)));
+        let has_no_rules = matches!(inst.op(), Op::Branch | Op::SelectionMerge | Op::LoopMerge);
+        (latest >= since) & !has_no_rules
+            | matches!(inst.op(), Op::Phi | Op::FunctionCall)
+            | (inst.effect() == Effect::Describes)
+    })
 }
