@@ -39,17 +39,16 @@ impl Module {
         if !matches!(def.op(), Op::Constant | Op::ConstantNull) {
             return None;
         }
-        let Type::Int { width, .. } = self.ty(def.ty()) else { return None };
+        let ty = self.def(def.ty());
+        let (Op::TypeInt, &[width @ (8 | 16 | 32 | 64), _]) = (ty.op(), ty.operands()) else { return None };
         Some(literal_bits(def.operands()) & u64::MAX >> (64 - width))
     }
 
     /// The value of a settled integer constant, read with the signedness of its type.
     pub(crate) fn int_value(&self, id: Id) -> Option<i128> {
         let bits = self.int_constant(id)?;
-        Some(match self.ty(self.type_of(id)) {
-            Type::Int { width, signed: true } => sign_extend(bits, width).into(),
-            _ => bits.into(),
-        })
+        let ty = self.def(self.type_of(id));
+        Some(if ty.word(1) != 0 { sign_extend(bits, ty.word(0)).into() } else { bits.into() })
     }
 
     /// The opcode and operands that declare a boolean, integer or float constant from its bits.

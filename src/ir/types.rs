@@ -152,6 +152,12 @@ impl Module {
         (def.op() == Op::TypePointer).then(|| def.id(1))
     }
 
+    /// Whether `ty` is a pointer type, typed or not.
+    #[inline]
+    pub(crate) fn is_pointer_type(&self, ty: Id) -> bool {
+        matches!(self.def(ty).op(), Op::TypePointer | Op::TypeUntypedPointerKHR)
+    }
+
     /// The number of members of a vector, matrix, struct, or array whose length is not
     /// specializable. It can be huge.
     pub(crate) fn member_count(&self, ty: Id) -> Option<u64> {

@@ -6,7 +6,7 @@ use spirv::{Capability, Op, StorageClass};
 use super::calls;
 use crate::analysis::{Volatility, chain_indices, derived_from};
 use crate::grammar::{Effect, Section};
-use crate::ir::{Id, IdMap, Module, Type};
+use crate::ir::{Id, IdMap, Module};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,7 +50,10 @@ impl PrivateVariables {
             .insts_in(Section::Annotations)
             .filter_map(calls::linked)
             .for_each(|id| self.note(id, Unused::all()));
-        for inst in module.insts_in(Section::Globals).filter(|inst| inst.effect() != Effect::Describes) {
+        for inst in module
+            .insts_in(Section::Globals)
+            .filter(|inst| inst.op() != Op::Constant && inst.effect() != Effect::Describes)
+        {
             if inst.any_id(|id| self.roots[id] != Id::NONE) {
                 inst.ids().for_each(|id| self.note(id, Unused::all()));
             }
@@ -88,8 +91,11 @@ impl PrivateVariables {
             }
             for inst in block.insts.iter().map(|&inst| module.inst(inst)) {
                 if inst.op() == Op::Phi {
-                    phis.extend(matches!(module.ty(inst.ty()), Type::Pointer { .. }).then_some(inst));
-                } else if inst.any_id(|id| self.roots[id] != Id::NONE) && inst.effect() != Effect::Describes {
+                    phis.extend(module.is_pointer_type(inst.ty()).then_some(inst));
+                } else if !inst.takes_no_pointer()
+                    && inst.any_id(|id| self.roots[id] != Id::NONE)
+                    && inst.effect() != Effect::Describes
+                {
                     match (inst.op(), derived_from(inst)) {
                         (Op::Load, _) if inst.effect() == Effect::Reads => {
                             self.note(inst.id(0), Unused::FOR_READING)
@@ -120,6 +126,10 @@ impl PrivateVariables {
     /// The variables that keep their initial value.
     pub fn constants(&self) -> impl Iterator<Item = Id> + '_ {
         self.variables.iter().copied().filter(|&id| self.unused[id].contains(Unused::FOR_WRITING))
+    }
+
+    pub fn has_unread(&self) -> bool {
+        self.variables.iter().any(|&id| self.is_unread(id))
     }
 
     /// Whether nothing reads the variable `id`.

@@ -127,11 +127,10 @@ pub(super) fn run(module: &mut Module, cx: &mut Context<'_>, enabled: Steps) {
         rounds: IdMap::default(),
     };
     let mut graph = CallGraph::new(module);
+    // Whether the code has changed since the private variables were last looked at.
+    let mut is_news = true;
     loop {
         let order = graph.callees_first();
-        if driver.facts.private.update(module, &order, &driver.facts.volatility) {
-            driver.wake_for_private_variables(module, &order);
-        }
         // Results flow up the call graph, and then arguments flow down.
         let mut has_changed = false;
         for &index in &order {
@@ -145,7 +144,13 @@ pub(super) fn run(module: &mut Module, cx: &mut Context<'_>, enabled: Steps) {
                 }
             }
         }
-        if !has_changed || order.len() == 1 && driver.facts.private.is_empty() {
+        if has_changed && order.len() > 1 {
+            is_news = true;
+        } else if (std::mem::take(&mut is_news) || has_changed)
+            && driver.facts.private.update(module, &order, &driver.facts.volatility)
+        {
+            driver.wake_for_private_variables(module, &order);
+        } else {
             return;
         }
     }
@@ -196,6 +201,13 @@ impl Driver<'_, '_> {
                 if !due.contains(step) || is_held_up {
                     continue;
                 }
+                // The others would only have to run again. But until a function's variables are
+                // promoted, a first sweep would find little.
+                let goes_first =
+                    (Steps::SPLIT | Steps::PROMOTE).contains(step) && self.cx.changes.begin_sweep(id) == 0;
+                if step != Steps::SIMPLIFY && due.contains(Steps::SIMPLIFY) && !goes_first {
+                    continue;
+                }
                 let is_rationed = Steps::RATIONED.contains(step);
                 if is_rationed && self.rounds[id] == MOST_ROUNDS {
                     self.cx.settled[id] |= step;
@@ -222,9 +234,12 @@ impl Driver<'_, '_> {
     }
 
     fn wake_for_private_variables(&mut self, module: &Module, order: &[usize]) {
-        self.facts.private.constants().for_each(|variable| self.cx.changes.touch(variable));
-        for &index in order {
-            self.cx.settled[module.functions[index].id].remove(Steps::SIMPLIFY | Steps::REMOVE_DEAD);
+        let mut wakes = Steps::empty();
+        wakes.set(Steps::REMOVE_DEAD, self.facts.private.has_unread());
+        for variable in self.facts.private.constants() {
+            self.cx.changes.touch(variable);
+            wakes |= Steps::SIMPLIFY;
         }
+        order.iter().for_each(|&index| self.cx.settled[module.functions[index].id].remove(wakes));
     }
 }

@@ -6,7 +6,7 @@ use spirv::{MemoryAccess, Op};
 
 use crate::analysis::{BlockIndex, chain_indices};
 use crate::grammar::Effect;
-use crate::ir::{Id, IdMap, Inst, InstId, Module, Type};
+use crate::ir::{Id, IdMap, Inst, InstId, Module};
 use crate::passes::debug_info;
 use crate::passes::settle::Work;
 
@@ -76,8 +76,8 @@ impl Accesses {
             for (position, &handle) in (0..).zip(&block.insts) {
                 let inst = work.module.inst(handle);
                 if inst.op() == Op::Phi {
-                    phis.extend(matches!(work.module.ty(inst.ty()), Type::Pointer { .. }).then_some(inst));
-                } else if inst.any_id(|id| self.pointees[id] != 0) {
+                    phis.extend(work.module.is_pointer_type(inst.ty()).then_some(inst));
+                } else if !inst.takes_no_pointer() && inst.any_id(|id| self.pointees[id] != 0) {
                     self.visit(work.module, handle, position);
                 }
             }

@@ -10,7 +10,8 @@ use smallvec::SmallVec;
 use spirv::Op;
 
 use super::components::Components;
-use super::{counters, decided_target};
+use super::counters::{self, FirstTest};
+use super::decided_target;
 use crate::analysis::BlockIndex;
 use crate::grammar::Effect;
 use crate::ir::{Id, IdMap, InstId, Module};
@@ -53,11 +54,18 @@ pub(in crate::passes) struct Propagator {
     /// The phis that start as constants.
     candidates: Vec<InstId>,
     components: Components,
+    /// The last function, and how often a run over it has found something. A first test may have
+    /// rested on a constant that was still to be found, so after a few it is no longer trusted.
+    function: Id,
+    finds: usize,
 }
 
 impl Propagator {
     pub fn run(&mut self, work: &mut Work<'_, '_>) -> Progress {
         work.flow.update(work.module, work.function);
+        if std::mem::replace(&mut self.function, work.function.id) != work.function.id {
+            self.finds = 0;
+        }
         let has_composite_phi = self.find_candidates(work);
         let mut found = Vec::new();
         if !self.candidates.is_empty() {
@@ -101,6 +109,7 @@ impl Propagator {
                 }
             }
         }
+        self.finds += usize::from(changes != 0);
         Progress::new(changes, Steps::SIMPLIFY)
     }
 
@@ -110,7 +119,8 @@ impl Propagator {
         self.candidates.clear();
         self.varying.drain(..).for_each(|id| self.positions[id] = 0);
         let mut has_composite_phi = false;
-        for rank in 0..work.flow.cfg.order().len() {
+        // Inner loops first, since they feed the phis of outer ones.
+        for rank in (0..work.flow.cfg.order().len()).rev() {
             let block = work.flow.cfg.order()[rank];
             if work
                 .flow
@@ -121,16 +131,22 @@ impl Propagator {
             {
                 continue;
             }
-            let repeats = counters::plainly_repeats(work, block);
+            let repeats = counters::first_test(work, block) == Some(FirstTest::Stays) && self.finds < 2;
             let (module, cfg) = (&*work.module, &work.flow.cfg);
             let is_forward = |source| cfg.rank(cfg.index(source)) < rank as u32;
             for handle in work.function.blocks[block as usize].phis(module) {
                 let phi = module.inst(handle);
                 let id = phi.result();
-                has_composite_phi |= module.member_count(phi.ty()).is_some();
+                has_composite_phi |= matches!(
+                    module.def(phi.ty()).op(),
+                    Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeStruct
+                );
                 if repeats
                     && phi.incoming().any(|(next, source)| {
-                        !is_forward(source) && counters::plainly_differs(module, id, next)
+                        !is_forward(source)
+                            && counters::plainly_differs(module, id, next, &|id| {
+                                self.positions[id] == VARYING
+                            })
                     })
                 {
                     self.positions[id] = VARYING;

@@ -9,6 +9,7 @@
 use spirv::Op;
 
 use super::components::Components;
+use super::counters::{self, FirstTest};
 use super::rewrite::Cursor;
 use super::{decided_target, restrictions};
 use crate::analysis::BlockIndex;
@@ -75,6 +76,9 @@ impl Simplifier {
 
     fn visit_block(&mut self, work: &mut Work<'_, '_>, block: BlockIndex) {
         self.cursor.lines = Default::default();
+        if work.flow.structure.is_loop_header(block) {
+            self.skip_loop(work, block);
+        }
         let mut position = 0;
         loop {
             let rest = &work.function.blocks[block as usize].insts[position..];
@@ -105,6 +109,20 @@ impl Simplifier {
                     .chain([inst])
             };
             *insts = insts.iter().copied().flat_map(with_store).collect();
+        }
+    }
+
+    /// In a loop that is left at its first test, each phi keeps the value that it starts with.
+    fn skip_loop(&mut self, work: &mut Work<'_, '_>, header: BlockIndex) {
+        if counters::first_test(work, header) != Some(FirstTest::Leaves) {
+            return;
+        }
+        for phi in work.function.blocks[header as usize].phis(work.module).collect::<Vec<_>>() {
+            let (cfg, inst) = (&work.flow.cfg, work.module.inst(phi));
+            let start = counters::start(cfg.rank(header), cfg, inst)
+                .filter(|_| !work.cx.changes.has_alias(inst.result()));
+            self.changes +=
+                usize::from(start.is_some_and(|start| self.replace(work, phi, start, "loop-of-no-trips")));
         }
     }
 
