@@ -148,8 +148,11 @@ fn assemble(declarations: &str, code: &str) -> Result<Module, String> {
     let (main, rest) = code.split_at(code.find("OpFunctionEnd").unwrap_or(code.len()));
     let (variables, body): (Vec<&str>, Vec<&str>) =
         main.lines().partition(|line| line.contains("= OpVariable"));
+    let inputs = declarations.lines().filter(|line| line.contains("= OpVariable") && line.ends_with(" Input"));
+    let interface: String = inputs.map(|line| format!(" {}", line.split(' ').next().unwrap())).collect();
+    let prelude = PRELUDE.replace("\"main\"", &format!("\"main\"{interface}"));
     let text = format!(
-        "; Version: 1.3\n{PRELUDE}{declarations}\n%main = OpFunction %void None %main_type\n%entry = OpLabel\n{}\n{OPENING}{}\n{rest}\nOpFunctionEnd\n",
+        "; Version: 1.3\n{prelude}{declarations}\n%main = OpFunction %void None %main_type\n%entry = OpLabel\n{}\n{OPENING}{}\n{rest}\nOpFunctionEnd\n",
         variables.join("\n"),
         body.join("\n"),
     );
