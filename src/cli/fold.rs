@@ -13,6 +13,7 @@ use super::input::Input;
 use super::output;
 use super::report::{Folded, Reporter, Reporting, Size};
 use super::spec::Specs;
+use super::validate::{Rules, Validation};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -35,6 +36,9 @@ pub struct Args {
 
     #[command(flatten)]
     jobs: Jobs,
+
+    #[command(flatten)]
+    validation: Validation,
 }
 
 /// The options that decide what is done to a module.
@@ -98,6 +102,7 @@ pub fn run(args: &Args) -> Result {
     let output = args.output.as_deref();
     let pipeline = args.passes.pipeline(&args.reporting);
     let verification = args.passes.verification();
+    let rules = args.validation.rules();
     let is_folder = !is_standard(input) && input.is_dir();
     let mut reporter = Reporter::new(&args.reporting, is_folder, output.is_some_and(is_standard));
     if is_folder {
@@ -109,6 +114,7 @@ pub fn run(args: &Args) -> Result {
             fold(
                 &pipeline,
                 verification.as_ref(),
+                rules,
                 file,
                 output.map(|folder| Target::InFolder(folder.join(name))),
             )
@@ -118,7 +124,13 @@ pub fn run(args: &Args) -> Result {
     } else {
         reporter.module(
             input,
-            fold(&pipeline, verification.as_ref(), input, output.map(|path| Target::File(path.into()))),
+            fold(
+                &pipeline,
+                verification.as_ref(),
+                rules,
+                input,
+                output.map(|path| Target::File(path.into())),
+            ),
         );
     }
     reporter.finish()
@@ -133,16 +145,19 @@ enum Target {
 fn fold(
     pipeline: &Pipeline,
     verification: Option<&CheckOptions>,
+    rules: Option<&Rules>,
     path: &Path,
     target: Option<Target>,
 ) -> Result<Folded> {
     let input = Input::read(path)?;
     let mut module = input.module()?;
+    rules.map_or(Ok(()), |rules| rules.check(path, &input, &module))?;
     let before = Size { instructions: module.code_size(), bytes: 4 * input.words().len() };
     let assembly = input.into_text();
     let original = verification.map(|options| (module.clone(), options));
     let report = pipeline.run(&mut module).in_file(path)?;
     let words = module.to_words();
+    rules.map_or(Ok(()), |rules| rules.check_output(path, &words))?;
     if let Some((original, options)) = original {
         check::verify(path, &original, &words, options)?;
     }

@@ -1,5 +1,6 @@
 //! `spirv-fold validate`
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -23,6 +24,24 @@ pub struct Args {
 
     #[command(flatten)]
     rules: Rules,
+}
+
+/// `--validate` on the main command, with the flags that it heeds.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Validation")]
+pub struct Validation {
+    /// Check that the input and the output are valid, and write nothing if either is not
+    #[arg(long)]
+    validate: bool,
+
+    #[command(flatten)]
+    rules: Rules,
+}
+
+impl Validation {
+    pub fn rules(&self) -> Option<&Rules> {
+        self.validate.then_some(&self.rules)
+    }
 }
 
 /// The flags that choose what is valid. They are spirv-val's.
@@ -59,7 +78,7 @@ pub struct Rules {
 }
 
 impl Rules {
-    pub fn options(&self) -> Options {
+    fn options(&self) -> Options {
         let mut options = Options::new(self.target_env);
         options.relax_block_layout = self.relax_block_layout;
         options.scalar_block_layout = self.scalar_block_layout;
@@ -79,6 +98,13 @@ impl Rules {
             ),
             _ => Failure::in_file(path, error),
         })
+    }
+    /// Validates what folding made of the module at `path`, as it will be written.
+    pub fn check_output(&self, path: &Path, words: &[u32]) -> Result<()> {
+        let fail =
+            |cause: &dyn Display| Failure::in_file(path, format_args!("the output is not valid: {cause}"));
+        let module = Module::from_words(words).map_err(|error| fail(&error))?;
+        validate(&module, &self.options()).map_err(|error| fail(&error))
     }
 }
 
