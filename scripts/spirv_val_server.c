@@ -1,5 +1,5 @@
 // Answers validation requests with the installed libSPIRV-Tools, so that a test can ask about
-// thousands of modules without starting spirv-val for each. tests/validate compiles it.
+// thousands of modules without starting spirv-val for each. tests/support/spirv_val.rs compiles it.
 //
 // A request on standard input is a line `WORDS ENV [FLAG...]`, with spirv-val's names, and then
 // that many words. The answer is a line `NANOSECONDS MESSAGE`: the processor time that validation

@@ -6,6 +6,8 @@
 pub mod external;
 #[path = "../../tests/support/shapes.rs"]
 mod shapes;
+#[path = "../../tests/support/spirv_val.rs"]
+pub mod spirv_val;
 
 mod corpus;
 mod fold;
@@ -16,6 +18,7 @@ mod read_write;
 mod scaling;
 mod spirv_opt;
 mod threads;
+mod validate;
 
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
@@ -30,6 +33,7 @@ const SECTIONS: &[Section] = &[
     ("prepared", "A variant of a prepared module, beside spirv-opt's fold pipeline", prepared::run),
     ("scaling", "Ten times the input", scaling::run),
     ("read-write", "Reading and writing, beside rspirv", read_write::run),
+    ("validate", "Reading and validating, beside spirv-val", validate::run),
     ("memory", "Peak memory of the command, on the largest module", memory::run),
     ("threads", "The command on a folder, two threads beside one", threads::run),
 ];

@@ -78,8 +78,8 @@ impl Checker<'_> {
             None => fail!("the base must be a typed pointer"),
         };
         let mut indices = it.ids_from(1 + usize::from(is_untyped));
-        if has_element && let Some(element) = indices.next() {
-            self.expect(element, INT, "the element")?;
+        if has_element {
+            indices.next();
             self.check_strided(base, class)?;
         }
         ensure!(indices.len() <= MAX_INDICES, "there may be {MAX_INDICES} indices at most");

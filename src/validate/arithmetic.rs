@@ -55,6 +55,10 @@ impl Checker<'_> {
         if vector.form == Form::SCALAR {
             let values = if it.op >= Op::SDotAccSat { 3 } else { 2 };
             ensure!(it.operands.len() > values, "scalar operands need a packed vector format");
+            self.require_capability(
+                format_args!("a packed vector"),
+                &[Capability::DotProductInput4x8BitPacked],
+            )?;
             return self.expect(it.id(0), INT32, "a packed vector");
         }
         ensure!(self.types[it.ty].width >= vector.width, "the result must be as wide as the components");
@@ -108,6 +112,9 @@ impl Checker<'_> {
     fn check_bitcast(&self, from: Id, to: Id) -> Checked {
         let (source, result) = (&self.types[from], &self.types[to]);
         match (self.pointer_type(from), self.pointer_type(to)) {
+            (Some((class, _)), _) | (_, Some((class, _))) if self.is_logical(class) => {
+                fail!("a logical pointer has no bits to cast")
+            }
             (Some(_), Some(_)) => {}
             (None, None) if source.form == Form::COOPERATIVE || result.form == Form::COOPERATIVE => {
                 ensure!(
@@ -146,6 +153,11 @@ impl Checker<'_> {
         ensure!(
             self.addressing != AddressingModel::Logical && !self.is_logical(class),
             "a logical pointer has no address"
+        );
+        ensure!(
+            self.types[integer].is(Class::INT, Form::SCALAR | Form::VECTOR)
+                && self.types[integer].lanes == self.module.lanes(pointer).1,
+            "an address must be an integer"
         );
         ensure!(
             !self.features.is_vulkan() || self.types[integer].width == 64,

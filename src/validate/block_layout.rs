@@ -1,10 +1,10 @@
-//! The offsets and strides of what is in buffers (§2.16.2; Vulkan, "Offset and Stride Assignment").
+//! The offsets and strides of what is in buffers (Vulkan, "Offset and Stride Assignment").
 //!
 //! Types form a graph that can unfold exponentially, so the extent of each struct is found once,
 //! and each is checked once for each set of rules and each offset within 16 bytes at which it lies.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirv::{Capability, Decoration, Op, StorageClass};
+use spirv::{Decoration, Op, StorageClass};
 
 use super::checker::Checker;
 use super::error::{Checked, at};
@@ -14,8 +14,6 @@ use crate::ir::{Id, Type};
 /// Which alignment the members of a block must have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Rules {
-    /// None: offsets and strides need only be stated.
-    Stated,
     Scalar,
     /// As GLSL's std430.
     Base,
@@ -28,8 +26,8 @@ enum Rules {
 struct Member {
     ty: Id,
     offset: Option<u32>,
-    /// Whether `OffsetIdEXT` gives the offset, which is then not known.
-    has_offset_id: bool,
+    /// Whether the offset is stated, even if it is not known.
+    has_offset: bool,
     matrix_stride: Option<u32>,
     is_row_major: Option<bool>,
 }
@@ -45,6 +43,11 @@ struct Extent {
 /// The type inside the arrays of a member, then each array around it, with their extents.
 type Levels = smallvec::SmallVec<[(Id, Extent); 2]>;
 
+/// An offset or stride, unless it is all ones, which spirv-val takes for one that is not known.
+fn known(literal: u32) -> Option<u32> {
+    (literal != u32::MAX).then_some(literal)
+}
+
 struct Layouts<'c, 'm> {
     checker: &'c Checker<'m>,
     structs: FxHashMap<Id, (Extent, Vec<Member>)>,
@@ -55,7 +58,7 @@ struct Layouts<'c, 'm> {
 
 impl Checker<'_> {
     pub(super) fn check_block_layouts(&self) -> Checked {
-        if !self.features.is_shader() {
+        if !self.features.is_vulkan() || self.features.options().skip_block_layout {
             return Ok(());
         }
         let mut layouts = Layouts {
@@ -95,17 +98,16 @@ impl Checker<'_> {
         let is_scalar = match class {
             PhysicalStorageBuffer => options.scalar_block_layout,
             Uniform | StorageBuffer | PushConstant if is_block => options.scalar_block_layout,
-            Workgroup if is_block && self.features.has(Capability::WorkgroupMemoryExplicitLayoutKHR) => {
-                options.workgroup_scalar_block_layout
-            }
+            Workgroup if is_block => options.workgroup_scalar_block_layout,
             _ => return None,
         };
         let is_uniform_buffer = class == Uniform && self.is_decorated(block, Decoration::Block);
-        Some(match () {
-            _ if options.skip_block_layout || !self.features.is_vulkan() => Rules::Stated,
-            _ if is_scalar => Rules::Scalar,
-            _ if is_uniform_buffer && !options.uniform_buffer_standard_layout => Rules::Extended,
-            _ => Rules::Base,
+        Some(if is_scalar {
+            Rules::Scalar
+        } else if is_uniform_buffer && !options.uniform_buffer_standard_layout {
+            Rules::Extended
+        } else {
+            Rules::Base
         })
     }
 }
@@ -121,9 +123,13 @@ impl Layouts<'_, '_> {
                 continue;
             };
             match each.kind {
-                Some(Decoration::Offset) => member.offset = Some(each.parameters[0]),
-                Some(Decoration::OffsetIdEXT) => member.has_offset_id = true,
-                Some(Decoration::MatrixStride) => member.matrix_stride = Some(each.parameters[0]),
+                Some(Decoration::Offset) => {
+                    (member.has_offset, member.offset) = (true, known(each.parameters[0]))
+                }
+                Some(Decoration::OffsetIdEXT) => member.has_offset = true,
+                Some(Decoration::MatrixStride) => {
+                    member.matrix_stride = Some(each.parameters[0]).filter(|&stride| stride != 0)
+                }
                 Some(Decoration::RowMajor) => member.is_row_major = Some(true),
                 Some(Decoration::ColMajor) => member.is_row_major = Some(false),
                 _ => {}
@@ -140,7 +146,11 @@ impl Layouts<'_, '_> {
     }
 
     fn stride(&self, array: Id) -> Option<u64> {
-        self.checker.decorations.literal(self.checker.module, array, Decoration::ArrayStride).map(u64::from)
+        self.checker
+            .decorations
+            .literal(self.checker.module, array, Decoration::ArrayStride)
+            .and_then(known)
+            .map(u64::from)
     }
 
     fn extents(&self, member: &Member) -> Levels {
@@ -163,6 +173,12 @@ impl Layouts<'_, '_> {
         levels
     }
 
+    /// The number of vectors that a matrix is stored as, and of components in each.
+    fn matrix_vectors(&self, matrix: Id, member: &Member) -> (u32, u32) {
+        let (columns, rows) = (self.checker.types[matrix].lanes, self.checker.rows(matrix));
+        if member.is_row_major == Some(true) { (rows, columns) } else { (columns, rows) }
+    }
+
     /// The extent of a type that is no array.
     fn element_extent(&self, ty: Id, member: &Member) -> Extent {
         let facts = &self.checker.types[ty];
@@ -175,11 +191,10 @@ impl Layouts<'_, '_> {
         match self.checker.module.ty(ty) {
             Type::Struct(_) => self.structs[&ty].0,
             Type::Pointer { .. } => Extent { scalar_alignment: 8, base_alignment: 8, size: 8 },
-            Type::Matrix { count: columns, .. } => {
-                let rows = self.checker.rows(ty);
-                let (vectors, lanes) =
-                    if member.is_row_major == Some(true) { (rows, columns) } else { (columns, rows) };
-                let before_last = u64::from(vectors - 1) * u64::from(member.matrix_stride.unwrap_or(0));
+            Type::Matrix { .. } => {
+                let (vectors, lanes) = self.matrix_vectors(ty, member);
+                let before_last =
+                    u64::from(vectors.saturating_sub(1)) * u64::from(member.matrix_stride.unwrap_or(0));
                 Extent { size: before_last + vector(lanes).size, ..vector(lanes) }
             }
             _ => vector(facts.lanes),
@@ -215,22 +230,22 @@ impl Layouts<'_, '_> {
                     (0..count.min(16)).map(|nth| (element, rules, (start + offset + nth * step) % 16)),
                 );
             }
-            if rules != Rules::Stated && member.offset.is_some() {
+            if member.offset.is_some() {
                 ensure!(
                     offset >= free,
-                    "member {index} at offset {offset} overlaps the one before it, or its padding, which ends at {free}"
+                    "member {index} at offset {offset} overlaps the one before it, or its padding"
                 );
                 free = self.check_aligned(index, &member, &levels, rules, start)?;
+                if self.checker.op_of(member.ty) == Op::TypeRuntimeArray {
+                    free = u64::MAX;
+                }
             }
         }
         Ok(())
     }
 
     fn check_stated(&self, index: usize, member: &Member, levels: &[(Id, Extent)]) -> Checked {
-        ensure!(
-            member.offset.is_some() || member.has_offset_id,
-            "member {index} is in a block, so it needs an Offset"
-        );
+        ensure!(member.has_offset, "member {index} is in a block, so it needs an Offset");
         if self.checker.types[levels[0].0].form == Form::MATRIX {
             ensure!(
                 member.matrix_stride.is_some() && member.is_row_major.is_some(),
@@ -239,8 +254,9 @@ impl Layouts<'_, '_> {
         }
         for &(array, _) in &levels[1..] {
             ensure!(
-                self.stride(array).is_some()
-                    || self.checker.is_decorated(array, Decoration::ArrayStrideIdEXT),
+                [Decoration::ArrayStride, Decoration::ArrayStrideIdEXT]
+                    .iter()
+                    .any(|&stride| self.checker.is_decorated(array, stride)),
                 "member {index} is in a block, so the array {array} needs an ArrayStride"
             );
         }
@@ -288,6 +304,11 @@ impl Layouts<'_, '_> {
             ensure!(
                 u64::from(stride).is_multiple_of(alignment),
                 "the matrix stride of member {index} must be a multiple of {alignment} under the {rules:?} rules"
+            );
+            let vector = u64::from(self.matrix_vectors(levels[0].0, member).1) * extent.scalar_alignment;
+            ensure!(
+                u64::from(stride) >= vector,
+                "the matrix stride of member {index} is less than its vectors' {vector} bytes"
             );
         }
         for (&(_, element), &(array, _)) in levels.iter().zip(&levels[1..]) {

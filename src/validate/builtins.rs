@@ -77,6 +77,11 @@ fn rule(builtin: BuiltIn) -> Option<Rule> {
     Some(Rule { pattern, arrayed, input, output })
 }
 
+/// Whether the built-in's type matters only once it is used.
+fn is_distance(builtin: BuiltIn) -> bool {
+    matches!(builtin, BuiltIn::ClipDistance | BuiltIn::CullDistance)
+}
+
 impl Checker<'_> {
     pub(super) fn check_builtin_types(&self) -> Checked {
         for &handle in self.module.section(Section::Annotations).iter().filter(|_| self.features.is_vulkan())
@@ -93,7 +98,9 @@ impl Checker<'_> {
                 }
                 _ => continue,
             };
-            if let (Some(ty), Some(builtin)) = (ty, BuiltIn::from_u32(builtin)) {
+            if let (Some(ty), Some(builtin)) =
+                (ty, BuiltIn::from_u32(builtin).filter(|&builtin| !is_distance(builtin)))
+            {
                 at(handle, || self.check_builtin_type(builtin, ty, inst.op() == Op::MemberDecorate))?;
             }
         }
@@ -113,22 +120,44 @@ impl Checker<'_> {
             has_shape && self.fits(self.types[ty].element, pattern),
             "in Vulkan, {builtin:?} must be {array}{pattern}"
         );
+        let length = match builtin {
+            BuiltIn::TessLevelOuter => 4,
+            BuiltIn::TessLevelInner => 2,
+            _ => return Ok(()),
+        };
+        ensure!(
+            self.module.member_count(ty).is_none_or(|count| count == length),
+            "in Vulkan, {builtin:?} must have {length} elements"
+        );
         Ok(())
     }
 
-    /// The built-ins that a variable is, or has as members.
-    pub(super) fn builtins_of(&self, variable: Variable) -> impl Iterator<Item = BuiltIn> {
+    /// The built-ins that a variable is, or has as members, each with the type of such a member.
+    pub(super) fn builtins_of(&self, variable: Variable) -> impl Iterator<Item = (BuiltIn, Option<Id>)> {
         let block = variable.data.map_or(Id::NONE, |data| self.types[data].element);
         let decorations =
             self.decorations.of(self.module, variable.id).chain(self.decorations.of(self.module, block));
-        decorations
-            .filter(|each| each.kind == Some(Decoration::BuiltIn))
-            .filter_map(|each| BuiltIn::from_u32(each.parameters[0]))
+        decorations.filter(|each| each.kind == Some(Decoration::BuiltIn)).filter_map(move |each| {
+            Some((
+                BuiltIn::from_u32(each.parameters[0])?,
+                each.member.and_then(|member| self.module.member_type(block, member)),
+            ))
+        })
     }
 
     /// Checks the built-ins in a variable that an entry point uses.
     pub(super) fn check_builtin_use(&self, variable: Variable, model: ExecutionModel) -> Checked {
-        for builtin in self.builtins_of(variable) {
+        for (builtin, member) in self.builtins_of(variable) {
+            if is_distance(builtin)
+                && let Some(ty) = member.or(variable.data)
+            {
+                self.check_builtin_type(builtin, ty, member.is_some())?;
+            }
+            let is_level = matches!(builtin, BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner);
+            ensure!(
+                !is_level || self.is_decorated(variable.id, Decoration::Patch) || member.is_some(),
+                "in Vulkan, {builtin:?} must be decorated Patch"
+            );
             let stages = match (rule(builtin), variable.class) {
                 (None, _) => continue,
                 (Some(rule), StorageClass::Input) => rule.input,

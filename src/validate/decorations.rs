@@ -5,6 +5,7 @@ use spirv::{BuiltIn, Capability, Decoration, FPFastMathMode, FPRoundingMode, Op,
 use super::checker::Checker;
 use super::error::{Checked, at};
 use super::pattern::{INT, INT32};
+use super::type_facts::Holds;
 use crate::grammar::{self, Kind, Section};
 use crate::ir::{Id, IdSet, Inst};
 
@@ -16,25 +17,8 @@ const EXCLUSIVE: [[Decoration; 2]; 3] = [
 ];
 
 fn may_repeat(kind: Decoration) -> bool {
-    use Decoration::*;
-    !matches!(
-        kind,
-        ArrayStride
-            | MatrixStride
-            | Offset
-            | Location
-            | Component
-            | Index
-            | Binding
-            | DescriptorSet
-            | BuiltIn
-            | SpecId
-            | Block
-            | BufferBlock
-            | RowMajor
-            | ColMajor
-            | InputAttachmentIndex
-    )
+    // From here on are the vendors' decorations, many of which are lists.
+    kind == Decoration::FuncParamAttr || kind >= Decoration::SIMTCallINTEL
 }
 
 fn is_for_members_only(kind: Decoration) -> bool {
@@ -288,18 +272,24 @@ impl Checker<'_> {
         let Some(variable) = self.variable(def) else { return Ok(()) };
         let class = variable.class;
         let is_allowed = match kind {
-            D::NonWritable => match class {
-                Function | Private => self.features.non_writable_function_and_private(),
-                UniformConstant => variable.data.is_none_or(|data| {
-                    let resource = self.module.def(self.types[data].element);
-                    resource.op() == Op::TypeTensorARM
-                        || resource.op() == Op::TypeImage && resource.word(5) != 1
-                }),
-                _ => matches!(class, Uniform | StorageBuffer),
-            },
+            D::NonWritable if matches!(class, Function | Private) => {
+                self.features.non_writable_function_and_private()
+            }
+            D::NonWritable | D::NonReadable => variable.data.is_none_or(|data| {
+                let resource = self.module.def(self.types[data].element);
+                match resource.op() {
+                    Op::TypeImage => resource.word(5) != 1,
+                    Op::TypeTensorARM => true,
+                    _ => {
+                        matches!(class, Uniform | StorageBuffer)
+                            && self.types[data].holds.contains(Holds::BLOCK)
+                    }
+                }
+            }),
+            D::Component => matches!(class, Input | Output),
             D::Index => class == Output || !self.features.is_vulkan(),
             _ if !self.features.is_vulkan() => true,
-            D::Location | D::Component => {
+            D::Location => {
                 matches!(class, Input | Output | TileImageEXT)
                     || (CallableDataKHR..=ShaderRecordBufferKHR).contains(&class)
                     || class > PhysicalStorageBuffer

@@ -6,8 +6,9 @@ use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op, 
 use super::checker::Checker;
 use super::error::{Checked, at};
 use super::functions::Summary;
+use super::images::has_implicit_lod;
 use super::pattern::{ANY, FLOAT, INT, INT32};
-use super::stages::{Stages, needs_derivatives};
+use super::stages::Stages;
 use super::variables::Variable;
 use crate::grammar::{self, Section};
 use crate::ir::{Id, Inst, InstId};
@@ -62,7 +63,7 @@ impl Checker<'_> {
                     "the mode is given twice"
                 );
                 modes.push((mode, handle));
-                self.check_mode_operands(inst, mode)
+                self.check_mode_operands(inst, mode, program.has_workgroup_size)
             })?;
         }
         let mut names = FxHashSet::default();
@@ -106,7 +107,7 @@ impl Checker<'_> {
         Ok(has_size)
     }
 
-    fn check_mode_operands(&self, inst: Inst<'_>, mode: ExecutionMode) -> Checked {
+    fn check_mode_operands(&self, inst: Inst<'_>, mode: ExecutionMode, has_workgroup_size: bool) -> Checked {
         use ExecutionMode::*;
         let takes_ids = inst.ids().nth(1).is_some();
         ensure!(
@@ -118,7 +119,10 @@ impl Checker<'_> {
                 ensure!(!self.features.is_vulkan(), "Vulkan does not have {mode:?}")
             }
             LocalSize => {
-                ensure!(!inst.operands()[2..].contains(&0), "the workgroup size must not have a zero")
+                ensure!(
+                    has_workgroup_size || !inst.operands()[2..].contains(&0),
+                    "the workgroup size must not have a zero"
+                )
             }
             LocalSizeId => {
                 ensure!(
@@ -128,7 +132,7 @@ impl Checker<'_> {
                 for id in inst.ids().skip(1) {
                     self.expect(id, INT.constant(), "each size")?;
                     ensure!(
-                        self.module.int_constant(id) != Some(0),
+                        has_workgroup_size || self.module.int_constant(id) != Some(0),
                         "the workgroup size must not have a zero"
                     );
                 }
@@ -281,7 +285,7 @@ impl Checker<'_> {
         );
         let groups = [ExecutionMode::DerivativeGroupQuadsKHR, ExecutionMode::DerivativeGroupLinearKHR];
         ensure!(
-            !needs_derivatives(op) || model == ExecutionModel::Fragment || entry.count(&groups) > 0,
+            !has_implicit_lod(op) || model == ExecutionModel::Fragment || entry.count(&groups) > 0,
             "in a {model:?} entry point, Op{name} needs one of the modes {groups:?}"
         );
         Ok(())
@@ -293,18 +297,6 @@ impl Checker<'_> {
             Stages::of_storage_class(class, is_vulkan).contains(Stages::of_model(model)),
             "a {model:?} entry point cannot use the {class:?} storage class"
         );
-        if !is_vulkan {
-            return Ok(());
-        }
-        let has = |decoration| self.is_decorated(variable.id, decoration);
-        ensure!(
-            !matches!(
-                class,
-                StorageClass::Uniform | StorageClass::UniformConstant | StorageClass::StorageBuffer
-            ) || has(Decoration::DescriptorSet) && has(Decoration::Binding)
-                || has(Decoration::BuiltIn),
-            "in Vulkan, a {class:?} variable that is used needs a DescriptorSet and a Binding"
-        );
-        self.check_builtin_use(variable, model)
+        if is_vulkan { self.check_builtin_use(variable, model) } else { Ok(()) }
     }
 }

@@ -11,6 +11,7 @@ use crate::ir::{ExtSet, Id, Inst, Type};
 
 const INTS32: Pattern = INTS.widths(&[32]);
 const SIZE: Pattern = INT.widths(&[32, 64]);
+const VECTOR: Pattern = NUMBER.only(Form::VECTOR);
 const HALF: Pattern = FLOAT.widths(&[16]);
 
 fn glsl(op: Glsl) -> Option<&'static Signature> {
@@ -69,15 +70,15 @@ fn opencl(op: Cl) -> Option<&'static Signature> {
         u_upsample | s_upsample => INTS.widths(&[16, 32, 64]), [INTS.tied(Tie::LANES).tied(Tie::OTHER_WIDTH), same_as(0)];
         bitselect => NUMBERS, [SAME];
         select => NUMBERS, [SAME, SAME, INTS.tied(Tie::SHAPE)];
-        vloadn => NUMBER.only(Form::VECTOR), [SIZE, COMPONENT.pointer(), UNCHECKED];
-        vstoren => declared_by(Op::TypeVoid), [NUMBER.only(Form::VECTOR), SIZE, SCALAR.tied_to(0, Tie::SCALAR).pointer()];
+        vloadn => VECTOR, [SIZE, COMPONENT.pointer(), UNCHECKED];
+        vstoren => declared_by(Op::TypeVoid), [VECTOR, SIZE, SCALAR.tied_to(0, Tie::SCALAR).pointer()];
         vload_half => FLOAT, [SIZE, HALF.pointer()];
         vload_halfn | vloada_halfn => FLOAT_VECTOR, [SIZE, HALF.pointer(), UNCHECKED];
         vstore_half | vstore_half_r => declared_by(Op::TypeVoid), [FLOAT.widths(&[32, 64]), SIZE, HALF.pointer(), UNCHECKED];
         vstore_halfn | vstore_halfn_r | vstorea_halfn | vstorea_halfn_r
             => declared_by(Op::TypeVoid), [FLOAT_VECTOR.widths(&[32, 64]), SIZE, HALF.pointer(), UNCHECKED];
-        shuffle => NUMBERS, [NUMBERS.tied(Tie::SCALAR), INTS.tied(Tie::SHAPE)];
-        shuffle2 => NUMBERS, [NUMBERS.tied(Tie::SCALAR), same_as(0), INTS.tied(Tie::SHAPE)];
+        shuffle => VECTOR, [VECTOR.tied(Tie::SCALAR), INTS.tied(Tie::SHAPE)];
+        shuffle2 => VECTOR, [VECTOR.tied(Tie::SCALAR), same_as(0), INTS.tied(Tie::SHAPE)];
         printf => INT32, [ANY.pointer(), UNCHECKED];
         prefetch => declared_by(Op::TypeVoid), [NUMBERS.pointer(), SIZE];
     }
@@ -114,10 +115,13 @@ impl Checker<'_> {
                     );
                 }
             }
-            (ExtSet::DebugPrintf, ..) if number == 1 => ensure!(
-                it.ids_from(0).next().is_some_and(|format| self.op_of(format) == Op::String),
-                "the format must be an OpString"
-            ),
+            (ExtSet::DebugPrintf, ..) if number == 1 => {
+                self.expect_result(it, declared_by(Op::TypeVoid))?;
+                ensure!(
+                    it.ids_from(0).next().is_some_and(|format| self.op_of(format) == Op::String),
+                    "the format must be an OpString"
+                );
+            }
             _ if set.is_debug_info() => self.expect_result(it, declared_by(Op::TypeVoid))?,
             _ => {}
         }

@@ -170,17 +170,10 @@ impl Checker<'_> {
                 );
             }
             Op::Switch => {
-                let mut literals: Vec<u64> = inst.cases().map(|(literal, _)| literal).collect();
-                ensure!(literals.len() <= 16_383, "a switch may have 16383 cases at most");
+                ensure!(inst.cases().count() <= 16_383, "a switch may have 16383 cases at most");
                 let selector = self.module.type_of(inst.id(0));
-                literals
-                    .iter()
-                    .try_for_each(|&literal| self.check_literal_extension(selector, literal as u32))?;
-                literals.sort_unstable();
-                ensure!(
-                    literals.windows(2).all(|pair| pair[0] != pair[1]),
-                    "two cases have the same literal"
-                );
+                inst.cases()
+                    .try_for_each(|(literal, _)| self.check_literal_extension(selector, literal as u32))?;
             }
             Op::LoopMerge => {
                 let control = LoopControl::from_bits_retain(inst.word(2));

@@ -128,7 +128,7 @@ impl Checker<'_> {
         use Op::*;
         let op = if it.op == SpecConstantOp { Op::from_u32(it.word(0)).unwrap_or(Nop) } else { it.op };
         let (info, is_extended) = (grammar::info(op), matches!(op, ExtInst | ExtInstWithForwardRefsKHR));
-        if def.op() == Label && info.names_code || is_extended && id == it.id(0) {
+        if def.op() == Label && info.names_code {
             return Ok(());
         }
         let set = if is_extended { self.module.ext_set(it.id(0)) } else { ExtSet::Unknown };
@@ -153,7 +153,9 @@ impl Checker<'_> {
             kind if grammar::info(kind).is_type => {
                 ensure!(info.is_type || takes_type(op), "{id} is a type, but a value is needed")
             }
-            _ if def.ty() == Id::NONE => ensure!(def.op() == AliasScopeListDeclINTEL, "{id} is not a value"),
+            _ if def.ty() == Id::NONE => {
+                ensure!(matches!(def.op(), ExtInstImport | AliasScopeListDeclINTEL), "{id} is not a value")
+            }
             _ => ensure!(
                 matches!(op, Store | CopyObject | FConvert | UConvert | SConvert),
                 "{id} has an 8- or 16-bit type that may only be loaded, stored, copied and converted in width, \

@@ -238,9 +238,10 @@ impl Checker<'_> {
         self.check_texel(it, does, image)?;
         self.check_image_kind(does, image)?;
         let coordinate = match does {
-            Does::EXPLICIT if self.features.has(Capability::Kernel) => NUMBERS,
+            Does::EXPLICIT => NUMBERS,
             _ if does.intersects(Does::SAMPLE) => FLOATS,
-            _ => INTS,
+            Does::FETCH => INTS,
+            _ => NUMBERS,
         };
         let is_face = image.dim == Dim::DimCube && does.intersects(Does::READ | Does::WRITE);
         let more = u32::from(image.is_arrayed && !is_face) + u32::from(does.contains(Does::PROJ));
@@ -278,7 +279,8 @@ impl Checker<'_> {
         };
         self.expect_type(texel, pattern, "the type of the texel")?;
         ensure!(
-            self.types[texel].scalar == image.texel || self.op_of(image.texel) == Op::TypeVoid,
+            self.types[texel].scalar == image.texel
+                || self.op_of(image.texel) == Op::TypeVoid && !does.contains(Does::DREF),
             "the components of the texel must have the image's sampled type"
         );
         Ok(())
@@ -335,10 +337,7 @@ impl Checker<'_> {
             "multisampled images, and only those, take the Sample operand"
         );
         ensure!(!mask.contains(I::LOD | I::GRAD), "Lod and Grad exclude each other");
-        ensure!(
-            !does.contains(Does::EXPLICIT) || mask.intersects(I::LOD | I::GRAD),
-            "an explicit level of detail needs Lod or Grad"
-        );
+
         let offsets = mask & (I::CONST_OFFSET | I::OFFSET | I::CONST_OFFSETS | I::OFFSETS);
         ensure!(offsets.bits().count_ones() <= 1, "there may be one kind of offset at most");
         ensure!(offsets.is_empty() || image.dim != Dim::DimCube, "a cube takes no offset");

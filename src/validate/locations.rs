@@ -31,7 +31,12 @@ impl Checker<'_> {
                 let has = |decoration| self.is_decorated(variable.id, decoration);
                 self.check_interpolation(model, variable)?;
                 let mut is_builtin = false;
-                for builtin in self.builtins_of(variable) {
+                for (builtin, member) in self.builtins_of(variable) {
+                    let block = self.types[variable.data.unwrap_or_default()].element;
+                    ensure!(
+                        member.is_none() || self.is_decorated(block, Decoration::Block),
+                        "a struct of built-ins must be a Block"
+                    );
                     ensure!(
                         builtins.insert((variable.class, builtin)),
                         "the entry point has {builtin:?} twice"
@@ -135,6 +140,10 @@ impl Checker<'_> {
                 }
                 _ => fail!("a value of type {ty} cannot have a location"),
             };
+            ensure!(
+                component == 0 || component + components <= 4,
+                "the components run past the end of the location"
+            );
             for slot in (4 * location + component..).take(components as usize) {
                 ensure!(
                     taken.insert((space, slot)),

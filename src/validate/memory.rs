@@ -31,20 +31,20 @@ impl Checker<'_> {
                 !self.types[it.ty].holds.contains(Holds::RUNTIME_ARRAY),
                 "a runtime array cannot be loaded"
             );
-            self.check_moved_type(it.ty)?;
+            self.check_moved_type(it.ty, class, &it.operands[1..])?;
             return self
                 .check_memory_operands(&it.operands[1..], Access { read: Some(class), written: None })
                 .map(drop);
         }
-        self.check_writable(it.id(0), class)?;
         if it.op == Op::Store {
+            self.check_writable(it.id(0), class)?;
             let ty = self.module.type_of(it.id(1));
             ensure!(
                 pointee.is_none_or(|pointee| pointee == ty),
                 "the object must have the type that the pointer points to"
             );
             ensure!(self.op_of(ty) != Op::TypeVoid, "a void value cannot be stored");
-            self.check_moved_type(ty)?;
+            self.check_moved_type(ty, class, &it.operands[2..])?;
             return self
                 .check_memory_operands(&it.operands[2..], Access { written: Some(class), read: None })
                 .map(drop);
@@ -52,9 +52,15 @@ impl Checker<'_> {
         self.check_copy(it, class, pointee)
     }
 
+    /// Checks that a value of type `ty` can be loaded from or stored to `class` with these memory operands.
     #[inline]
-    fn check_moved_type(&self, ty: Id) -> Checked {
+    fn check_moved_type(&self, ty: Id, class: StorageClass, memory: &[u32]) -> Checked {
         let facts = &self.types[ty];
+        ensure!(
+            class != StorageClass::PhysicalStorageBuffer
+                || matches!(*memory, [mask, alignment, ..] if mask & MemoryAccess::ALIGNED.bits() != 0 && alignment >= facts.width / 8),
+            "an access to PhysicalStorageBuffer must be Aligned, at least as its scalars are"
+        );
         ensure!(
             !facts.holds.intersects(Holds::LIMITED)
                 || facts.form.intersects(Form::SCALAR | Form::VECTOR | Form::MATRIX),
@@ -120,17 +126,10 @@ impl Checker<'_> {
         let mask = MemoryAccess::from_bits_retain(words.first().copied().unwrap_or(0));
         let mut classes = access.written.into_iter().chain(access.read);
         let mut parameters = words.iter().skip(1).copied();
-        if mask.contains(MemoryAccess::ALIGNED) {
-            ensure!(
-                parameters.next().is_some_and(u32::is_power_of_two),
-                "the alignment must be a power of two"
-            );
-        } else {
-            ensure!(
-                classes.clone().all(|class| class != PhysicalStorageBuffer),
-                "an access to PhysicalStorageBuffer must be Aligned"
-            );
-        }
+        ensure!(
+            !mask.contains(MemoryAccess::ALIGNED) || parameters.next().is_some_and(u32::is_power_of_two),
+            "the alignment must be a power of two"
+        );
         for (bit, name, pointer) in [
             (
                 MemoryAccess::MAKE_POINTER_AVAILABLE,

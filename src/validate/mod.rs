@@ -56,6 +56,9 @@ mod type_facts;
 mod types;
 mod variables;
 
+#[cfg(test)]
+mod tests;
+
 pub use error::ValidationError;
 pub use state::State;
 

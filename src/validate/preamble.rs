@@ -110,10 +110,11 @@ impl Checker<'_> {
                 Api::Vulkan,
                 Addresses | Linkage | Kernel | Vector16 | Float16Buffer | ImageBasic | ImageReadWrite
                 | ImageMipmap | Pipes | DeviceEnqueue | LiteralSampler | AtomicStorage | ImageRect
-                | SampledRect | GenericPointer | SubgroupDispatch | NamedBarrier | PipeStorage,
+                | SampledRect | GenericPointer | SubgroupDispatch | NamedBarrier | PipeStorage
+                | UniformDecoration,
             ) => false,
             (Api::OpenCl, DeviceEnqueue | GenericPointer | Groups | Pipes) => env >= TargetEnv::OpenCl2_0,
-            (Api::OpenCl, Matrix | Shader | Geometry | Tessellation) => false,
+            (Api::OpenCl, NamedBarrier | Matrix | Shader | Geometry | Tessellation) => false,
             _ => true,
         };
         ensure!(is_allowed, "{env} does not have the capability {capability:?}");

@@ -9,7 +9,7 @@ use spirv::{
 
 use super::checker::Checker;
 use super::error::Checked;
-use crate::grammar::{self, Kind, OpInfo, enumerants};
+use crate::grammar::{self, Flaw, Kind, OpInfo, enumerants};
 use crate::ir::Inst;
 use rspirv::dr::Operand as Value;
 
@@ -115,22 +115,25 @@ impl Checker<'_> {
     pub(super) fn check_opcode_and_enumerants(&self, info: &OpInfo, operands: &[u32]) -> Checked {
         self.check_opcode(info)?;
         let given = &info.operands[..info.operands.len().min(operands.len())];
-        if !given.iter().any(|operand| is_enumeration(operand.kind)) {
+        if !given.iter().any(|operand| is_enumeration(operand.kind) || operand.kind == Kind::LiteralString) {
             return Ok(());
         }
         let mut checked = Ok(());
-        // A value that stops the walk is visited first, and the reader has refused any other flaw.
-        _ = grammar::walk(info, operands, self.module.layout_context(info.op, operands), |operand| {
-            let (kind, word) = (operand.kind, operand.words[0]);
-            if checked.is_ok() && is_enumeration(kind) {
-                checked = if enumerants::is_mask(kind) {
-                    enumerants::bits(word).try_for_each(|bit| self.check_enumerant(kind, bit))
-                } else {
-                    self.check_enumerant(kind, word)
-                };
-            }
-        });
-        checked
+        let walked =
+            grammar::walk(info, operands, self.module.layout_context(info.op, operands), |operand| {
+                let (kind, word) = (operand.kind, operand.words[0]);
+                if checked.is_ok() && is_enumeration(kind) {
+                    checked = if enumerants::is_mask(kind) {
+                        enumerants::bits(word).try_for_each(|bit| self.check_enumerant(kind, bit))
+                    } else {
+                        self.check_enumerant(kind, word)
+                    };
+                }
+            });
+        checked?;
+        // The reader looks only at the last word of a string that ends an instruction.
+        ensure!(!matches!(walked, Err(Flaw::Excess(_))), "words follow the end of a string");
+        Ok(())
     }
 
     #[inline]

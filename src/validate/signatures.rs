@@ -12,7 +12,7 @@ const ALL_INTS: Pattern = INTS.or(Form::COOPERATIVE);
 const ALL_UINTS: Pattern = UINTS.or(Form::COOPERATIVE);
 const COOPERATIVE: Pattern = NUMBER.only(Form::COOPERATIVE);
 const VECTOR: Pattern = SCALAR.only(Form::VECTOR);
-const BALLOT: Pattern = UINT32.vector(4);
+const BALLOT: Pattern = UINT.vector(4);
 const VEC3: Pattern = FLOAT32.vector(3);
 const POINTER: Pattern = ANY.pointer();
 const SCENE: Pattern = declared_by(Op::TypeAccelerationStructureKHR);
@@ -74,7 +74,7 @@ pub(super) fn of(op: Op) -> Option<&'static Signature> {
         QuantizeToF16 => FLOATS.widths(&[32]), [SAME];
         SatConvertSToU | SatConvertUToS => INTS, [INTS.tied(Tie::LANES)];
         ConvertPtrToU => UINTS, [];
-        ConvertUToPtr => ANY, [INTS];
+
 
         // Composites
         VectorExtractDynamic => SCALAR, [VECTOR.tied(Tie::SCALAR), INT];
@@ -139,6 +139,7 @@ pub(super) fn of(op: Op) -> Option<&'static Signature> {
 
         // Ray tracing
         TraceRayKHR => ANY, [SCENE, INT32, INT32, INT32, INT32, INT32, VEC3, FLOAT32, VEC3, FLOAT32, POINTER];
+        ConvertUToAccelerationStructureKHR => SCENE, [];
         ExecuteCallableKHR => ANY, [UINT32, POINTER];
         ReportIntersectionKHR => BOOL, [FLOAT32, UINT32];
         RayQueryInitializeKHR => ANY, [QUERY, SCENE, INT32, INT32, VEC3, FLOAT32, VEC3, FLOAT32];

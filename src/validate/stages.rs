@@ -70,7 +70,9 @@ impl Stages {
             ExecuteCallableKHR => Self::TRACING | Self::CALLABLE,
             ReportIntersectionKHR => Self::INTERSECTION,
             IgnoreIntersectionKHR | TerminateRayKHR => Self::ANY_HIT,
-            _ if needs_derivatives(op) => Self::FRAGMENT | Self::WORKGROUP,
+            _ if (DPdx..=FwidthCoarse).contains(&op) || super::images::has_implicit_lod(op) => {
+                Self::FRAGMENT | Self::WORKGROUP
+            }
             _ => Self::all(),
         }
     }
@@ -123,10 +125,4 @@ impl Stages {
             _ => Self::all(),
         }
     }
-}
-
-/// Whether `op` reads values from neighbouring invocations.
-#[inline]
-pub(super) fn needs_derivatives(op: Op) -> bool {
-    (Op::DPdx..=Op::FwidthCoarse).contains(&op) || super::images::has_implicit_lod(op)
 }

@@ -89,6 +89,14 @@ impl<'m> Blocks<'m> {
         self.function.blocks[block as usize].merge(self.module).map(|merge| self.module.inst(merge))
     }
 
+    fn is_loop_header(self, block: BlockIndex) -> bool {
+        self.merge(block).is_some_and(|merge| merge.op() == Op::LoopMerge)
+    }
+
+    fn branches_to(self, source: BlockIndex, target: BlockIndex) -> bool {
+        self.terminator(source).targets().any(|label| label == self.label(target))
+    }
+
     /// Lays a fault on the block's merge instruction if it has one, and else on its terminator.
     fn blame(self, block: BlockIndex, check: impl FnOnce() -> Checked) -> Checked {
         let block = &self.function.blocks[block as usize];
@@ -115,6 +123,55 @@ impl Structure {
             for rank in 0..count {
                 let block = self.cfg.order()[rank];
                 blocks.blame(block, || step(self, blocks, block))?;
+            }
+        }
+        if count < self.cfg.len() { self.check_unreachable(blocks) } else { Ok(()) }
+    }
+
+    /// Blocks that nothing reaches are in no construct, but a cycle among them still needs a loop header.
+    fn check_unreachable(&self, blocks: Blocks<'_>) -> Checked {
+        let cfg = &self.cfg;
+        let dead = (0..cfg.len() as BlockIndex).filter(|&block| !cfg.is_reachable(block));
+        for header in dead.clone().filter(|&block| blocks.is_loop_header(block)) {
+            let target = blocks.merge(header).map(|merge| cfg.index(merge.id(1)));
+            if target.is_some_and(|target| cfg.is_reachable(target)) {
+                return blocks.blame(header, || fail!("the header must dominate its continue target"));
+            }
+        }
+        // For each block that has been met, whether it is on the stack.
+        let mut is_open = vec![None; cfg.len()];
+        let successors = |block| {
+            blocks
+                .merge(block)
+                .into_iter()
+                .flat_map(Inst::ids)
+                .chain(blocks.terminator(block).targets())
+                .map(|label| cfg.index(label))
+        };
+        for root in dead.clone().filter(|&block| cfg.predecessors(block).is_empty()).chain(dead) {
+            let mut stack = Vec::new();
+            if is_open[root as usize].is_none() {
+                is_open[root as usize] = Some(true);
+                stack.push((root, successors(root)));
+            }
+            while let Some((source, targets)) = stack.last_mut() {
+                let Some(target) = targets.find(|&target| !cfg.is_reachable(target)) else {
+                    is_open[*source as usize] = Some(false);
+                    stack.pop();
+                    continue;
+                };
+                match is_open[target as usize] {
+                    None => {
+                        is_open[target as usize] = Some(true);
+                        stack.push((target, successors(target)));
+                    }
+                    Some(true) if !blocks.is_loop_header(target) && blocks.branches_to(*source, target) => {
+                        return blocks.blame(*source, || {
+                            fail!("the back edge to {} must lead to a loop header", blocks.label(target))
+                        });
+                    }
+                    Some(_) => {}
+                }
             }
         }
         Ok(())
@@ -168,6 +225,10 @@ impl Structure {
                 loop_exits: Some([merge, target]),
                 ..nested
             };
+            ensure!(
+                target != block || blocks.branches_to(block, block),
+                "a header that is its own continue target must branch to itself"
+            );
             if target == block { continue_construct(body, block) } else { body }
         } else if terminator.op() == Op::Switch {
             for label in terminator.targets().filter(|&label| label != inst.id(0)) {
@@ -208,27 +269,33 @@ impl Structure {
         for label in merge.into_iter().flat_map(Inst::ids) {
             self.node(self.cfg.index(label)).is_declared = true;
         }
+        let is_latch = from.kind == Kind::Continue && blocks.branches_to(block, from.header);
+        self.node(from.header).back_edges += u32::from(is_latch);
         let mut new_targets = 0;
         for label in terminator.targets() {
             let target = self.cfg.index(label);
             if terminator.op() != Op::Branch {
                 new_targets += u32::from(!std::mem::replace(&mut self.node(target).is_declared, true));
             }
-            self.check_edge(blocks, block, target)?;
+            self.check_edge(blocks, block, target, is_latch)?;
         }
         let has_merge = merge.is_some_and(|merge| merge.op() == Op::SelectionMerge);
         ensure!(
             has_merge || terminator.op() != Op::Switch && new_targets < 2,
             "the selection must be structured: it needs an OpSelectionMerge"
         );
-        if from.kind == Kind::Continue && terminator.targets().any(|label| label == blocks.label(from.header))
-        {
-            self.node(from.header).back_edges += 1;
-        }
+
         Ok(())
     }
 
-    fn check_edge(&mut self, blocks: Blocks<'_>, source: BlockIndex, target: BlockIndex) -> Checked {
+    /// `is_latch` says whether `source` is the block with its loop's back edge.
+    fn check_edge(
+        &mut self,
+        blocks: Blocks<'_>,
+        source: BlockIndex,
+        target: BlockIndex,
+        is_latch: bool,
+    ) -> Checked {
         let (from, to) = (self.node(source).inner, self.node(target).outer);
         let label = blocks.label(target);
         if self.cfg.rank(target) <= self.cfg.rank(source) {
@@ -238,10 +305,9 @@ impl Structure {
             );
             return Ok(());
         }
-        let is_back_edge_block = from.kind == Kind::Continue
-            && blocks.terminator(source).targets().any(|label| label == blocks.label(from.header));
+
         let is_structured = match from.kind {
-            Kind::Continue if is_back_edge_block => from.merge == Some(target),
+            Kind::Continue if is_latch => from.merge == Some(target),
             _ if (from.kind, from.entry) == (to.kind, to.entry) => true,
             Kind::Continue => false,
             Kind::Switch if to.kind == Kind::Case => true,
@@ -276,7 +342,7 @@ impl Structure {
     /// Checks what can be said of a loop or a switch once all edges have been seen.
     fn check_header(&mut self, blocks: Blocks<'_>, block: BlockIndex) -> Checked {
         let (node, terminator) = (*self.node(block), blocks.terminator(block));
-        if blocks.merge(block).is_some_and(|merge| merge.op() == Op::LoopMerge) {
+        if blocks.is_loop_header(block) {
             ensure!(
                 node.back_edges == 1,
                 "a loop must have exactly one back edge, but this has {}",

@@ -19,8 +19,7 @@ impl Checker<'_> {
     fn settled(&self, id: Id, what: &str) -> Checked<Option<u32>> {
         self.expect(id, INT32, what)?;
         let value = self.module.int_constant(id).map(|value| value as u32);
-        let may_specialize =
-            self.features.has_any(&[Capability::CooperativeMatrixNV, Capability::CooperativeMatrixKHR]);
+        let may_specialize = self.features.has(Capability::CooperativeMatrixNV);
         ensure!(
             value.is_some() || !self.features.is_shader() || may_specialize && self.op_of(id).is_constant(),
             "in a shader, {what} ({id}) must be an OpConstant"
@@ -39,7 +38,7 @@ impl Checker<'_> {
         let Some(scope) = self.scope(id)? else { return Ok(()) };
         let is_allowed = match scope {
             Scope::Subgroup => true,
-            Scope::Workgroup => op == Op::ControlBarrier || !self.features.is_vulkan(),
+            Scope::Workgroup => op == Op::ControlBarrier || !self.features.is_shader(),
             _ => op == Op::ControlBarrier && !self.features.is_vulkan(),
         };
         ensure!(is_allowed, "the execution scope cannot be {scope:?}");
@@ -83,12 +82,8 @@ impl Checker<'_> {
             "only an atomic can be Volatile"
         );
         ensure!(op != Op::AtomicFlagClear || !acquires, "clearing a flag cannot acquire");
-        ensure!(
-            !has(S::SEQUENTIALLY_CONSISTENT)
-                || !(self.features.is_vulkan() || self.features.has(Capability::VulkanMemoryModel)),
-            "Vulkan has no SequentiallyConsistent order"
-        );
-        if self.features.is_vulkan() {
+        if self.features.is_vulkan() || self.features.has(Capability::VulkanMemoryModel) {
+            ensure!(!has(S::SEQUENTIALLY_CONSISTENT), "Vulkan has no SequentiallyConsistent order");
             ensure!(op != Op::AtomicLoad || !releases, "a load cannot release");
             ensure!(op != Op::AtomicStore || !acquires, "a store cannot acquire");
             ensure!(
@@ -115,6 +110,20 @@ impl Checker<'_> {
             _ => false,
         };
         ensure!(is_allowed, "an atomic cannot be in the {class:?} storage class");
+        if it.op == Op::AtomicCompareExchange && self.features.is_vulkan() {
+            let [equal, unequal] = [2, 3].map(|at| {
+                MemorySemantics::from_bits_retain(self.module.int_constant(it.id(at)).unwrap_or(0) as u32)
+            });
+            let weaker = if equal.intersects(MemorySemantics::ACQUIRE | MemorySemantics::ACQUIRE_RELEASE) {
+                MemorySemantics::ACQUIRE
+            } else {
+                MemorySemantics::empty()
+            };
+            ensure!(
+                weaker.contains(unequal & ORDERS),
+                "the order for a failed exchange may at most acquire, and only if the other does"
+            );
+        }
         let value = if it.op == Op::AtomicStore { self.facts_of(it.id(3)) } else { &self.types[it.ty] };
         let needed = match (it.op, value.width) {
             (Op::AtomicFAddEXT, 32) => Capability::AtomicFloat32AddEXT,

@@ -1,6 +1,6 @@
 //! What rules ask about a type, worked out once for each, so that no rule walks a type.
 
-use spirv::{Decoration, Op};
+use spirv::{Decoration, Op, StorageClass};
 
 use crate::analysis::{Decorations, Features};
 use crate::grammar;
@@ -41,6 +41,11 @@ bitflags::bitflags! {
         const BLOCK = 1 << 6;
         /// Something that `OpConstantNull` cannot be.
         const NO_NULL = 1 << 7;
+        /// A pointer into `StorageBuffer` storage.
+        const BUFFER_POINTER = 1 << 8;
+        const WORKGROUP_POINTER = 1 << 9;
+        /// A pointer into any other storage class but `PhysicalStorageBuffer`.
+        const OTHER_POINTER = 1 << 10;
         const LIMITED = Self::LIMITED_8.bits() | Self::LIMITED_16.bits();
     }
 }
@@ -118,8 +123,12 @@ impl TypeFacts {
             Op::TypeRuntimeArray => array(Holds::RUNTIME_ARRAY | Holds::NO_NULL),
             Op::TypeStruct => holding(inst.ids().map(|member| table[member].holds).collect()),
             Op::TypePointer | Op::TypeUntypedPointerKHR => {
-                let is_address = inst.word(0) == spirv::StorageClass::PhysicalStorageBuffer as u32;
-                holding(if is_address { Holds::NO_NULL } else { Holds::empty() })
+                holding(match StorageClass::from_u32(inst.word(0)) {
+                    Some(StorageClass::PhysicalStorageBuffer) => Holds::NO_NULL,
+                    Some(StorageClass::StorageBuffer) => Holds::BUFFER_POINTER,
+                    Some(StorageClass::Workgroup) => Holds::WORKGROUP_POINTER,
+                    _ => Holds::OTHER_POINTER,
+                })
             }
             Op::TypeEvent | Op::TypeDeviceEvent | Op::TypeReserveId | Op::TypeQueue | Op::TypeTensorARM => {
                 holding(Holds::OPAQUE)

@@ -39,9 +39,9 @@ impl<'m> Checker<'m> {
                     self.features.may_declare_int(width),
                     "no declared capability allows {width}-bit integers"
                 );
-                ensure!(signedness <= 1, "the signedness must be 0 or 1");
+                ensure!(signedness <= 1 || width != 32, "the signedness must be 0 or 1");
                 ensure!(
-                    signedness == 0 || !self.features.has(spirv::Capability::Kernel),
+                    signedness == 0 || width != 32 || !self.features.has(spirv::Capability::Kernel),
                     "the signedness must be 0 in a kernel"
                 );
             }

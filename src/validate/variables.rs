@@ -58,14 +58,20 @@ impl Checker<'_> {
         if let Some(initializer) = rest.next() {
             self.check_initializer(class, data, initializer)?;
         }
-        if let Some((held, _)) = self.pointer_type(data).filter(|&(held, _)| self.is_logical(held)) {
-            self.expect_variable_pointer(held)?;
-            ensure!(
-                matches!(class, Function | Private),
-                "only a Function or Private variable may hold a logical pointer"
-            );
-        }
         let holds = self.types[data].holds;
+        for (pointer, held) in [
+            (Holds::BUFFER_POINTER, StorageBuffer),
+            (Holds::WORKGROUP_POINTER, Workgroup),
+            (Holds::OTHER_POINTER, Private),
+        ] {
+            if holds.contains(pointer) && self.is_logical(held) {
+                self.expect_variable_pointer(held)?;
+                ensure!(
+                    matches!(class, Function | Private),
+                    "only a Function or Private variable may hold a logical pointer"
+                );
+            }
+        }
         ensure!(
             !holds.contains(Holds::COOPERATIVE) || matches!(class, Function | Private),
             "only a Function or Private variable may hold a cooperative matrix"
@@ -198,13 +204,26 @@ impl Checker<'_> {
                 || self.module.def(id).operands().len() == 1,
             "an imported variable cannot have an initializer"
         );
-        if self.features.is_vulkan() && matches!(class, Uniform | StorageBuffer | PushConstant) {
-            ensure!(
-                has(facts.element, Decoration::Block)
-                    != (class == Uniform && has(facts.element, Decoration::BufferBlock)),
-                "in Vulkan, the struct of a {class:?} variable must be a Block"
-            );
+        if !self.features.is_vulkan() {
+            return Ok(());
         }
+        ensure!(
+            !matches!(class, Uniform | UniformConstant | StorageBuffer)
+                || has(id, Decoration::DescriptorSet) && has(id, Decoration::Binding)
+                || has(id, Decoration::BuiltIn),
+            "in Vulkan, a {class:?} variable needs a DescriptorSet and a Binding"
+        );
+        ensure!(
+            matches!(class, Input | Output)
+                || !has(id, Decoration::Invariant) && !self.has_member_decorated(data, Decoration::Invariant),
+            "in Vulkan, only inputs and outputs can be Invariant"
+        );
+        ensure!(
+            !matches!(class, Uniform | StorageBuffer | PushConstant)
+                || facts.holds.contains(Holds::BLOCK)
+                    && (class == Uniform || !has(facts.element, Decoration::BufferBlock)),
+            "in Vulkan, the struct of a {class:?} variable must be a Block"
+        );
         Ok(())
     }
 

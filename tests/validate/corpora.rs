@@ -2,15 +2,14 @@
 //! the figures in docs/validation.md.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
 
 use proptest::prelude::Rng;
-use proptest::test_runner::{RngAlgorithm, TestRng};
+use proptest::test_runner::TestRng;
 use spirv_fold::Module;
-use spirv_fold::validate::validate;
 
-use crate::reference::Reference;
-use crate::{damage, external, options, verdict};
+use crate::mutator::Mutator;
+use crate::spirv_val::Reference;
+use crate::{damage, external, rules, seeded_rng, verdict};
 
 const ENVIRONMENTS: [&str; 4] =
     ["spv1.6", "vulkan1.3", "vulkan1.0", "vulkan1.2 --scalar-block-layout --allow-localsizeid"];
@@ -41,7 +40,7 @@ impl Kinds {
 #[test]
 #[ignore = "needs libSPIRV-Tools and the corpora"]
 fn real_modules_get_the_same_verdict() {
-    let (mut reference, mut wrong) = (Reference::new(), Kinds::default());
+    let (mut reference, mut wrong) = (Reference::start(), Kinds::default());
     for corpus in external::corpora() {
         let mut accepted = 0;
         for path in external::sample(corpus, if corpus == "llama" { 40 } else { 4 }) {
@@ -59,46 +58,6 @@ fn real_modules_get_the_same_verdict() {
         assert!(accepted > 0, "{}", wrong.list());
     }
     assert_eq!(wrong.count(), 0, "\n{}", wrong.list());
-}
-
-/// Changes one word of a module at a time.
-struct Mutator<'w> {
-    words: &'w [u32],
-    /// The offsets of the instructions, and the same by opcode.
-    starts: Vec<usize>,
-    by_opcode: Vec<Vec<usize>>,
-}
-
-impl<'w> Mutator<'w> {
-    fn new(words: &'w [u32]) -> Self {
-        let next = |&at: &usize| Some(at + (words[at] >> 16) as usize).filter(|&next| next < words.len());
-        let starts: Vec<usize> = std::iter::successors(Some(5), next).collect();
-        let mut by_opcode = BTreeMap::<u16, Vec<usize>>::new();
-        starts.iter().for_each(|&at| by_opcode.entry(words[at] as u16).or_default().push(at));
-        Mutator { words, starts, by_opcode: by_opcode.into_values().collect() }
-    }
-
-    /// The offset of a word, and another value for it. Half of the time, every opcode of the module
-    /// is as likely to be hit as any other, so that loads and names do not hide the rest.
-    fn change(&self, rng: &mut TestRng) -> (usize, u32) {
-        let mut below = |limit: usize| rng.next_u32() as usize % limit;
-        let starts = if below(2) == 0 { &self.starts } else { &self.by_opcode[below(self.by_opcode.len())] };
-        let start = starts[below(starts.len())];
-        let at = start + below((self.words[start] >> 16) as usize);
-        let (old, bound) = (self.words[at], self.words[3] as usize);
-        let nearby = old.wrapping_add(below(17) as u32).wrapping_sub(8);
-        let opcode = |opcode: u32| old & 0xffff_0000 | opcode & 0xffff;
-        let new = match (at == start, below(6)) {
-            (true, 0..3) => opcode(below(410) as u32),
-            (true, 3) => opcode(self.words[self.starts[below(self.starts.len())]]),
-            (true, _) => opcode(nearby),
-            (false, 0) => below(12) as u32,
-            (false, 1 | 2) => below(64) as u32,
-            (false, 3 | 4) => below(bound) as u32,
-            (false, _) => nearby,
-        };
-        if new == old { self.change(rng) } else { (at, new) }
-    }
 }
 
 #[derive(Default)]
@@ -130,6 +89,7 @@ impl Tally {
         for flags in environments.iter().cycle().take(count) {
             let ((at, new), mut mutant) = (mutator.change(rng), words.to_vec());
             mutant[at] = new;
+
             let place = || format!("{name} under {flags}, with word {at} = {new}");
             match (reference.verdict(&mutant, flags), verdict(&mutant, flags)) {
                 (None, _) => {}
@@ -150,11 +110,11 @@ impl Tally {
 #[test]
 #[ignore = "needs libSPIRV-Tools and the corpora"]
 fn mutants_get_the_same_verdict() {
-    let seed: u64 = std::env::var("SPIRV_FOLD_SEED").map_or(0, |seed| seed.parse().unwrap());
-    let mut rng = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
-    let (mut reference, mut tally) = (Reference::new(), Tally::default());
+    let mut rng = seeded_rng();
+    let (mut reference, mut tally) = (Reference::start(), Tally::default());
     // spirv-val's time grows with the module, so small ones get most of the mutants.
     let scale = if external::is_full() { 4 } else { 1 };
+
     for corpus in external::corpora() {
         let paths = external::corpus(corpus);
         for path in &paths {
@@ -170,6 +130,9 @@ fn mutants_get_the_same_verdict() {
                 tally.mutate(&mut reference, &mut rng, &path.display().to_string(), &words, count);
             }
         }
+    }
+    for (index, words) in rules::modules().iter().enumerate() {
+        tally.mutate(&mut reference, &mut rng, &format!("rule module {index}"), words, 1000 * scale);
     }
     for (index, words) in damage::modules().iter().enumerate() {
         tally.mutate(&mut reference, &mut rng, &format!("test module {index}"), words, 150 * scale);

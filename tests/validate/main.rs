@@ -4,10 +4,18 @@
 pub mod damage;
 #[path = "../support/external.rs"]
 pub mod external;
+#[path = "../support/spirv_val.rs"]
+pub mod spirv_val;
 
+mod command;
+mod control_flow;
 mod corpora;
-mod reference;
+mod features;
+mod mutator;
+mod robustness;
+mod rules;
 
+use proptest::test_runner::{RngAlgorithm, TestRng};
 use spirv_fold::Module;
 use spirv_fold::validate::{Options, validate};
 
@@ -32,4 +40,10 @@ fn options(flags: &str) -> Options {
         } = true;
     }
     options
+}
+
+/// The same numbers each time, unless `SPIRV_FOLD_SEED` asks for others.
+fn seeded_rng() -> TestRng {
+    let seed: u64 = std::env::var("SPIRV_FOLD_SEED").map_or(0, |seed| seed.parse().unwrap());
+    TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4))
 }

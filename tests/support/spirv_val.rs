@@ -26,6 +26,7 @@ static SERVER: LazyLock<PathBuf> = LazyLock::new(|| {
     program
 });
 
+/// The running library.
 pub struct Reference {
     server: Child,
     /// Earlier answers of this version of the library, by the hash of the request.
@@ -34,14 +35,15 @@ pub struct Reference {
 }
 
 impl Reference {
-    pub fn new() -> Self {
+    /// Starts it, compiling the program first.
+    pub fn start() -> Self {
         let version = external::tool("spirv-val").arg("--version").output().unwrap().stdout;
         let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("verdicts-{:x}", hash(version)));
         let entry =
             |line: &str| line.split_once(' ').and_then(|(key, text)| Some((key.parse().ok()?, text.into())));
         let known = fs::read_to_string(&path).unwrap_or_default().lines().filter_map(entry).collect();
         Reference {
-            server: start(),
+            server: spawn(),
             known,
             cache: File::options().create(true).append(true).open(path).unwrap(),
         }
@@ -67,7 +69,7 @@ impl Reference {
         BufReader::new(self.server.stdout.as_mut().unwrap()).read_line(&mut answer).unwrap();
         let Some((nanoseconds, message)) = answer.split_once(' ') else {
             assert_eq!(self.server.wait().unwrap().code(), None, "the server does not understand `{flags}`");
-            self.server = start();
+            self.server = spawn();
             return None;
         };
         Some((Duration::from_nanos(nanoseconds.parse().unwrap()), message.trim().chars().take(400).collect()))
@@ -81,7 +83,7 @@ impl Drop for Reference {
     }
 }
 
-fn start() -> Child {
+fn spawn() -> Child {
     Command::new(&*SERVER).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap()
 }
 
