@@ -7,7 +7,7 @@ use super::scope::{Parts, Scope, Seen};
 use super::{Names, header};
 use crate::binary::{self, ReadError};
 use crate::grammar::{self, Context, ExtSet, Flaw, Kind, Operand, names};
-use crate::ir::{Id, InstId, Module};
+use crate::ir::{Id, IdSet, InstId, Module};
 
 /// The column at which opcodes start.
 const INDENT: usize = 15;
@@ -19,7 +19,10 @@ const INDENT: usize = 15;
 /// If the words are not a header followed by whole instructions.
 pub fn disassemble(words: &[u32]) -> Result<String, ReadError> {
     let words = binary::native_words(words)?;
-    listing(&words, &Names::of_words(&words))
+    let mut names = Names::of_words(&words);
+    let (text, defined) = listing(&words, &names)?;
+    // A name keeps its number only through the comment on its definition.
+    Ok(if names.keep_only(&defined) { listing(&words, &names)?.0 } else { text })
 }
 
 /// As [`disassemble`], but with each id as its number.
@@ -28,23 +31,26 @@ pub fn disassemble(words: &[u32]) -> Result<String, ReadError> {
 ///
 /// If the words are not a header followed by whole instructions.
 pub fn disassemble_raw(words: &[u32]) -> Result<String, ReadError> {
-    listing(&binary::native_words(words)?, &Names::default())
+    listing(&binary::native_words(words)?, &Names::default()).map(|(text, _)| text)
 }
 
-fn listing(words: &[u32], names: &Names) -> Result<String, ReadError> {
+/// The text, and the ids that it defines with `%id =`.
+fn listing(words: &[u32], names: &Names) -> Result<(String, IdSet), ReadError> {
     const INFALLIBLE: &str = "a string takes any text";
     let mut out = String::with_capacity(words.len() * 12);
     header::write(words, &mut out).expect(INFALLIBLE);
-    let mut seen = Seen::default();
+    let (mut seen, mut defined) = (Seen::default(), IdSet::default());
     for inst in binary::instructions(words) {
         let (_, inst) = inst?;
         let printer = Printer { names, scope: &seen, bound: words[3].min(Id::MAX_BOUND), out: &mut out };
-        printer.line(inst).expect(INFALLIBLE);
+        if let Some(result) = printer.line(inst).expect(INFALLIBLE) {
+            defined.insert(result);
+        }
         if let Some(parts) = Parts::of(inst) {
             seen.note(parts);
         }
     }
-    Ok(out)
+    Ok((out, defined))
 }
 
 impl Module {
@@ -72,11 +78,14 @@ struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    fn line(mut self, words: &[u32]) -> fmt::Result {
-        match self.instruction(words, INDENT)? {
-            Some(result) if self.names.get(result).is_some() => writeln!(self.out, " ; {result}"),
-            _ => writeln!(self.out),
+    /// Prints a line, and gives the result that it has spelt.
+    fn line(mut self, words: &[u32]) -> Result<Option<Id>, fmt::Error> {
+        let spelt = self.instruction(words, INDENT)?;
+        match spelt {
+            Some(result) if self.names.get(result).is_some() => writeln!(self.out, " ; {result}")?,
+            _ => writeln!(self.out)?,
         }
+        Ok(spelt)
     }
 
     /// Prints an instruction by the grammar if it can, and gives the result that it has spelt.

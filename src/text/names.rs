@@ -12,7 +12,7 @@ use super::assemble::is_name_char;
 use super::scope::{Parts, Scope, Seen};
 use crate::binary;
 use crate::grammar::{self, Kind, names::enumerant_name};
-use crate::ir::Id;
+use crate::ir::{Id, IdSet};
 
 /// Each use repeats a name, and the names of types hold those of their parts, so they need a limit.
 const LONGEST: usize = 200;
@@ -47,6 +47,13 @@ impl Names {
 
     pub(super) fn get(&self, id: Id) -> Option<&str> {
         self.by_id.get(&id).map(String::as_str)
+    }
+
+    /// Lets all other ids go by their numbers, and says whether any of them had a name.
+    pub(super) fn keep_only(&mut self, ids: &IdSet) -> bool {
+        let before = self.by_id.len();
+        self.by_id.retain(|&id, _| ids.contains(id));
+        self.by_id.len() < before
     }
 
     fn give(&mut self, id: Id, wish: &str) {

@@ -66,6 +66,14 @@ fn nested_types_do_not_make_endless_names() {
 }
 
 #[test]
+fn named_ids_without_a_spelt_definition_keep_their_numbers() {
+    for text in ["OpName %7 \"undefined\"", "OpName %7 \"cut\"\nOpUnknown(21, 3) %7 !32\n%8 = OpUndef %7"] {
+        let words = assemble(text).unwrap();
+        assert_eq!(assemble(&disassemble(&words).unwrap()).unwrap(), words);
+    }
+}
+
+#[test]
 fn either_byte_order_is_listed() {
     let words = assemble(damage::UNUSUAL).unwrap();
     let swapped: Vec<u32> = words.iter().map(|word| word.swap_bytes()).collect();
