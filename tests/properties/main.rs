@@ -1,7 +1,7 @@
-//! Folded against unfolded, on generated modules and on those in `tests/cases`.
+//! Folded against unfolded, on generated modules.
 
-#[path = "../support/cases.rs"]
-pub mod cases;
+#[path = "../support/before_after.rs"]
+mod before_after;
 #[path = "../support/damage.rs"]
 pub mod damage;
 #[path = "../support/external.rs"]
@@ -13,3 +13,4 @@ pub mod oracle;
 
 mod folding;
 mod generator;
+mod regressions;

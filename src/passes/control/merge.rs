@@ -153,6 +153,10 @@ impl Merger {
         let (&terminator, body) = second.insts.split_last().expect("a block has a terminator");
         first.insts.extend_from_slice(body);
         first.insts.extend(loop_merge.into_iter().chain([terminator]));
+        // A continue construct that is down to one block may now join its header, which has had its turn.
+        if work.flow.structure.continue_of(block).is_some() {
+            self.wakes |= Steps::MERGE;
+        }
         self.states[next as usize].heir = block;
         self.states[block as usize].is_exit |= self.states[next as usize].is_exit;
     }

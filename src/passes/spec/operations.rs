@@ -197,7 +197,12 @@ fn replace_aliases(module: &mut Module, cx: &mut Context<'_>, inst: InstId, mut 
     let mut changed = module.map_ids(inst, |id| {
         let is_kept = kept != 0;
         kept -= usize::from(is_kept);
-        if is_kept { id } else { cx.changes.resolve(id) }
+        let value = if is_kept { id } else { cx.changes.resolve(id) };
+        // An earlier pass may have left this alias unused because the operand may not be that constant.
+        if value != id {
+            cx.changes.touch(value);
+        }
+        value
     });
     if cx.changes.has_alias(ty) {
         module.set_type(inst, cx.changes.resolve(ty));

@@ -112,6 +112,10 @@ fn select_by_constant(s: &Site<'_>, [condition, if_true, if_false]: [Id; 3]) -> 
     if condition.iter().all(|&lane| lane == condition[0]) {
         return s.forward(if condition[0] != 0 { if_true } else { if_false });
     }
+    if let [Some(if_true), Some(if_false)] = [if_true, if_false].map(|arm| Lanes::of(module, arm)) {
+        let lanes = condition.iter().zip(if_true.bits.iter().zip(&if_false.bits));
+        return s.lanes(lanes.map(|(&pick, (&a, &b))| if pick != 0 { a } else { b }).collect());
+    }
     let count = s.shape(s.ty)?.1 as u32;
     let picks = (0..count).zip(condition);
     if let (Some(if_true), Some(if_false)) = (Value::of(module, if_true), Value::of(module, if_false)) {
