@@ -111,7 +111,10 @@ impl<'a> Builder<'a> {
         ]);
         let rte = (ExecutionMode::RoundingModeRTE, Capability::RoundingModeRTE);
         let mode = if self.is_portable() { Some(rte) } else { mode };
-        let inputs = std::array::from_fn(|_| self.input_buffer());
+        // The last buffer has the floats that near-identities get wrong: -0, a NaN, a denormal, infinity.
+        let awkward = [0x8000_0000, self.choose.pick(&[0x7fc0_0000, 1, 0x7f80_0000])];
+        let mut inputs: [Vec<u32>; 3] = std::array::from_fn(|_| self.input_buffer());
+        inputs[2][6..8].copy_from_slice(&awkward);
         self.declare_buffer();
         let main = self.define_main();
 

@@ -44,7 +44,9 @@ impl Builder<'_> {
             _ if takes_scalar => BOOL,
             _ => return self.construct(ty),
         };
-        let (condition, first) = (self.operand(condition), self.operand(ty));
+        let condition =
+            if self.choose.one_in(4) { self.negation(condition) } else { self.operand(condition) };
+        let first = self.operand(ty);
         let second = if self.choose.one_in(8) { first } else { self.operand(ty) };
         self.op(Op::Select, ty, &[condition, first, second])
     }

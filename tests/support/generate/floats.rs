@@ -7,7 +7,7 @@ use spirv_fold::spirv::{GlslStd450Op as Gl, Op};
 
 use super::APPROXIMATE;
 use super::builder::{Builder, Id};
-use super::constants::float_format;
+use super::constants::{float_bits, float_format};
 use super::operands::Maker;
 use super::types::{F32, I32, Kind, Shape, Type, U32};
 
@@ -80,7 +80,19 @@ impl<'a> Builder<'a> {
     }
 
     fn arithmetic(&mut self, shape: Shape) -> Id {
-        let (op, operands) = (self.choose.pick(&[Op::FAdd, Op::FSub, Op::FMul]), self.pair(shape));
+        let op = self.choose.pick(&[Op::FAdd, Op::FSub, Op::FMul]);
+        let mut operands = if self.choose.one_in(2) {
+            // Zero or one, of either sign, against a value that is not known.
+            let size = float_bits(shape, if op == Op::FMul { 1.0 } else { 0.0 });
+            let sign = u64::from(self.choose.one_in(2)) << (shape.width - 1);
+            [self.unknown(&shape.into()), self.splat(shape, sign | size)]
+        } else {
+            self.pair(shape)
+        };
+        if self.choose.one_in(4) {
+            operands[0] = self.op(Op::FNegate, shape, &[operands[0]]);
+        }
+        operands.rotate_left(self.choose.below(2) as usize);
         self.op(op, shape, &operands)
     }
 

@@ -65,7 +65,8 @@ impl<'a> Builder<'a> {
             &[SDiv, SRem, SMod, IMul, SNegate],
         ]);
         let inner = if family.contains(&UDiv) { shape.of_kind(Kind::Unsigned) } else { shape };
-        let start = if self.leaves == Leaves::Any { Self::earlier } else { Self::constant };
+        let start =
+            if self.leaves == Leaves::Any && self.choose.one_in(3) { Self::earlier } else { Self::unknown };
         let mut links = vec![start(self, &inner.into())];
         for _ in 0..2 + self.choose.below(2) {
             let (op, last) = (self.choose.pick(family), links[links.len() - 1]);
@@ -154,7 +155,13 @@ impl<'a> Builder<'a> {
     fn of_another_width(&mut self, shape: Shape) -> Id {
         let widths: Vec<_> = [32, 16, 8, 64].into_iter().filter(|&width| width != shape.width).collect();
         let from = self.loosely(shape).of_width(self.choose.pick(&widths));
-        self.operand(from)
+        match self.choose.below(6) {
+            0 => self.operand(from),
+            1 => self.unknown(&from.into()),
+            2 => self.sign_convert(from),
+            3 if self.leaves != Leaves::Specialized => self.zero_convert(from),
+            _ => self.operand(from),
+        }
     }
 
     pub fn sign_convert(&mut self, shape: Shape) -> Id {
@@ -283,8 +290,9 @@ impl<'a> Builder<'a> {
         self.op(op, shape, &operands)
     }
 
-    fn negation(&mut self, shape: Shape) -> Id {
-        let operand = self.expression(&shape.into());
+    pub fn negation(&mut self, shape: Shape) -> Id {
+        let operand =
+            if self.choose.one_in(3) { self.operand(shape) } else { self.expression(&shape.into()) };
         self.op(Op::LogicalNot, shape, &[operand])
     }
 

@@ -44,7 +44,7 @@ impl<'a> Builder<'a> {
 
     /// Two operands, which are often a value and a constant, or one value twice.
     pub fn pair(&mut self, shape: Shape) -> [Id; 2] {
-        let first = self.operand(shape);
+        let first = if self.choose.one_in(4) { self.unknown(&shape.into()) } else { self.operand(shape) };
         match self.choose.below(12) {
             0..4 => [first, self.constant(&shape.into())],
             4 => [self.constant(&shape.into()), first],
@@ -113,6 +113,11 @@ impl<'a> Builder<'a> {
         self.among(&values, ty).unwrap_or_else(|| self.input(ty))
     }
 
+    /// An input, where the leaves allow one.
+    pub fn unknown(&mut self, ty: &Type) -> Id {
+        if self.leaves == Leaves::Any { self.input(ty) } else { self.operand(ty) }
+    }
+
     /// A value that the module cannot know.
     pub fn input(&mut self, ty: &Type) -> Id {
         let shape = match *ty {
@@ -124,8 +129,9 @@ impl<'a> Builder<'a> {
                 return self.op(Op::CompositeConstruct, ty, &members);
             }
         };
-        // Words 8 and 9 change as the module runs.
-        let index = 1 + self.choose.below(9);
+        // Words 6 and 7 are floats, and 8 and 9 change as the module runs.
+        let index =
+            if shape.kind == Kind::Float { 5 + self.choose.below(4) } else { 1 + self.choose.below(9) };
         let word = self.load_word(index);
         match shape.kind {
             Kind::Bool => {
