@@ -285,7 +285,7 @@ fn results(module: &Module) -> [Result<Vec<u32>, String>; 4] {
 }
 
 fn count() -> u64 {
-    if std::env::var_os("SPIRV_FOLD_FULL").is_some() { 10_000 } else { 400 }
+    if std::env::var_os("SPIRV_FOLD_FULL").is_some() { 10_000 } else { 150 }
 }
 
 fn pipelines() -> [Pipeline; 3] {

@@ -58,7 +58,9 @@ impl Writes {
                     regions |= written_by(work, memory, inst);
                 }
             }
-            if let Some(header) = structure.enclosing(block) {
+            if let Some(header) =
+                structure.enclosing(block).filter(|&header| cfg.rank(header) as usize >= first_loop)
+            {
                 self.cyclic[header as usize] |= regions;
             }
             self.cyclic[block as usize] = match is_repeated(block) {
