@@ -1,7 +1,7 @@
 //! Our passes by name, and the order in which the standard pipeline runs them.
 
 use super::settle::{self, Steps};
-use super::{Context, Error, Level, Options, dead, ids, inline, spec, split};
+use super::{Context, Error, Level, Options, dead, ids, inline, spec, split, strip};
 use crate::ir::Module;
 
 /// The passes that come with the library. Each keeps a valid module valid, so they can run in any
@@ -51,6 +51,14 @@ pub enum Builtin {
     RemoveDeadFunctions,
     /// Removes unused types, constants, and private and workgroup variables.
     RemoveDeadGlobals,
+    /// Removes unused constants alone. The workgroup size and those that can be specialized stay.
+    RemoveDeadConstants,
+    /// Takes out of each entry point's interface the variables that it does not use. They stay declared.
+    RemoveUnusedInterface,
+    /// Removes names, sources, lines and the debug instruction sets.
+    StripDebug,
+    /// Removes the non-semantic instruction sets, and HLSL's reflection decorations.
+    StripNonSemantic,
     /// Renumbers ids from one, without gaps.
     CompactIds,
 }
@@ -77,12 +85,16 @@ impl Builtin {
             Self::Optimize => "optimize",
             Self::RemoveDeadFunctions => "remove-dead-functions",
             Self::RemoveDeadGlobals => "remove-dead-globals",
+            Self::RemoveDeadConstants => "remove-dead-constants",
+            Self::RemoveUnusedInterface => "remove-unused-interface",
+            Self::StripDebug => "strip-debug",
+            Self::StripNonSemantic => "strip-nonsemantic",
             Self::CompactIds => "compact-ids",
         }
     }
 
-    /// The passes that `options` ask for.
-    pub(super) fn standard(options: &Options) -> impl Iterator<Item = Builtin> {
+    /// The passes that `options` ask for, which [`Pipeline::new`](super::Pipeline::new) runs.
+    pub fn standard(options: &Options) -> impl Iterator<Item = Builtin> + use<> {
         use Builtin::*;
         let optimize = (options.level != Level::Fold).then_some(Optimize);
         // Aggregates can only be split before they are promoted, and splitting may grow the code.
@@ -121,11 +133,15 @@ impl Builtin {
 
     fn run_on_module(self, module: &mut Module, cx: &mut Context<'_>) -> Result<super::Changed, Error> {
         Ok(match self {
-            Self::Specialize => spec::freeze(module, cx)?,
+            Self::Specialize => spec::freeze(module, cx, cx.specialization)?,
             Self::FoldSpecConstants => spec::fold_operations(module, cx)?,
             Self::LocalizePrivate => split::localize_private_variables(module, cx),
             Self::RemoveDeadFunctions => dead::remove_functions(module),
             Self::RemoveDeadGlobals => dead::remove_globals(module, cx),
+            Self::RemoveDeadConstants => dead::remove_constants(module, cx),
+            Self::RemoveUnusedInterface => dead::remove_interface_variables(module),
+            Self::StripDebug => strip::debug(module, cx),
+            Self::StripNonSemantic => strip::non_semantic(module, cx),
             Self::CompactIds => ids::compact_pass(module, cx),
             _ => unreachable!("{self:?} works on one function at a time"),
         })

@@ -15,6 +15,8 @@ pub struct Context<'a> {
     pub(crate) registry: &'a Registry,
     pub(crate) options: &'a Options,
     pub(super) specialization: &'a Specialization,
+    /// Whether the caller has set or frozen anything yet, and so answers for a bad size.
+    pub(super) is_specialized: bool,
     pub(crate) env: Environment,
     pub(super) notes: Notes,
     pub(super) changes: Changes,
@@ -41,6 +43,7 @@ impl<'a> Context<'a> {
             registry,
             options,
             specialization: &options.specialization,
+            is_specialized: false,
             env,
             notes: Notes::new(options.explain),
             changes: Changes::new(module),

@@ -28,6 +28,7 @@ mod select;
 mod settle;
 mod spec;
 mod split;
+mod strip;
 mod unroll;
 mod values;
 mod verify;

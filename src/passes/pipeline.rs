@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::verify::Verifier;
-use super::{Builtin, Context, Error, Options, Report, dead, ids};
+use super::{Builtin, Context, Error, Options, Report, Specialization, dead, ids, spec};
 use crate::fold::Registry;
 use crate::ir::Module;
 
@@ -61,6 +61,7 @@ pub trait Pass: Send + Sync {
 enum Stage {
     /// Keeps the context up to date, and records its own statistics.
     Builtin(Builtin),
+    Specialize(Specialization),
     Other(Arc<dyn Pass>),
 }
 
@@ -88,6 +89,12 @@ impl Pipeline {
     /// Adds one of our passes.
     pub fn then(mut self, pass: Builtin) -> Self {
         self.stages.push(Stage::Builtin(pass));
+        self
+    }
+
+    /// Adds [`Builtin::Specialize`] with `values` in place of those in the options.
+    pub fn then_specialize(mut self, values: Specialization) -> Self {
+        self.stages.push(Stage::Specialize(values));
         self
     }
 
@@ -127,6 +134,7 @@ impl Pipeline {
             if let Some((failure, mut before)) = cx.verifier.take_failure().zip(before) {
                 let mut closer = Context::new(&before, cx.registry, cx.options);
                 (closer.specialization, closer.verifier) = (cx.specialization, cx.verifier.closer());
+                closer.is_specialized = cx.is_specialized;
                 stage.run(&mut before, &mut closer)?;
                 return Err(closer.verifier.take_failure().unwrap_or(failure));
             }
@@ -156,6 +164,9 @@ impl Stage {
     fn run(&self, module: &mut Module, cx: &mut Context<'_>) -> Result<(), Error> {
         match self {
             Stage::Builtin(pass) => pass.run(module, cx)?,
+            Stage::Specialize(values) => {
+                _ = cx.try_measure(self.name(), |cx| spec::freeze(module, cx, values))?
+            }
             Stage::Other(pass) => {
                 tidy(module, cx);
                 if cx.try_measure(pass.name(), |cx| pass.run(module, cx))?.any() {
@@ -169,6 +180,7 @@ impl Stage {
     fn name(&self) -> &str {
         match self {
             Stage::Builtin(pass) => pass.name(),
+            Stage::Specialize(_) => Builtin::Specialize.name(),
             Stage::Other(pass) => pass.name(),
         }
     }

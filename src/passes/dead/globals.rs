@@ -22,7 +22,19 @@ pub(in crate::passes) fn remove_functions(module: &mut Module) -> Changed {
 
 /// Removes the globals that nothing uses and that are no part of the module's interface.
 pub(in crate::passes) fn remove_globals(module: &mut Module, cx: &mut Context<'_>) -> Changed {
+    sweep(module, cx, Live::in_functions(module, true))
+}
+
+/// As [`remove_globals`], but all types and variables stay.
+pub(in crate::passes) fn remove_constants(module: &mut Module, cx: &mut Context<'_>) -> Changed {
     let mut live = Live::in_functions(module, true);
+    let others = module.insts_in(Section::Globals).filter(|inst| !inst.op().is_constant());
+    others.for_each(|inst| _ = live.ids.insert(inst.result()));
+    sweep(module, cx, live)
+}
+
+/// Removes the globals that neither the module's roots nor those in `live` lead to.
+fn sweep(module: &mut Module, cx: &mut Context<'_>, mut live: Live) -> Changed {
     let before = module.globals().len();
     live.mark_roots(module);
     live.mark_globals(module);

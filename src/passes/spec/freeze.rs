@@ -6,14 +6,19 @@ use super::sizes;
 use super::values::Assignment;
 use crate::grammar::Section;
 use crate::ir::{Id, IdSet, Module};
-use crate::passes::{Changed, Context, Error};
+use crate::passes::{Changed, Context, Error, Specialization};
 
 /// Sets and freezes what the caller has asked for. Each constant keeps its id and its name.
-pub(in crate::passes) fn freeze(module: &mut Module, cx: &mut Context<'_>) -> Result<Changed, Error> {
-    if cx.specialization.is_empty() {
+pub(in crate::passes) fn freeze(
+    module: &mut Module,
+    cx: &mut Context<'_>,
+    values: &Specialization,
+) -> Result<Changed, Error> {
+    if values.is_empty() {
         return Ok(Changed::NOTHING);
     }
-    let resolved = cx.specialization.resolve(module, &cx.env.decorations)?;
+    cx.is_specialized = true;
+    let resolved = values.resolve(module, &cx.env.decorations)?;
     for id in resolved.unused {
         cx.warn(format!("the module has no specialization constant with SpecId {id}"));
     }

@@ -103,7 +103,7 @@ impl Sweep<'_, '_> {
                 module.push_global(module.def_id(operation));
                 self.cx.notes.left(operation, Left::BadSize);
             }
-            if !self.cx.specialization.is_empty() {
+            if self.cx.is_specialized {
                 self.cx.empty_arrays.push(EmptyArray { inst, length });
             }
         }
@@ -160,7 +160,7 @@ impl Sweep<'_, '_> {
                 _ => return None,
             };
         // Without the caller's doing, a valid module must not become an error.
-        if self.cx.specialization.is_empty()
+        if !self.cx.is_specialized
             && module.int_value(value).is_some_and(|size| size < 1)
             && sizes::workgroup_dimensions(module).contains(&id)
         {
