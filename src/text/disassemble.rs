@@ -25,6 +25,17 @@ pub fn disassemble(words: &[u32]) -> Result<String, ReadError> {
     Ok(if names.keep_only(&defined) { listing(&words, &names)?.0 } else { text })
 }
 
+/// A module before and after passes, as assembly in which an id has the same name in both, for a diff.
+///
+/// # Errors
+///
+/// As for [`disassemble`].
+pub fn disassemble_pair(before: &[u32], after: &[u32]) -> Result<[String; 2], ReadError> {
+    let (before, after) = (binary::native_words(before)?, binary::native_words(after)?);
+    let names = Names::of_words(&before).with_words(&after);
+    Ok([listing(&before, &names)?.0, listing(&after, &names)?.0])
+}
+
 /// As [`disassemble`], but with each id as its number.
 ///
 /// # Errors

@@ -27,7 +27,7 @@ mod symbols;
 
 pub use assemble::Assembly;
 pub use decode::{DecodeError, decode};
-pub use disassemble::{disassemble, disassemble_raw};
+pub use disassemble::{disassemble, disassemble_pair, disassemble_raw};
 pub use error::AssembleError;
 pub(crate) use names::Names;
 

@@ -28,7 +28,12 @@ pub(crate) struct Names {
 impl Names {
     /// The names for `words`, which have a header and are in the host's byte order.
     pub fn of_words(words: &[u32]) -> Self {
-        let (mut names, mut seen) = (Names::default(), Seen::default());
+        Names::default().with_words(words)
+    }
+
+    /// These names, and those that `words` give to other ids.
+    pub(super) fn with_words(self, words: &[u32]) -> Self {
+        let (mut names, mut seen) = (self, Seen::default());
         for parts in binary::instructions(words).flatten().filter_map(|(_, inst)| Parts::of(inst)) {
             if let Some((id, name)) = names.offer(parts, &seen) {
                 names.give(id, &name);
