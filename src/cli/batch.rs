@@ -31,8 +31,10 @@ pub fn find_modules(folder: &Path, except: Option<&Path>) -> Result<Vec<PathBuf>
             modules.push(next);
             continue;
         };
-        for path in entries.iter().map(fs::DirEntry::path) {
-            if path.is_dir() {
+        for entry in entries {
+            let path = entry.path();
+            // The listing tells a plain file, which saves a call for each before any thread can start.
+            if !entry.file_type().is_ok_and(|kind| kind.is_file()) && path.is_dir() {
                 let real = path.canonicalize().in_file(&path)?;
                 if !trail.contains(&real) && except.as_ref() != Some(&real) {
                     pending.push((path, [&trail[..], &[real]].concat()));

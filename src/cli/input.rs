@@ -35,6 +35,11 @@ impl Input {
     }
 
     /// The assembly, if that is what the file holds.
+    pub fn text(&self) -> Option<&str> {
+        self.text.as_deref()
+    }
+
+    /// As [`Input::text`].
     pub fn into_text(self) -> Option<String> {
         self.text
     }

@@ -3,9 +3,12 @@
 //! A subcommand is a file with an `Args` struct and a `run` function, and two lines in this one.
 //! Results go to standard output, and messages to standard error.
 
+mod arguments;
 mod assemble;
 mod batch;
 mod check;
+mod completions;
+mod diff;
 mod disassemble;
 mod failure;
 mod fold;
@@ -19,14 +22,14 @@ mod run;
 mod shrink;
 mod spec;
 mod specs;
+mod steps;
 mod table;
 mod tool;
 mod validate;
 
 use std::process::ExitCode;
 
-use clap::error::{ContextKind, ErrorKind};
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -34,12 +37,18 @@ Examples:
   spirv-fold in.spv -o out.spv --spec 0=64 --spec FOG=false --freeze-spec-const
   spirv-fold shaders -o folded --stats
   spirv-fold in.spv -o - --explain | spirv-fold dis -
+  spirv-fold in.spv --spec FOG=false --diff
+
+As in place of spirv-opt:
+  spirv-fold -Os --strip-debug --target-env=vulkan1.3 in.spv -o out.spv
+  spirv-fold --set-spec-const-default-value \"0:64 1:true\" --freeze-spec-const -O in.spv -o out.spv
+  spirv-fold -Oconfig=passes.cfg in.spv -o out.spv    (reads flags from a file)
 
 Exit status: 0 done, 1 bad input, 2 bad usage.";
 
 #[derive(Parser)]
 #[command(version, about, after_help = EXAMPLES, arg_required_else_help = true)]
-#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true, args_override_self = true)]
 #[command(override_usage = "spirv-fold [OPTIONS] <IN> -o <OUT>\n       spirv-fold <COMMAND> ...")]
 struct Cli {
     #[command(subcommand)]
@@ -71,23 +80,21 @@ enum Command {
     Shrink(shrink::Args),
     /// Optimize many variants, and save those that go wrong
     Fuzz(fuzz::Args),
-}
-
-/// clap takes any stray word for a subcommand, though a misspelt one or a second input is likelier.
-fn clarify(error: clap::Error) -> clap::Error {
-    match (error.kind(), error.get(ContextKind::InvalidSubcommand)) {
-        (ErrorKind::ArgumentConflict, Some(word)) => Cli::command().error(
-            ErrorKind::UnknownArgument,
-            format!("unexpected argument '{word}': give one input, or start with one of the commands"),
-        ),
-        _ => error,
-    }
+    /// Print a script that completes these commands and flags in a shell
+    Completions(completions::Args),
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::try_parse().unwrap_or_else(|error| clarify(error).exit());
-    let outcome = cli.command.map_or_else(
-        || fold::run(&cli.fold),
+    dispatch().unwrap_or_else(|failure| failure.report())
+}
+
+fn dispatch() -> failure::Result {
+    let mut parser = Cli::command();
+    let matches = parser.try_get_matches_from_mut(arguments::expanded(&parser)?);
+    let matches = matches.unwrap_or_else(|error| arguments::clarify(&mut parser, error).exit());
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    cli.command.map_or_else(
+        || fold::run(&cli.fold, &matches),
         |command| match command {
             Command::As(args) => assemble::run(&args),
             Command::Dis(args) => disassemble::run(&args),
@@ -99,7 +106,7 @@ pub fn main() -> ExitCode {
             Command::Replay(args) => replay::run(&args),
             Command::Shrink(args) => shrink::run(&args),
             Command::Fuzz(args) => fuzz::run(&args),
+            Command::Completions(args) => completions::run(&args, &mut Cli::command()),
         },
-    );
-    outcome.unwrap_or_else(|failure| failure.report())
+    )
 }

@@ -1,9 +1,11 @@
-//! What the main command says about its work: errors, warnings, `--explain`, `--stats` and `--json`.
+//! What the main command says about its work: errors, warnings, `--explain`, `--diff`, `--stats` and `--json`.
 
+use std::fmt::Display;
 use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use console::Style;
 use serde_json::{Value, json};
 use spirv_fold::Report;
 use spirv_fold::ir::Id;
@@ -11,8 +13,8 @@ use spirv_fold::passes::{Explanation, Location, PassStats, Warning};
 use spirv_fold::text::Assembly;
 
 use super::failure::{self, Failure, Result};
-use super::output;
 use super::table::{Align, Table};
+use super::{diff, output};
 
 #[derive(clap::Args)]
 pub struct Reporting {
@@ -21,8 +23,16 @@ pub struct Reporting {
     pub explain: bool,
 
     /// Show sizes, and counts and time per pass
-    #[arg(long)]
+    #[arg(long, visible_alias = "time-report")]
     pub stats: bool,
+
+    /// Show before and after as a diff of assembly
+    #[arg(long)]
+    pub diff: bool,
+
+    /// Show the assembly before each pass and after the last
+    #[arg(long)]
+    pub print_all: bool,
 
     /// Report in JSON on standard output, one line for each module
     #[arg(long)]
@@ -50,13 +60,14 @@ pub struct Folded {
     pub report: Report,
     /// The input, if it was assembly, whose names mean more to its author than ids do.
     pub assembly: Option<String>,
+    pub diff: Option<String>,
 }
 
 /// Reports on each module in turn, and then on all of them.
 pub struct Reporter<'a> {
     options: &'a Reporting,
     is_folder: bool,
-    /// Whether the module goes to standard output, so that JSON must not.
+    /// Whether the module goes to standard output, so that JSON and diffs must not.
     is_stdout_taken: bool,
     folded: usize,
     failed: usize,
@@ -91,11 +102,22 @@ impl<'a> Reporter<'a> {
                 self.status = failure.report();
             }
         }
-        if !self.options.json {
-            outcome.iter().for_each(|folded| self.in_words(path, folded));
-        } else if self.is_stdout_taken {
-            output::message(self.in_json(path, &outcome));
-        } else if let Err(failure) = output::print(self.in_json(path, &outcome)) {
+        if self.options.json {
+            self.print(self.in_json(path, &outcome));
+        } else if let Ok(folded) = &outcome {
+            self.in_words(path, folded);
+            if let Some(diff) = folded.diff.as_deref().filter(|diff| !diff.is_empty()) {
+                let stream = if self.is_stdout_taken { Style::new().for_stderr() } else { Style::new() };
+                self.print(diff::coloured(diff, &stream));
+            }
+        }
+    }
+
+    /// Writes a result to standard output, unless the module goes there.
+    fn print(&mut self, result: impl Display) {
+        if self.is_stdout_taken {
+            output::message(result);
+        } else if let Err(failure) = output::print(result) {
             self.status = failure.report();
         }
     }
@@ -128,7 +150,7 @@ impl<'a> Reporter<'a> {
         }
     }
 
-    fn in_words(&self, path: &Path, Folded { before, after, report, assembly }: &Folded) {
+    fn in_words(&self, path: &Path, Folded { before, after, report, assembly, .. }: &Folded) {
         let file = failure::name(path);
         let has_notes = !(report.warnings().is_empty() && report.explanations().is_empty());
         let assembly = assembly.as_deref().filter(|_| has_notes).and_then(|text| Assembly::new(text).ok());
@@ -151,7 +173,7 @@ impl<'a> Reporter<'a> {
 
     fn in_json(&self, path: &Path, outcome: &Result<Folded>) -> Value {
         let file = path.to_string_lossy();
-        let Folded { before, after, report, .. } = match outcome {
+        let Folded { before, after, report, diff, .. } = match outcome {
             Ok(folded) => folded,
             Err(failure) => return json!({ "file": file, "error": failure.to_string() }),
         };
@@ -159,6 +181,9 @@ impl<'a> Reporter<'a> {
         let mut object = json!({ "file": file, "before": before, "after": after, "warnings": warnings });
         if self.options.explain {
             object["explanations"] = report.explanations().iter().map(explanation_json).collect();
+        }
+        if let Some(diff) = diff {
+            object["diff"] = diff.as_str().into();
         }
         if self.options.stats {
             object["passes"] = report.passes().iter().map(pass_json).collect();

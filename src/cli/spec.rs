@@ -14,7 +14,12 @@ pub struct Specs {
 
 impl Specs {
     pub fn specialization(&self) -> Specialization {
-        self.values.iter().cloned().fold(Specialization::new(), |all, (key, value)| all.set(key, value))
+        self.over(Specialization::new())
+    }
+
+    /// `others`, and these values, which prevail.
+    pub fn over(&self, others: Specialization) -> Specialization {
+        self.values.iter().cloned().fold(others, |all, (key, value)| all.set(key, value))
     }
 }
 

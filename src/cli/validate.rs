@@ -26,24 +26,6 @@ pub struct Args {
     rules: Rules,
 }
 
-/// `--validate` on the main command, with the flags that it heeds.
-#[derive(clap::Args)]
-#[command(next_help_heading = "Validation")]
-pub struct Validation {
-    /// Check that the input and the output are valid, and write nothing if either is not
-    #[arg(long)]
-    validate: bool,
-
-    #[command(flatten)]
-    rules: Rules,
-}
-
-impl Validation {
-    pub fn rules(&self) -> Option<&Rules> {
-        self.validate.then_some(&self.rules)
-    }
-}
-
 /// The flags that choose what is valid. They are spirv-val's.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Validation")]
@@ -78,7 +60,7 @@ pub struct Rules {
 }
 
 impl Rules {
-    fn options(&self) -> Options {
+    pub fn options(&self) -> Options {
         let mut options = Options::new(self.target_env);
         options.relax_block_layout = self.relax_block_layout;
         options.scalar_block_layout = self.scalar_block_layout;

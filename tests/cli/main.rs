@@ -5,7 +5,10 @@ pub mod external;
 pub mod sandbox;
 
 mod corpus;
+mod diff;
 mod files;
 mod fold;
 mod folders;
+mod glslang;
+mod spirv_opt;
 mod text;

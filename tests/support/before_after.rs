@@ -148,7 +148,8 @@ fn assemble(declarations: &str, code: &str) -> Result<Module, String> {
     let (main, rest) = code.split_at(code.find("OpFunctionEnd").unwrap_or(code.len()));
     let (variables, body): (Vec<&str>, Vec<&str>) =
         main.lines().partition(|line| line.contains("= OpVariable"));
-    let inputs = declarations.lines().filter(|line| line.contains("= OpVariable") && line.ends_with(" Input"));
+    let inputs =
+        declarations.lines().filter(|line| line.contains("= OpVariable") && line.ends_with(" Input"));
     let interface: String = inputs.map(|line| format!(" {}", line.split(' ').next().unwrap())).collect();
     let prelude = PRELUDE.replace("\"main\"", &format!("\"main\"{interface}"));
     let text = format!(
