@@ -75,6 +75,8 @@ pub struct Context<'m> {
     pub(super) facts: Facts,
     /// The ids from here on were added by transformations.
     first_added: Id,
+    /// Whether the module came with a volatile load or store.
+    pub(super) had_volatile: bool,
     index: Index,
     is_valid: OnceCell<bool>,
 }
@@ -82,9 +84,11 @@ pub struct Context<'m> {
 impl<'m> Context<'m> {
     /// Starts on `module`, with no facts.
     pub fn new(module: &'m mut Module) -> Self {
+        let had_volatile = module.volatile_accesses().next().is_some();
         let (features, index) = (Features::new(module), Index::new(module));
         Context {
             first_added: Id(module.bound()),
+            had_volatile,
             module,
             features,
             facts: Facts::default(),

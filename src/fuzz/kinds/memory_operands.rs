@@ -25,7 +25,9 @@ impl Rewrite for SetMemoryOperandsMask {
             let index =
                 if is_copy(inst.op()) && cx.features.two_memory_operands() { pick.below(2) } else { 0 };
             let old = masks(inst, index)?.1[index as usize][0];
-            let mask = pick.one_of([old ^ NONTEMPORAL, old | VOLATILE, (old | VOLATILE) ^ NONTEMPORAL])?;
+            let choices = [old ^ NONTEMPORAL, old | VOLATILE, (old | VOLATILE) ^ NONTEMPORAL];
+            // Where there are volatile accesses, `check` takes one more for a difference.
+            let mask = if cx.had_volatile { choices[0] } else { pick.one_of(choices)? };
             Some(Self { instruction: cx.describe(point), index, mask })
         })
     }

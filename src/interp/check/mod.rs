@@ -10,6 +10,7 @@ mod search;
 mod trace;
 mod trial;
 mod variants;
+mod volatile;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -87,6 +88,7 @@ impl CheckOptions {
 ///
 /// If the specialization values do not fit `a`.
 pub fn check(a: &Module, b: &Module, options: &CheckOptions) -> Result<Comparison, SpecError> {
+    let b = &*volatile::as_volatile_as(a, b);
     let sides = [&Side::new(a), &Side::new(b)];
     let mut session = Session {
         sides,
