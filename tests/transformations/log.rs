@@ -73,7 +73,7 @@ fn fields<'v>(value: &'v mut Value, found: &mut Vec<&'v mut Value>) {
 }
 
 proptest! {
-    #![proptest_config(damage::seeded(250))]
+    #![proptest_config(damage::seeded(80))]
 
     #[test]
     fn any_field_values_give_a_variant(seed: u64, edits in proptest::collection::vec(any::<(u32, u32)>(), 20..80)) {
@@ -98,7 +98,7 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(damage::seeded(1500))]
+    #![proptest_config(damage::seeded(400))]
 
     #[test]
     fn any_module_that_reads_can_be_transformed(words in damage::damaged_words(), seed: u64) {

@@ -1,9 +1,15 @@
 //! Transformations, their log, and the commands around them.
 
+#[path = "../support/cases.rs"]
+pub mod cases;
 #[path = "../support/damage.rs"]
 pub mod damage;
 #[path = "../support/external.rs"]
 pub mod external;
+#[path = "../support/generate/mod.rs"]
+pub mod generate;
+#[path = "../support/lavapipe.rs"]
+pub mod lavapipe;
 #[path = "../cli/sandbox.rs"]
 pub mod sandbox;
 

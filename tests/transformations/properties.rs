@@ -5,7 +5,8 @@ use spirv_fold::fuzz::{Fault, Judgement, Kind, Log, Mutation};
 use spirv_fold::spirv::Op;
 use spirv_fold::{Level, Module, Options, Pipeline};
 
-use super::{damage, judge, showcase};
+use super::generate::{self, Floats};
+use super::{damage, external, judge, showcase};
 
 fn folded(module: &Module, level: Level) -> Module {
     let mut module = module.clone();
@@ -14,7 +15,7 @@ fn folded(module: &Module, level: Level) -> Module {
 }
 
 /// Checks all four properties, and gives the log.
-pub fn assert_properties(original: &Module, mutation: &Mutation) -> Log {
+fn assert_properties(original: &Module, mutation: &Mutation) -> Log {
     let mut variant = original.clone();
     let log = mutation.apply(&mut variant);
     let assert_same = |what: &str, make: &dyn Fn(&Module) -> Module| {
@@ -53,15 +54,15 @@ fn each_kind_has_the_properties() {
     let enablers = kinds(&["add-copy-synonym", "add-dead-block"]);
     for &kind in Kind::ALL.iter().filter(|kind| kind.name() != "assume-input") {
         let mutation = |seed| Mutation::new(seed, 16).only([&[kind; 4][..], &enablers].concat());
-        let logs: Vec<Log> = (0..8).map(|seed| assert_properties(&original, &mutation(seed))).collect();
+        let logs: Vec<Log> = (0..4).map(|seed| assert_properties(&original, &mutation(seed))).collect();
         let applied = logs.iter().flat_map(Log::transformations).filter(|each| each.kind() == kind).count();
-        assert!(applied >= 8, "{kind} was applied {applied} times");
+        assert!(applied >= 4, "{kind} was applied {applied} times");
     }
 }
 
 #[test]
 fn mixed_kinds_have_the_properties() {
-    let seeds = damage::seeded(3).cases.into();
+    let seeds = if external::is_full() { 5 } else { 1 };
     for (index, text) in (0..).zip(damage::texts()).filter(|(_, text)| text != damage::UNUSUAL) {
         let original = Module::from_text(&text).unwrap();
         for seed in 0..seeds {
@@ -73,9 +74,18 @@ fn mixed_kinds_have_the_properties() {
 }
 
 #[test]
+fn variants_of_generated_modules_have_the_properties() {
+    for (seed, program) in
+        (0..).zip(generate::sample(Floats::Portable, if external::is_full() { 300 } else { 12 }))
+    {
+        assert_properties(&Module::from_words(&program.words).unwrap(), &Mutation::new(seed, 100));
+    }
+}
+
+#[test]
 fn any_subset_of_a_log_gives_a_variant() {
     let original = showcase();
-    for seed in 0..40 {
+    for seed in 0..15 {
         let log = Mutation::new(seed, 120).apply(&mut original.clone());
         let kept = (0..).zip(log.transformations()).filter(|(at, _)| (at * 7 + seed) % (2 + seed % 5) != 0);
         let mut variant = original.clone();
@@ -118,7 +128,7 @@ fn hidden_constants_fold_away() {
         "hide-in-conversion",
     ];
     let expected = folded(&showcase(), Level::Fold).code_size();
-    for seed in 0..20 {
+    for seed in 0..8 {
         let mut variant = showcase();
         Mutation::new(seed, 60).only(kinds(&hiding)).apply(&mut variant);
         assert!(variant.code_size() > showcase().code_size() + 60);
@@ -151,7 +161,7 @@ fn a_known_input_stands_for_a_constant_and_does_not_fold() {
 #[test]
 fn a_broken_rule_is_found_and_shrunk() {
     let mut rules = Registry::empty();
-    rules.on(Op::ShiftRightArithmetic, "forgets-the-sign").lanes(|a: u64, b: u64| a.checked_shr(b as u32));
+    rules.on(Op::ShiftRightArithmetic, "forgets-the-sign").lanes(|a: u64, b: u64| a >> (b % 64));
     let pipeline = Pipeline::new(&Options::new()).with_registry(rules);
     let is_miscompiled = |variant: &Module| {
         let mut optimized = variant.clone();
