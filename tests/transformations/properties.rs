@@ -18,20 +18,16 @@ fn folded(module: &Module, level: Level) -> Module {
 fn assert_properties(original: &Module, mutation: &Mutation) -> Log {
     let mut variant = original.clone();
     let log = mutation.apply(&mut variant);
+    // Two folds may settle an undefined value differently, so each is held to the original.
     let assert_same = |what: &str, make: &dyn Fn(&Module) -> Module| {
-        let expected = make(original);
-        if let Judgement::Failed(..) = judge(&expected, &make(&variant)) {
-            let fails = |variant: &Module| matches!(judge(&expected, &make(variant)), Judgement::Failed(..));
+        if let Judgement::Failed(..) = judge(original, &make(&variant)) {
+            let fails = |variant: &Module| matches!(judge(original, &make(variant)), Judgement::Failed(..));
             let (shrunk, mut small) = (log.shrink(original, fails).unwrap(), original.clone());
             shrunk.replay(&mut small);
-            panic!(
-                "{what}: {:?}\n{}\n{}",
-                judge(&expected, &make(&small)),
-                shrunk.to_json(),
-                small.to_text()
-            );
+            panic!("{what}: {:?}\n{}\n{}", judge(original, &make(&small)), shrunk.to_json(), small.to_text());
         }
     };
+    assert!(!matches!(judge(original, &folded(original, Level::Fold)), Judgement::Failed(..)));
     assert_same("the variant", &Module::clone);
     assert_same("the folded variant", &|module| folded(module, Level::Fold));
     assert_same("the variant after -O", &|module| folded(module, Level::Speed));
