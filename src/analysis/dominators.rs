@@ -113,11 +113,4 @@ impl Dominators {
     pub fn preorder(&self) -> &[BlockIndex] {
         &self.preorder
     }
-
-    /// A reachable block and all that it dominates, in preorder.
-    #[inline]
-    pub fn subtree(&self, block: BlockIndex) -> &[BlockIndex] {
-        let (start, size) = self.spans[block as usize];
-        &self.preorder[start as usize..][..size as usize]
-    }
 }

@@ -69,7 +69,8 @@ impl Module {
     }
 
     /// The boolean, integer or float constant of type `ty` with these bits, added if it is new.
-    pub(crate) fn scalar_constant(&mut self, ty: Id, bits: u64) -> Option<Id> {
+    /// `None` if `ty` is no such type.
+    pub fn scalar_constant(&mut self, ty: Id, bits: u64) -> Option<Id> {
         let (op, literal) = self.encode_scalar(ty, bits)?;
         Some(self.intern(op, ty, &literal))
     }

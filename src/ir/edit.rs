@@ -2,7 +2,7 @@
 
 use spirv::{ImageOperands, MemoryAccess, Op};
 
-use super::{Function, Id, InstId, Module, Record, Type};
+use super::{Function, Id, Inst, InstId, Module, Record, Type};
 use crate::grammar::{self, Context, Effect, Flaw, IdMask, Kind, OpInfo, Section};
 
 /// What the layout says about an instruction's operand words.
@@ -88,7 +88,7 @@ impl Module {
 
     /// An id that nothing uses yet.
     #[inline]
-    pub fn fresh_id(&mut self) -> Id {
+    pub(crate) fn fresh_id(&mut self) -> Id {
         self.defs.push(0);
         Id(self.bound() - 1)
     }
@@ -165,6 +165,24 @@ impl Module {
             operands[at] = new;
         }
         changed
+    }
+
+    /// Removes each instruction in a block for which `is_unwanted` holds, and gives their number.
+    /// Terminators and merge instructions are not offered. Nothing may go on using a removed result.
+    pub fn remove_instructions(&mut self, mut is_unwanted: impl FnMut(&Module, Inst<'_>) -> bool) -> usize {
+        let mut removed = 0;
+        for index in 0..self.functions.len() {
+            self.edit_function(index, |module, function| {
+                for block in &mut function.blocks {
+                    let body = ..block.body_end(module);
+                    removed += block
+                        .insts
+                        .extract_if(body, |&mut inst| is_unwanted(module, module.inst(inst)))
+                        .count();
+                }
+            });
+        }
+        removed
     }
 
     /// Appends a type, constant or variable to the globals.

@@ -62,13 +62,6 @@ impl<T: Clone + Default> IdMap<T> {
         IdMap { values, default: T::default() }
     }
 
-    /// Resets every entry, and makes room for the ids below `bound`.
-    pub fn reset(&mut self, bound: u32) {
-        self.values.clear();
-        self.values.reserve(bound as usize + 512);
-        self.values.resize(bound as usize, T::default());
-    }
-
     /// Makes room for the ids below `bound`.
     #[inline]
     pub fn reserve(&mut self, bound: u32) {

@@ -232,7 +232,7 @@ impl Module {
 
     /// The set and number of an extended instruction. Its own operands start at word 2.
     #[inline]
-    pub(crate) fn ext_inst(&self, inst: Inst<'_>) -> Option<(ExtSet, u32)> {
+    pub fn ext_inst(&self, inst: Inst<'_>) -> Option<(ExtSet, u32)> {
         matches!(inst.op(), Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
             .then(|| (self.ext_set(inst.id(0)), inst.word(1)))
     }

@@ -184,9 +184,4 @@ impl Changes {
         self.now += 1;
         self.values[function].time = self.now;
     }
-
-    /// Makes the next sweep over `function` look at all of it.
-    pub fn touch_all(&mut self, function: Id) {
-        self.values[function].time = 0;
-    }
 }

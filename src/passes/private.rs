@@ -103,7 +103,9 @@ impl PrivateVariables {
                         (Op::Store, _) if self.roots[inst.id(1)] == Id::NONE => {
                             self.note(inst.id(0), Unused::FOR_WRITING)
                         }
-                        (_, Some(base)) if !module.is_pinned(inst.result()) => {
+                        (_, Some(base))
+                            if module.is_pointer_type(inst.ty()) && !module.is_pinned(inst.result()) =>
+                        {
                             self.roots[inst.result()] = self.roots[base]
                         }
                         _ => inst.ids().for_each(|id| self.note(id, Unused::all())),
