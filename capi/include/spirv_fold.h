@@ -1,0 +1,68 @@
+/* spirv-fold: constant folding and specialization for SPIR-V. Link with -lspirv_fold_c.
+ *
+ * Every function may be called from any thread. None unwinds into its caller.
+ */
+#ifndef SPIRV_FOLD_H
+#define SPIRV_FOLD_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Flags. An unknown one is an error. */
+#define SPIRV_FOLD_FAST_MATH 0x1u /* the inexact float identities that the module permits */
+#define SPIRV_FOLD_SPEED 0x2u     /* -O */
+#define SPIRV_FOLD_SIZE 0x4u      /* -Os */
+
+/* Laid out as VkSpecializationMapEntry. */
+typedef struct spirv_fold_map_entry {
+  uint32_t constant_id;
+  uint32_t offset;
+  size_t size;
+} spirv_fold_map_entry;
+
+/* Laid out as VkSpecializationInfo, so a pointer to one can be cast. As in Vulkan, constants
+ * without an entry take their defaults. */
+typedef struct spirv_fold_specialization {
+  uint32_t entry_count;
+  const spirv_fold_map_entry *entries;
+  size_t data_size;
+  const void *data;
+} spirv_fold_specialization;
+
+/* Words, or an error. Never null; free it with spirv_fold_result_free. */
+typedef struct spirv_fold_result spirv_fold_result;
+
+/* A module that is ready to be specialized many times, by many threads at once. */
+typedef struct spirv_fold_prepared spirv_fold_prepared;
+
+/* Folds a module. With null `values`, its specialization constants stay specializable. */
+spirv_fold_result *spirv_fold(const uint32_t *words, size_t word_count,
+                              const spirv_fold_specialization *values, uint32_t flags);
+
+/* Prepares a module, and sets `*prepared` to it, or to null on an error. The result has no words. */
+spirv_fold_result *spirv_fold_prepare(const uint32_t *words, size_t word_count, uint32_t flags,
+                                      spirv_fold_prepared **prepared);
+
+/* Makes one variant. With null `values`, the specialization constants stay specializable. */
+spirv_fold_result *spirv_fold_specialize(const spirv_fold_prepared *prepared,
+                                         const spirv_fold_specialization *values);
+
+/* The error as UTF-8 text, or null if there is none. It lives as long as `result`. */
+const char *spirv_fold_result_error(const spirv_fold_result *result);
+
+/* The words, which live as long as `result`, and their number in `*word_count`. */
+const uint32_t *spirv_fold_result_words(const spirv_fold_result *result, size_t *word_count);
+
+/* Both take null. */
+void spirv_fold_result_free(spirv_fold_result *result);
+void spirv_fold_prepared_free(spirv_fold_prepared *prepared);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,157 @@
+//! The C interface of spirv-fold. `include/spirv_fold.h` documents each function.
+//!
+//! # Safety
+//!
+//! Each pointer must be null, or valid for what the header says it points to. A result or a
+//! prepared module must have come from this library, and must not be used after it is freed.
+
+#![expect(clippy::missing_safety_doc, reason = "stated once, above")]
+
+use std::ffi::{CString, c_char};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr;
+
+use spirv_fold::passes::MapEntry;
+use spirv_fold::{Level, Options, Prepared, Specialization};
+
+const FAST_MATH: u32 = 1;
+const SPEED: u32 = 2;
+const SIZE: u32 = 4;
+
+/// `spirv_fold_specialization`
+#[repr(C)]
+pub struct Values {
+    entry_count: u32,
+    entries: *const MapEntry,
+    data_size: usize,
+    data: *const u8,
+}
+
+/// `spirv_fold_result`
+pub struct Outcome(Result<Vec<u32>, CString>);
+
+type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
+
+/// Runs `job`, and turns its words, its error or its panic into a result.
+fn guard(job: impl FnOnce() -> Fallible<Vec<u32>>) -> *mut Outcome {
+    let result = catch_unwind(AssertUnwindSafe(|| job().map_err(|error| error.to_string())))
+        .unwrap_or_else(|_| Err("spirv-fold failed inside; this is a bug".into()));
+    let as_c_text = |text: String| CString::new(text.replace('\0', "\\0")).unwrap_or_default();
+    Box::into_raw(Box::new(Outcome(result.map_err(as_c_text))))
+}
+
+unsafe fn slice<'a, T>(items: *const T, count: usize, name: &str) -> Fallible<&'a [T]> {
+    match count {
+        0 => Ok(&[]),
+        _ if items.is_null() || !items.is_aligned() => Err(format!("`{name}` is null or misaligned").into()),
+        // SAFETY: the caller promises `count` items.
+        _ => Ok(unsafe { std::slice::from_raw_parts(items, count) }),
+    }
+}
+
+unsafe fn specialization(values: *const Values) -> Fallible<Specialization> {
+    // SAFETY: the caller promises that the structure, and what it points to, are valid.
+    unsafe {
+        let Some(values) = values.as_ref() else { return Ok(Specialization::new()) };
+        let entries = slice(values.entries, values.entry_count as usize, "entries")?;
+        Ok(Specialization::from_vulkan(entries, slice(values.data, values.data_size, "data")?)?)
+    }
+}
+
+fn options(flags: u32) -> Fallible<Options> {
+    let level = match flags & !FAST_MATH {
+        0 => Level::Fold,
+        SPEED => Level::Speed,
+        SIZE => Level::Size,
+        _ => return Err(format!("the flags {flags:#x} are unknown, or ask for two levels").into()),
+    };
+    Ok(Options::new().level(level).fast_math(flags & FAST_MATH != 0))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spirv_fold(
+    words: *const u32,
+    count: usize,
+    values: *const Values,
+    flags: u32,
+) -> *mut Outcome {
+    guard(|| {
+        // SAFETY: see the module's docs.
+        let (words, values) = unsafe { (slice(words, count, "words")?, specialization(values)?) };
+        Ok(spirv_fold::fold(words, &options(flags)?.specialization(values))?)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spirv_fold_prepare(
+    words: *const u32,
+    count: usize,
+    flags: u32,
+    prepared: *mut *mut Prepared,
+) -> *mut Outcome {
+    guard(|| {
+        if prepared.is_null() {
+            return Err("`prepared` is null".into());
+        }
+        // SAFETY: see the module's docs.
+        unsafe {
+            prepared.write(ptr::null_mut());
+            let module = Prepared::new(slice(words, count, "words")?, &options(flags)?)?;
+            prepared.write(Box::into_raw(Box::new(module)));
+        }
+        Ok(Vec::new())
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spirv_fold_specialize(
+    prepared: *const Prepared,
+    values: *const Values,
+) -> *mut Outcome {
+    guard(|| {
+        // SAFETY: see the module's docs.
+        let (prepared, values) =
+            unsafe { (prepared.as_ref().ok_or("`prepared` is null")?, specialization(values)?) };
+        Ok(prepared.specialize(&values)?)
+    })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spirv_fold_result_error(result: *const Outcome) -> *const c_char {
+    // SAFETY: see the module's docs.
+    match unsafe { result.as_ref() } {
+        Some(Outcome(Ok(_))) => ptr::null(),
+        Some(Outcome(Err(text))) => text.as_ptr(),
+        None => c"`result` is null".as_ptr(),
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spirv_fold_result_words(result: *const Outcome, count: *mut usize) -> *const u32 {
+    // SAFETY: see the module's docs.
+    let words = unsafe { result.as_ref() }.and_then(|result| result.0.as_deref().ok());
+    if !count.is_null() {
+        // SAFETY: see the module's docs.
+        unsafe { count.write(words.map_or(0, <[u32]>::len)) };
+    }
+    words.map_or(ptr::null(), <[u32]>::as_ptr)
+}
+
+unsafe fn free<T>(boxed: *mut T) {
+    if !boxed.is_null() {
+        // SAFETY: it came from `Box::into_raw`, and is freed once.
+        drop(unsafe { Box::from_raw(boxed) });
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spirv_fold_result_free(result: *mut Outcome) {
+    // SAFETY: see the module's docs.
+    unsafe { free(result) }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spirv_fold_prepared_free(prepared: *mut Prepared) {
+    // SAFETY: see the module's docs.
+    unsafe { free(prepared) }
+}
