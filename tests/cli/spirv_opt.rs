@@ -206,3 +206,14 @@ fn each_flag_of_spirv_opt_is_ours_or_named_as_lacking() {
         }
     }
 }
+
+#[test]
+fn a_default_that_empties_the_workgroup_is_an_error() {
+    let sandbox = Sandbox::default();
+    let source = EXTRAS
+        .replace("%size = OpConstantComposite %uvec3 %width", "%size = OpSpecConstantComposite %uvec3 %idle");
+    sandbox.write("size.spvasm", source);
+    let message =
+        sandbox.stderr("size.spvasm -o out.spv --set-spec-const-default-value 4:0 --freeze-spec-const", 1);
+    assert_has(&message, "workgroup size");
+}

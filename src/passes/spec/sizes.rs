@@ -56,7 +56,7 @@ impl EmptyArray {
 pub(super) fn check(module: &mut Module, cx: &Context<'_>) -> Result<(), Cause> {
     let is_new = |id| cx.changes.is_touched_since(id, 1);
     let mut dimensions = workgroup_dimensions(module).into_iter().filter_map(|id| module.int_value(id));
-    if let Some(value) = dimensions.find(|&value| value < 1).filter(|_| !cx.specialization.is_empty()) {
+    if let Some(value) = dimensions.find(|&value| value < 1).filter(|_| cx.is_specialized) {
         return Err(Cause::BelowOne { what: "a dimension of the workgroup size".into(), value });
     }
     let mut new_arrays = IdSet::default();
