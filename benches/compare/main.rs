@@ -4,6 +4,8 @@
 
 #[path = "../../tests/support/external.rs"]
 pub mod external;
+#[path = "../../tests/support/lavapipe.rs"]
+pub mod lavapipe;
 #[path = "../../tests/support/shapes.rs"]
 mod shapes;
 #[path = "../../tests/support/spirv_val.rs"]
@@ -14,6 +16,8 @@ mod fold;
 mod measure;
 mod memory;
 mod prepared;
+mod optimize;
+mod pipelines;
 mod read_write;
 mod scaling;
 mod spirv_opt;
@@ -32,6 +36,9 @@ const SECTIONS: &[Section] = &[
     ("fold", "Freezing and folding, beside spirv-opt's fold pipeline", fold::run),
     ("prepared", "A variant of a prepared module, beside spirv-opt's fold pipeline", prepared::run),
     ("scaling", "Ten times the input", scaling::run),
+    ("optimize", "Freezing and -O, beside spirv-opt -O", optimize::beside_spirv_opt),
+    ("levels", "-Os and -O, beside our default pipeline", optimize::beside_default),
+    ("pipelines", "Creating pipelines on lavapipe, with its cache off", pipelines::run),
     ("read-write", "Reading and writing, beside rspirv", read_write::run),
     ("validate", "Reading and validating, beside spirv-val", validate::run),
     ("memory", "Peak memory of the command, on the largest module", memory::run),
