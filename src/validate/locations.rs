@@ -1,6 +1,6 @@
 //! The locations of a Vulkan shader's inputs and outputs (Vulkan, "Shader Input and Output Interfaces").
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{Decoration, ExecutionModel, Op, StorageClass};
 
 use super::checker::Checker;
@@ -23,7 +23,7 @@ impl Checker<'_> {
     pub(super) fn check_locations(&self, model: ExecutionModel, interface: &[Variable]) -> Checked {
         let graphics = Stages::VERTEX | Stages::TESSELLATION | Stages::GEOMETRY | Stages::FRAGMENT;
         let mut taken = Taken::default();
-        let mut builtins = FxHashSet::default();
+        let mut builtins = FxHashMap::default();
         for &variable in
             interface.iter().filter(|each| matches!(each.class, StorageClass::Input | StorageClass::Output))
         {
@@ -37,10 +37,8 @@ impl Checker<'_> {
                         member.is_none() || self.is_decorated(block, Decoration::Block),
                         "a struct of built-ins must be a Block"
                     );
-                    ensure!(
-                        builtins.insert((variable.class, builtin)),
-                        "the entry point has {builtin:?} twice"
-                    );
+                    let first = *builtins.entry((variable.class, builtin)).or_insert(variable.id);
+                    ensure!(first == variable.id, "the entry point has {builtin:?} twice");
                     is_builtin = true;
                 }
                 if is_builtin {

@@ -114,14 +114,10 @@ impl Checker<'_> {
             let [equal, unequal] = [2, 3].map(|at| {
                 MemorySemantics::from_bits_retain(self.module.int_constant(it.id(at)).unwrap_or(0) as u32)
             });
-            let weaker = if equal.intersects(MemorySemantics::ACQUIRE | MemorySemantics::ACQUIRE_RELEASE) {
-                MemorySemantics::ACQUIRE
-            } else {
-                MemorySemantics::empty()
-            };
+            let order = unequal & ORDERS;
             ensure!(
-                weaker.contains(unequal & ORDERS),
-                "the order for a failed exchange may at most acquire, and only if the other does"
+                order.is_empty() || order == MemorySemantics::ACQUIRE && equal.intersects(ORDERS),
+                "the order for a failed exchange may at most be Acquire, and only if the other is not relaxed"
             );
         }
         let value = if it.op == Op::AtomicStore { self.facts_of(it.id(3)) } else { &self.types[it.ty] };
