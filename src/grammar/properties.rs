@@ -184,7 +184,8 @@ impl Effect {
             _ if within(VectorExtractDynamic, Transpose)
                 || within(ConvertFToU, BitCount)
                 || within(SDot, SUDotAccSat)
-                || within(CreateTensorLayoutNV, TensorLayoutSetBlockSizeNV)
+                || within(CreateTensorLayoutNV, TensorViewSetStrideNV)
+                || within(TensorViewSetClipNV, TensorLayoutSetBlockSizeNV)
                 || within(UCountLeadingZerosINTEL, UMul32x16INTEL) =>
             {
                 Self::Pure
@@ -217,4 +218,17 @@ pub(crate) fn is_terminator(op: Op) -> bool {
 pub(super) fn names_code(op: Op) -> bool {
     use Op::*;
     matches!(op, Branch | BranchConditional | Switch | SelectionMerge | LoopMerge | Phi | FunctionCall)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::grammar::table;
+
+    /// Effects are given by ranges of opcodes, which must not take in a neighbour.
+    #[test]
+    fn only_an_instruction_with_a_result_is_removable() {
+        for info in table().iter().filter(|info| info.effect.is_removable()) {
+            assert!(info.has_result, "Op{}", info.name);
+        }
+    }
 }

@@ -18,7 +18,8 @@ fn relisted(text: &str) -> Vec<String> {
 fn names_are_friendly_and_unique() {
     let lines = relisted(
         r#"OpName %5 "a.b" OpName %6 "a_b" OpName %7 "a_b_0" OpName %8 "12" OpName %9 "int"
-           %1 = OpTypeInt 32 1 %2 = OpTypeVector %1 3 %3 = OpConstant %1 -4 %4 = OpConstantNull %2"#,
+           %1 = OpTypeInt 32 1 %2 = OpTypeVector %1 3 %3 = OpConstant %1 -4 %4 = OpConstantNull %2
+           %5 = OpUndef %1 %6 = OpUndef %1 %7 = OpUndef %1 %8 = OpUndef %1 %9 = OpUndef %1"#,
     );
     let expected = [
         r#"OpName %a_b "a.b""#,
