@@ -65,6 +65,7 @@ const UNREACHED: u32 = u32::MAX;
 
 impl Cfg {
     /// The graph of `function`. With many functions, [rebuild](Self::rebuild) one value instead.
+    #[cfg(feature = "fuzz")]
     pub fn new(module: &Module, function: &Function, edges: Edges) -> Self {
         let mut cfg = Cfg::default();
         cfg.rebuild(module, function, edges);

@@ -16,6 +16,7 @@ const NONE: BlockIndex = BlockIndex::MAX;
 
 impl Dominators {
     /// The tree of `cfg`. With many functions, [rebuild](Self::rebuild) one value instead.
+    #[cfg(feature = "fuzz")]
     pub fn new(cfg: &Cfg) -> Self {
         let mut dominators = Dominators::default();
         dominators.rebuild(cfg);
