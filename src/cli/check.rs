@@ -70,9 +70,8 @@ pub fn verify(path: &Path, original: &Module, folded: &[u32], options: &CheckOpt
         Verdict::Same => {}
         Verdict::Unknown => output::message(format_args!("warning: {}: --verify {comparison}", name(path))),
         Verdict::Different => {
-            let fault = format_args!(
-                "nothing was written, as the folded module (B) and the input (A) are {comparison}"
-            );
+            let fault =
+                format!("nothing was written, as the folded module (B) and the input (A) are {comparison}");
             return Err(Failure::in_file(path, fault));
         }
     }
