@@ -6,50 +6,12 @@ use std::cmp::Ordering::{Equal, Greater, Less};
 use spirv::Op;
 
 use super::Rewrite;
-use super::integers::ConstantUse;
+use super::constant_use::ConstantUse;
 use crate::fuzz::edit::{Edit, require};
 use crate::fuzz::fields::{Bits, Opcode, Operand};
 use crate::fuzz::pick::Picker;
 use crate::fuzz::values::Scalar;
-use crate::ir::{Id, sign_extend};
-
-impl ConstantUse {
-    /// Replaces the constant by a selection on the scalar `condition`, whose value is `outcome`.
-    pub(super) fn guard(&self, edit: &mut Edit<'_>, mut condition: Id, outcome: bool) -> Option<()> {
-        if self.scalar == Scalar::Bool && self.lanes == [u64::from(outcome)] {
-            return self.replace(edit, condition);
-        }
-        if self.count() > 1 {
-            let ty = edit.ty(Scalar::Bool, self.count())?;
-            condition = edit.value(Op::CompositeConstruct, ty, &vec![condition.0; self.lanes.len()])?;
-        }
-        // A high bit, so that choosing the wrong one is beyond any tolerance.
-        let flipped = 1 << self.scalar.width().saturating_sub(3);
-        let other =
-            edit.constant_of(self.ty, &self.lanes.iter().map(|lane| lane ^ flipped).collect::<Vec<_>>())?;
-        let (right, wrong) = (self.used.value, edit.irrelevant(other)?);
-        let (yes, no) = if outcome { (right, wrong) } else { (wrong, right) };
-        let chosen = edit.value(Op::Select, self.ty, &[condition.0, yes.0, no.0])?;
-        self.replace(edit, chosen)
-    }
-
-    /// Guards the constant with a test that `value`, of type `scalar`, has these bits.
-    pub(super) fn guard_equal(
-        &self,
-        edit: &mut Edit<'_>,
-        mut value: Id,
-        scalar: Scalar,
-        bits: u64,
-    ) -> Option<()> {
-        let uint = edit.ty(Scalar::unsigned(scalar.width()), 1)?;
-        if matches!(scalar, Scalar::Float { .. }) {
-            value = edit.value(Op::Bitcast, uint, &[value.0])?;
-        }
-        let (expected, boolean) = (edit.constant(uint, bits)?, edit.ty(Scalar::Bool, 1)?);
-        let is_equal = edit.value(Op::IEqual, boolean, &[value.0, expected.0])?;
-        self.guard(edit, is_equal, true)
-    }
-}
+use crate::ir::sign_extend;
 
 /// The binary32 number with these bits, if every implementation treats it alike. They may flush
 /// denormals, and assume that there are no infinities or NaNs.

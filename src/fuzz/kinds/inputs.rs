@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 
 use super::Rewrite;
-use super::integers::ConstantUse;
+use super::constant_use::ConstantUse;
 use crate::fuzz::context::Context;
 use crate::fuzz::edit::{Edit, require};
 use crate::fuzz::facts::Fact;
@@ -35,7 +35,7 @@ impl Rewrite for AssumeInput {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub(in crate::fuzz) enum Input {
     LocalInvocationId { axis: u32 },
     Buffer { set: u32, binding: u32, word: u32 },

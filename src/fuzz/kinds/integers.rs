@@ -6,58 +6,21 @@
 use spirv::Op;
 
 use super::Rewrite;
+use super::constant_use::ConstantUse;
 use crate::fuzz::edit::{Edit, require};
-use crate::fuzz::facts::Fact;
 use crate::fuzz::fields::{Bits, Opcode, Operand};
 use crate::fuzz::pick::Picker;
-use crate::fuzz::values::{Scalar, Use};
+use crate::fuzz::values::Scalar;
 use crate::ir::{Block, Function, Id, sign_extend};
 
 const ARITHMETIC: &[Op] =
     &[Op::IAdd, Op::ISub, Op::IMul, Op::UDiv, Op::SDiv, Op::UMod, Op::SRem, Op::SMod, Op::SNegate];
 const SHIFTS: &[Op] = &[Op::ShiftLeftLogical, Op::ShiftRightLogical, Op::ShiftRightArithmetic];
 const LOGIC: &[Op] = &[Op::BitwiseAnd, Op::BitwiseOr, Op::BitwiseXor, Op::Not];
+const ANY: &[&[Op]] = &[ARITHMETIC, SHIFTS, LOGIC];
 
 /// The most trips of a loop that hides a constant. Such loops nest, so their cost multiplies.
 const MOST_TRIPS: u32 = 8;
-
-/// A use of a settled scalar or vector constant.
-pub(super) struct ConstantUse {
-    pub used: Use,
-    pub ty: Id,
-    pub scalar: Scalar,
-    pub lanes: Vec<u64>,
-}
-
-impl ConstantUse {
-    pub fn pick(pick: &mut Picker<'_>) -> Option<Operand> {
-        let cx = pick.cx;
-        Some(pick.operand(|value, _| cx.module.is_constant(value) && cx.constant_lanes(value).is_some())?.0)
-    }
-
-    /// Finds the use, and puts the cursor before it.
-    pub fn find(edit: &mut Edit<'_>, operand: Operand) -> Option<Self> {
-        let used = edit.cx.find_use(operand)?;
-        let ty = edit.cx.module.type_of(used.value);
-        edit.seek(used.point);
-        Some(ConstantUse {
-            used,
-            ty,
-            scalar: edit.cx.shape(ty)?.0,
-            lanes: edit.cx.constant_lanes(used.value)?,
-        })
-    }
-
-    pub fn count(&self) -> u32 {
-        self.lanes.len() as u32
-    }
-
-    /// Puts `synonym` in the constant's place.
-    pub fn replace(&self, edit: &mut Edit<'_>, synonym: Id) -> Option<()> {
-        edit.learn(Fact::Synonym { synonym, value: self.used.value });
-        edit.replace(self.used, synonym)
-    }
-}
 
 record! {
     /// `left opcode right`, at the width of the constant and in a type of this signedness.
@@ -65,11 +28,13 @@ record! {
 }
 
 impl Computation {
-    fn pick(pick: &mut Picker<'_>, families: &[&[Op]]) -> Option<Self> {
+    /// A use of a constant, and a computation from one of `families` to hide it behind.
+    fn pick(pick: &mut Picker<'_>, families: &[&[Op]]) -> Option<(Operand, Self)> {
+        let operand = ConstantUse::pick(pick)?;
         let opcode = pick.opcode(&families.concat())?;
         let signed = pick.cx.features.is_shader() && !matches!(opcode.0, Op::UDiv | Op::UMod) && pick.flip();
         let right = if SHIFTS.contains(&opcode.0) { Bits(pick.bits().0 % 32) } else { pick.bits() };
-        Some(Computation { opcode, signed, left: pick.bits(), right })
+        Some((operand, Computation { opcode, signed, left: pick.bits(), right }))
     }
 
     /// The result for the left operand `left`, if it is defined.
@@ -139,6 +104,29 @@ impl Computation {
         constant.replace(edit, synonym)
     }
 
+    /// Adds a function that applies the operation to its two parameters, of type `ty`.
+    fn function(&self, edit: &mut Edit<'_>, ty: Id) -> Option<Id> {
+        let signature = edit.declare(Op::TypeFunction, Id::NONE, &[ty.0; 3])?;
+        let [id, a, b, label, result] = edit.fresh_ids()?;
+        let module = edit.module_mut();
+        module.create(Op::Function, ty, id, &[0, signature.0]);
+        let params = [a, b].map(|param| module.create(Op::FunctionParameter, ty, param, &[])).into();
+        module.create(Op::Label, Id::NONE, label, &[]);
+        let insts = vec![
+            module.create(self.opcode.0, ty, result, &self.operands(a, b)),
+            module.create_statement(Op::ReturnValue, &[result.0]),
+        ];
+        let end = module.create_statement(Op::FunctionEnd, &[]);
+        module.functions.push(Function {
+            id,
+            params,
+            blocks: vec![Block { label, insts }],
+            end,
+            opaque: false,
+        });
+        Some(id)
+    }
+
     fn hide_in_place(&self, edit: &mut Edit<'_>, operand: Operand) -> Option<()> {
         self.hide(edit, operand, 1, |edit, ty, left, right| {
             edit.value(self.opcode.0, ty, &self.operands(left, right))
@@ -153,7 +141,7 @@ record! {
 
 impl Rewrite for HideInArithmetic {
     fn propose(pick: &mut Picker<'_>) -> Option<Self> {
-        Some(Self { operand: ConstantUse::pick(pick)?, computation: Computation::pick(pick, &[ARITHMETIC])? })
+        Computation::pick(pick, &[ARITHMETIC]).map(|(operand, computation)| Self { operand, computation })
     }
 
     fn perform(&self, edit: &mut Edit<'_>) -> Option<()> {
@@ -169,10 +157,7 @@ record! {
 
 impl Rewrite for HideInBitwise {
     fn propose(pick: &mut Picker<'_>) -> Option<Self> {
-        Some(Self {
-            operand: ConstantUse::pick(pick)?,
-            computation: Computation::pick(pick, &[SHIFTS, LOGIC])?,
-        })
+        Computation::pick(pick, &[SHIFTS, LOGIC]).map(|(operand, computation)| Self { operand, computation })
     }
 
     fn perform(&self, edit: &mut Edit<'_>) -> Option<()> {
@@ -188,8 +173,7 @@ record! {
 
 impl Rewrite for HideInSpecConstantOp {
     fn propose(pick: &mut Picker<'_>) -> Option<Self> {
-        let operand = ConstantUse::pick(pick)?;
-        Some(Self { operand, computation: Computation::pick(pick, &[ARITHMETIC, SHIFTS, LOGIC])? })
+        Computation::pick(pick, ANY).map(|(operand, computation)| Self { operand, computation })
     }
 
     fn perform(&self, edit: &mut Edit<'_>) -> Option<()> {
@@ -208,9 +192,11 @@ record! {
 
 impl Rewrite for HideInLoop {
     fn propose(pick: &mut Picker<'_>) -> Option<Self> {
-        let operand = ConstantUse::pick(pick)?;
-        let computation = Computation::pick(pick, &[ARITHMETIC, SHIFTS, LOGIC])?;
-        Some(Self { operand, computation, trips: 1 + pick.below(4) })
+        Computation::pick(pick, ANY).map(|(operand, computation)| Self {
+            operand,
+            computation,
+            trips: 1 + pick.below(4),
+        })
     }
 
     fn perform(&self, edit: &mut Edit<'_>) -> Option<()> {
@@ -243,32 +229,14 @@ record! {
 
 impl Rewrite for HideInCall {
     fn propose(pick: &mut Picker<'_>) -> Option<Self> {
-        let operand = ConstantUse::pick(pick)?;
-        Some(Self { operand, computation: Computation::pick(pick, &[ARITHMETIC, SHIFTS, LOGIC])? })
+        Computation::pick(pick, ANY).map(|(operand, computation)| Self { operand, computation })
     }
 
     fn perform(&self, edit: &mut Edit<'_>) -> Option<()> {
         let Self { operand, computation } = self;
         computation.hide(edit, *operand, 1, |edit, ty, left, right| {
-            let signature = edit.declare(Op::TypeFunction, Id::NONE, &[ty.0; 3])?;
-            let [id, a, b, label, result] = edit.fresh_ids()?;
-            let module = edit.module_mut();
-            module.create(Op::Function, ty, id, &[0, signature.0]);
-            let params = [a, b].map(|param| module.create(Op::FunctionParameter, ty, param, &[])).into();
-            module.create(Op::Label, Id::NONE, label, &[]);
-            let insts = vec![
-                module.create(computation.opcode.0, ty, result, &computation.operands(a, b)),
-                module.create_statement(Op::ReturnValue, &[result.0]),
-            ];
-            let end = module.create_statement(Op::FunctionEnd, &[]);
-            module.functions.push(Function {
-                id,
-                params,
-                blocks: vec![Block { label, insts }],
-                end,
-                opaque: false,
-            });
-            edit.value(Op::FunctionCall, ty, &[id.0, left.0, right.0])
+            let function = computation.function(edit, ty)?;
+            edit.value(Op::FunctionCall, ty, &[function.0, left.0, right.0])
         })
     }
 }

@@ -14,6 +14,7 @@ macro_rules! record {
 }
 
 pub(super) mod branches;
+mod constant_use;
 pub(super) mod dead;
 pub(super) mod guards;
 pub(super) mod inputs;
