@@ -1,11 +1,12 @@
-//! What spirv-opt's command line has and clap cannot say: `-Os`, `-Oconfig=FILE`, and the flags that
-//! we lack.
+//! What the command lines of spirv-opt and spirv-val have and clap cannot say: `-Os`, `-Oconfig=FILE`,
+//! and the flags that we lack.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::Command;
 use clap::error::{ContextKind, ErrorKind};
+use clap_lex::OsStrExt;
 use spirv_fold::text;
 
 use super::failure::{Failure, InFile, Result};
@@ -21,7 +22,14 @@ const LACKING: &str = "\
     max-id-bound modify-maximal-reconvergence relax-float-ops remove-duplicates
     replace-desc-array-access-using-var-index replace-invalid-opcode resolve-binding-conflicts
     split-combined-image-sampler spread-volatile-semantics strength-reduction struct-packing
-    switch-descriptorset trim-capabilities upgrade-memory-model workaround-1209";
+    switch-descriptorset trim-capabilities upgrade-memory-model workaround-1209
+    fix-opextinst-opcodes interpolate-fixup remove-dont-inline";
+
+/// spirv-val's flags for limits and sizes that we cannot change.
+const LACKING_IN_VALIDATE: &str = "\
+    buffer-descriptor-layout image-descriptor-layout max-access-chain-indexes max-control-flow-nesting-depth
+    max-function-args max-global-variables max-id-bound max-local-variables max-struct-depth max-struct-members
+    max-switch-branches sampler-descriptor-layout tensor-descriptor-layout";
 
 /// The process's arguments, with `-Os` in its long form and each `-Oconfig` replaced by its flags.
 pub fn expanded(command: &Command) -> Result<Vec<OsString>> {
@@ -34,8 +42,8 @@ pub fn expanded(command: &Command) -> Result<Vec<OsString>> {
         let word = argument.to_str().unwrap_or_default();
         if word == "--" {
             all.extend([argument].into_iter().chain(&mut given));
-        } else if word == "-Oconfig" || word.starts_with("-Oconfig=") {
-            let path = word.split_once('=').map(|(_, path)| path.into()).or_else(|| given.next());
+        } else if word == "-Oconfig" || argument.starts_with("-Oconfig=") {
+            let path = argument.split_once("=").map(|(_, path)| path.into()).or_else(|| given.next());
             let path = path.filter(|path| !path.is_empty()).map(PathBuf::from);
             let path =
                 path.ok_or_else(|| Failure::usage("-Oconfig needs a file, as in -Oconfig=passes.cfg"))?;
@@ -95,18 +103,27 @@ fn leaves_value_open(command: &Command, word: &str) -> std::result::Result<bool,
             return Ok(needs_value && name == word && (word.starts_with("--") || word.len() == 2));
         }
     }
-    Err(lacking(name).unwrap_or_else(|| format!("`{word}` is not a flag of spirv-fold")))
+    Err(lacking_pass(name).unwrap_or_else(|| format!("`{word}` is not a flag of spirv-fold")))
 }
 
-fn lacking(flag: &str) -> Option<String> {
-    let is_lacking = LACKING.split_whitespace().any(|name| flag.strip_prefix("--") == Some(name));
-    is_lacking.then(|| {
+fn is_among(names: &str, flag: &str) -> bool {
+    names.split_whitespace().any(|name| flag.strip_prefix("--") == Some(name))
+}
+
+fn lacking_pass(flag: &str) -> Option<String> {
+    is_among(LACKING, flag).then(|| {
         format!("spirv-fold does not have spirv-opt's `{flag}`; `spirv-fold --help` lists its passes")
     })
 }
 
+fn lacking_limit(flag: &str) -> Option<String> {
+    is_among(LACKING_IN_VALIDATE, flag).then(|| format!("spirv-fold does not have spirv-val's `{flag}`"))
+}
+
 /// Rewords the errors in which clap's guess would mislead.
-pub fn clarify(command: &mut Command, error: clap::Error) -> clap::Error {
+pub fn clarify(command: &mut Command, words: &[OsString], error: clap::Error) -> clap::Error {
+    let lacking =
+        if words.get(1).is_some_and(|word| word == "validate") { lacking_limit } else { lacking_pass };
     let context = |kind| error.get(kind).map(ToString::to_string);
     let message = match error.kind() {
         // clap takes any stray word for a subcommand, though a misspelt one or a second input is likelier.

@@ -6,15 +6,15 @@ use std::process::ExitCode;
 use spirv_fold::ir::TargetEnv;
 
 use super::failure::Result;
-use super::input::Input;
+use super::input::{self, Input};
 use super::output;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  spirv-fold as shader.spvasm -o shader.spv --target-env vulkan1.2")]
 pub struct Args {
-    /// The assembly, or - for standard input
+    /// The assembly [default: standard input, which is also -]
     #[arg(value_name = "IN")]
-    input: PathBuf,
+    input: Option<PathBuf>,
 
     /// Where to write the module
     #[arg(short, long, value_name = "OUT", default_value = "-")]
@@ -24,10 +24,15 @@ pub struct Args {
     /// [default: the `; Version:` or `; env:` comment, or else SPIR-V 1.6]
     #[arg(long, value_name = "ENV")]
     target_env: Option<TargetEnv>,
+
+    /// Keep the numbers of ids such as %17, as is always done
+    #[arg(long, hide_short_help = true)]
+    preserve_numeric_ids: bool,
 }
 
 pub fn run(args: &Args) -> Result {
-    let mut words = Input::read(&args.input)?.words().to_vec();
+    let path = input::named_or_piped(args.input.as_deref())?;
+    let mut words = Input::read(path)?.words().to_vec();
     if let Some(env) = args.target_env {
         words[1] = env.version().word();
     }

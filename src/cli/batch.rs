@@ -10,7 +10,7 @@ use std::sync::{Mutex, PoisonError};
 use rayon::iter::{ParallelBridge, ParallelIterator};
 use spirv_fold::binary;
 
-use super::failure::{Failure, InFile, Result};
+use super::failure::{Failure, InFile, Result, is_standard};
 use super::output;
 
 /// A worker gets as much stack as the main thread, so that a file fares the same in a folder.
@@ -34,12 +34,13 @@ pub fn find_modules(folder: &Path, except: Option<&Path>) -> Result<Vec<PathBuf>
         for entry in entries {
             let path = entry.path();
             // The listing tells a plain file, which saves a call for each before any thread can start.
-            if !entry.file_type().is_ok_and(|kind| kind.is_file()) && path.is_dir() {
+            let is_plain = entry.file_type().is_ok_and(|kind| kind.is_file());
+            if !is_plain && path.is_dir() {
                 let real = path.canonicalize().in_file(&path)?;
                 if !trail.contains(&real) && except.as_ref() != Some(&real) {
                     pending.push((path, [&trail[..], &[real]].concat()));
                 }
-            } else if is_module(&path) {
+            } else if (is_plain || !is_special(&path)) && is_module(&path) {
                 modules.push(path);
             }
         }
@@ -51,14 +52,34 @@ pub fn find_modules(folder: &Path, except: Option<&Path>) -> Result<Vec<PathBuf>
     Ok(modules)
 }
 
+/// The files among `inputs`, and the modules below the folders among them.
+pub fn find_all(inputs: &[PathBuf], except: Option<&Path>) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for input in inputs {
+        paths.extend(if is_folder(input) { find_modules(input, except)? } else { vec![input.clone()] });
+    }
+    Ok(paths)
+}
+
+pub fn is_folder(path: &Path) -> bool {
+    !is_standard(path) && path.is_dir()
+}
+
+/// Whether `path` leads to a pipe or a device, on which reading could wait for ever.
+fn is_special(path: &Path) -> bool {
+    path.metadata().is_ok_and(|metadata| !metadata.is_file())
+}
+
 fn is_module(path: &Path) -> bool {
     let starts_as_binary = || {
         let mut magic = [0; 4];
         File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && binary::is_binary(&magic)
     };
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("spv"))
-        || output::names_assembly(path)
-        || (path.is_file() && starts_as_binary())
+    // macOS leaves a file's attributes in `._NAME` on other systems' disks and in archives.
+    let holds_attributes = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"));
+    let is_named = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("spv"))
+        || output::names_assembly(path);
+    is_named && !holds_attributes || starts_as_binary()
 }
 
 /// The `-j` option.

@@ -6,15 +6,15 @@ use std::process::ExitCode;
 use spirv_fold::text;
 
 use super::failure::{InFile, Result};
-use super::input::Input;
+use super::input::{self, Input};
 use super::output;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  spirv-fold dis shader.spv | less")]
 pub struct Args {
-    /// The module, or - for standard input
+    /// The module [default: standard input, which is also -]
     #[arg(value_name = "IN")]
-    input: PathBuf,
+    input: Option<PathBuf>,
 
     /// Where to write the text
     #[arg(short, long, value_name = "OUT", default_value = "-")]
@@ -26,8 +26,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result {
+    let path = input::named_or_piped(args.input.as_deref())?;
     let disassemble = if args.raw_id { text::disassemble_raw } else { text::disassemble };
-    let listing = disassemble(Input::read(&args.input)?.words()).in_file(&args.input)?;
+    let listing = disassemble(Input::read(path)?.words()).in_file(path)?;
     output::write(&args.output, listing.as_bytes())?;
     Ok(ExitCode::SUCCESS)
 }

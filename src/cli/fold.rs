@@ -1,7 +1,6 @@
 //! `spirv-fold IN -o OUT`: the main job, on one module or on a folder.
 
 use std::fs;
-use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use clap::ArgMatches;
@@ -12,7 +11,7 @@ use spirv_fold::{Options, Pipeline};
 
 use super::batch::{self, Jobs};
 use super::failure::{Failure, InFile, Result, is_standard};
-use super::input::Input;
+use super::input::{self, Input};
 use super::report::{Folded, Reporter, Reporting, Size};
 use super::spec::Specs;
 use super::steps::{self, Steps};
@@ -29,9 +28,9 @@ pub struct Args {
 
     /// Where to write: a binary, assembly if the name ends in .spvasm, a folder, or -
     ///
-    /// It may be left out with --explain, --diff, --stats, --json or --verify.
+    /// It may be left out with --explain, --diff, --stats, --json, --print-all, --validate or --verify.
     #[arg(short, long, value_name = "OUT")]
-    #[arg(required_unless_present_any = ["explain", "diff", "stats", "json", "verify"])]
+    #[arg(required_unless_present_any = ["explain", "diff", "stats", "json", "print_all", "validate", "verify"])]
     output: Option<PathBuf>,
 
     #[command(flatten)]
@@ -93,13 +92,10 @@ struct Settings {
 }
 
 pub fn run(args: &Args, matches: &ArgMatches) -> Result {
-    let input = match args.input.as_deref() {
-        None if io::stdin().is_terminal() => return Err(Failure::usage("name an input, or pipe one in")),
-        input => input.unwrap_or(Path::new("-")),
-    };
+    let input = input::named_or_piped(args.input.as_deref())?;
     let output = args.output.as_deref();
     let job = Job::new(args, matches);
-    let is_folder = !is_standard(input) && input.is_dir();
+    let is_folder = batch::is_folder(input);
     let mut reporter = Reporter::new(&args.reporting, is_folder, output.is_some_and(is_standard));
     if is_folder {
         if output.is_some_and(|output| is_standard(output) || output.exists() && !output.is_dir()) {

@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -16,11 +17,11 @@ use spirv_fold::fuzz::{Fault, Judgement, Log, Oracle};
 use spirv_fold::interp::CheckOptions;
 
 use super::batch::{self, Jobs};
-use super::failure::{Failure, InFile, Result, name};
+use super::failure::{Failure, InFile, Result, is_standard, name};
 use super::input::Input;
 use super::mutate::Choices;
-use super::output;
 use super::tool::{Tool, parse_duration};
+use super::{interrupt, output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -82,10 +83,20 @@ struct Subject {
     is_retired: AtomicBool,
 }
 
+/// A variant on which a tool went wrong.
+struct Finding<'a> {
+    subject: &'a Subject,
+    tool: &'a Tool,
+    seed: u64,
+    log: Log,
+    fault: Fault,
+    evidence: String,
+}
+
 #[derive(Default)]
 struct Tally {
     passed: u64,
-    untold: u64,
+    unknown: u64,
     faults: BTreeMap<Fault, usize>,
     has_error: bool,
 }
@@ -98,7 +109,7 @@ impl Tally {
 
 impl std::fmt::Display for Tally {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} passed, {} could not be told, {} failed", self.passed, self.untold, self.findings())?;
+        write!(f, "{} passed, {} inconclusive, {} failed", self.passed, self.unknown, self.findings())?;
         self.faults.iter().try_for_each(|(fault, count)| write!(f, "; {fault}: {count}"))
     }
 }
@@ -118,23 +129,26 @@ pub fn run(args: &Args) -> Result {
     campaign(args).map_err(|failure| failure.with_status(2))
 }
 
-fn campaign(args: &Args) -> Result {
-    let tools = match &args.tool {
-        Some(tool) if tool.mentions("{out}") => vec![tool.clone()],
-        Some(_) => {
-            return Err(Failure::usage(
-                "the tool must be told where to write, as in 'spirv-opt {in} -o {out}'",
-            ));
-        }
-        None => {
-            let base =
-                [&["{in}", "-o", "{out}"][..], if args.fast_math { &["--fast-math"] } else { &[] }].concat();
-            [&[][..], &["-O"], &["-Os"]]
-                .iter()
-                .map(|level| Tool::ourselves(&[&base[..], level].concat()))
-                .collect::<Result<_>>()?
-        }
+/// The optimizer under test: the user's, or ours at each level.
+fn tools(args: &Args) -> Result<Vec<Tool>> {
+    let ours = |level| {
+        let flags = [level, args.fast_math.then_some("--fast-math")].into_iter().flatten();
+        Tool::ourselves(flags.chain(["{in}", "-o", "{out}"]))
     };
+    match &args.tool {
+        None => [None, Some("-O"), Some("-Os")].into_iter().map(ours).collect(),
+        Some(tool) if tool.mentions("{out}") => Ok(vec![tool.clone()]),
+        Some(_) => {
+            Err(Failure::usage("the tool must be told where to write, as in 'spirv-opt {in} -o {out}'"))
+        }
+    }
+}
+
+fn campaign(args: &Args) -> Result {
+    if is_standard(&args.output) || args.output.exists() && !args.output.is_dir() {
+        return Err(Failure::usage("-o must name a folder for the findings"));
+    }
+    let tools = tools(args)?;
     let subjects = subjects(args)?;
     let style = ProgressStyle::with_template("{bar:20} {elapsed} {wide_msg}").expect("the template is sound");
     let bar = output::progress_bar(args.time.as_secs() as usize).with_style(style);
@@ -152,7 +166,10 @@ fn campaign(args: &Args) -> Result {
         .pool(usize::MAX)?
         .broadcast(|_| campaign.work().inspect_err(|_| campaign.tally().has_error = true));
     campaign.bar.finish_and_clear();
-    outcomes.into_iter().collect::<Result<()>>()?;
+    // An interrupt fails the runs that are under way, and the tally of the others still counts.
+    if !interrupt::is_pending() {
+        outcomes.into_iter().collect::<Result<()>>()?;
+    }
     let tally = campaign.tally();
     output::print(&*tally)?;
     Ok(ExitCode::from(match (tally.findings(), tally.passed) {
@@ -171,17 +188,10 @@ fn subjects(args: &Args) -> Result<Vec<Subject>> {
         Ok(Subject { path, module, oracle, is_retired: false.into() })
     };
     let mut subjects = Vec::new();
-    for input in &args.inputs {
-        let paths = if input.is_dir() {
-            batch::find_modules(input, Some(&args.output))?
-        } else {
-            vec![input.clone()]
-        };
-        for subject in paths.into_iter().map(read) {
-            match subject {
-                Ok(subject) => subjects.push(subject),
-                Err(failure) => output::message(format_args!("warning: left out {failure}")),
-            }
+    for subject in batch::find_all(&args.inputs, Some(&args.output))?.into_iter().map(read) {
+        match subject {
+            Ok(subject) => subjects.push(subject),
+            Err(failure) => output::message(format_args!("warning: left out {failure}")),
         }
     }
     if subjects.is_empty() {
@@ -199,6 +209,7 @@ impl Campaign<'_> {
     fn is_over(&self) -> bool {
         let tally = self.tally();
         tally.has_error
+            || interrupt::is_pending()
             || self.start.elapsed() >= self.args.time
             || self.args.findings.is_some_and(|most| tally.findings() >= most)
             || self.subjects.iter().all(|subject| subject.is_retired.load(Ordering::Relaxed))
@@ -213,8 +224,10 @@ impl Campaign<'_> {
                 break;
             }
             let (seed, count) = (self.args.choices.seed.wrapping_add(run), self.subjects.len() as u64);
-            let subject = &self.subjects[(seed % count * STRIDE % count) as usize];
-            let tool = &self.tools[((seed % count + seed / count) % self.tools.len() as u64) as usize];
+            let (round, turn) = (seed / count, seed % count);
+            let subject = &self.subjects[(turn * STRIDE % count) as usize];
+            // Each round gives a subject to the next tool.
+            let tool = &self.tools[((round + turn) % self.tools.len() as u64) as usize];
             if !subject.is_retired.load(Ordering::Relaxed) {
                 self.try_variant(subject, tool, seed)?;
             }
@@ -237,38 +250,44 @@ impl Campaign<'_> {
     }
 
     fn try_variant(&self, subject: &Subject, tool: &Tool, seed: u64) -> Result<()> {
-        /// How long shrinking may go on after the time is up.
-        const GRACE: Duration = Duration::from_secs(60);
         let mut variant = subject.module.clone();
         let log = self.args.choices.mutation(seed).apply(&mut variant);
         match self.judge(subject, tool, &variant)? {
             Judgement::Passed => self.tally().passed += 1,
-            Judgement::Untold => self.tally().untold += 1,
-            Judgement::Failed(fault, mut evidence) => {
-                let shrunk = log.shrink(&subject.module, |variant| {
-                    let has_time = self.start.elapsed() < self.args.time.saturating_add(GRACE);
-                    match has_time.then(|| self.judge(subject, tool, variant)) {
-                        Some(Ok(Judgement::Failed(again, shown))) if again == fault => evidence = shown,
-                        _ => return false,
-                    }
-                    true
-                });
-                // A fault that did not show again keeps its whole log.
-                self.save(subject, tool, seed, &shrunk.unwrap_or(log), fault, &evidence)?;
+            Judgement::Unknown => self.tally().unknown += 1,
+            Judgement::Failed(fault, evidence) => {
+                let mut finding = Finding { subject, tool, seed, log, fault, evidence };
+                self.shrink(&mut finding);
+                self.save(&finding)?;
             }
         }
         Ok(())
     }
 
-    fn save(
-        &self,
-        subject: &Subject,
-        tool: &Tool,
-        seed: u64,
-        log: &Log,
-        fault: Fault,
-        evidence: &str,
-    ) -> Result<()> {
+    /// Shortens the log while the same fault shows. One that does not show again keeps its whole log.
+    fn shrink(&self, finding: &mut Finding<'_>) {
+        /// How long shrinking may go on after the time is up.
+        const GRACE: Duration = Duration::from_secs(60);
+        let Finding { subject, tool, log, fault, evidence, .. } = finding;
+        let shrunk = log.try_shrink(&subject.module, |variant| {
+            if self.start.elapsed() >= self.args.time.saturating_add(GRACE) {
+                return ControlFlow::Break(());
+            }
+            match self.judge(subject, tool, variant) {
+                Ok(Judgement::Failed(again, shown)) if again == *fault => {
+                    *evidence = shown;
+                    ControlFlow::Continue(true)
+                }
+                Ok(_) => ControlFlow::Continue(false),
+                Err(_) => ControlFlow::Break(()),
+            }
+        });
+        if let Some(shrunk) = shrunk {
+            *log = shrunk;
+        }
+    }
+
+    fn save(&self, Finding { subject, tool, seed, log, fault, evidence }: &Finding<'_>) -> Result<()> {
         let steps = log.transformations().len();
         if steps == 0 && subject.is_retired.swap(true, Ordering::Relaxed) {
             return Ok(());
@@ -284,7 +303,7 @@ impl Campaign<'_> {
         output::write_module(&path("spv"), &variant.to_words())?;
         output::write(&path("json"), log.to_json().as_bytes())?;
         output::write(&path("txt"), report.as_bytes())?;
-        *self.tally().faults.entry(fault).or_default() += 1;
+        *self.tally().faults.entry(*fault).or_default() += 1;
         let (path, gist) = (path("spv"), evidence.lines().next().unwrap_or_default());
         output::message(format_args!("{} ({steps} transformations): {gist}", path.display()));
         Ok(())

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use spirv_fold::text::{self, Assembly};
@@ -45,10 +45,11 @@ impl Input {
     }
 
     pub fn module(&self) -> Result<Module> {
-        match &self.text {
-            None => Module::from_words(&self.words).in_file(&self.path),
+        Module::from_words(&self.words).or_else(|error| match &self.text {
+            None => Err(Failure::in_file(&self.path, error)),
+            // This finds the same fault, and gives its line.
             Some(text) => Module::from_text(text).in_file(&self.path),
-        }
+        })
     }
 
     /// Says where `message` applies: at a word of a binary, or at a line of assembly, in which case
@@ -58,6 +59,14 @@ impl Input {
             Some(Ok(assembly)) => assembly.error_at(word_offset, &message.to_string()).to_string(),
             _ => format!("word {word_offset}: {message}"),
         }
+    }
+}
+
+/// The input that the user has named, or else standard input if something is piped to it.
+pub fn named_or_piped(path: Option<&Path>) -> Result<&Path> {
+    match path {
+        None if io::stdin().is_terminal() => Err(Failure::usage("name an input, or pipe one in")),
+        path => Ok(path.unwrap_or(Path::new("-"))),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Arguments, files, progress and messages. Everything here uses the library's public API alone.
 //!
-//! A subcommand is a file with an `Args` struct and a `run` function, and two lines in this one.
+//! A subcommand is a file with an `Args` struct and a `run` function.
 //! Results go to standard output, and messages to standard error.
 
 mod arguments;
@@ -14,6 +14,7 @@ mod failure;
 mod fold;
 mod fuzz;
 mod input;
+mod interrupt;
 mod mutate;
 mod output;
 mod replay;
@@ -39,7 +40,7 @@ Examples:
   spirv-fold in.spv -o - --explain | spirv-fold dis -
   spirv-fold in.spv --spec FOG=false --diff
 
-As in place of spirv-opt:
+In place of spirv-opt:
   spirv-fold -Os --strip-debug --target-env=vulkan1.3 in.spv -o out.spv
   spirv-fold --set-spec-const-default-value \"0:64 1:true\" --freeze-spec-const -O in.spv -o out.spv
   spirv-fold -Oconfig=passes.cfg in.spv -o out.spv    (reads flags from a file)
@@ -85,28 +86,29 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    dispatch().unwrap_or_else(|failure| failure.report())
+    let status = dispatch().unwrap_or_else(|failure| failure.report());
+    interrupt::deliver();
+    status
 }
 
 fn dispatch() -> failure::Result {
     let mut parser = Cli::command();
-    let matches = parser.try_get_matches_from_mut(arguments::expanded(&parser)?);
-    let matches = matches.unwrap_or_else(|error| arguments::clarify(&mut parser, error).exit());
+    let words = arguments::expanded(&parser)?;
+    let matches = parser.try_get_matches_from_mut(&words);
+    let matches = matches.unwrap_or_else(|error| arguments::clarify(&mut parser, &words, error).exit());
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    cli.command.map_or_else(
-        || fold::run(&cli.fold, &matches),
-        |command| match command {
-            Command::As(args) => assemble::run(&args),
-            Command::Dis(args) => disassemble::run(&args),
-            Command::Validate(args) => validate::run(&args),
-            Command::Specs(args) => specs::run(&args),
-            Command::Run(args) => run::run(&args),
-            Command::Check(args) => check::run(&args),
-            Command::Mutate(args) => mutate::run(&args),
-            Command::Replay(args) => replay::run(&args),
-            Command::Shrink(args) => shrink::run(&args),
-            Command::Fuzz(args) => fuzz::run(&args),
-            Command::Completions(args) => completions::run(&args, &mut Cli::command()),
-        },
-    )
+    let Some(command) = cli.command else { return fold::run(&cli.fold, &matches) };
+    match command {
+        Command::As(args) => assemble::run(&args),
+        Command::Dis(args) => disassemble::run(&args),
+        Command::Validate(args) => validate::run(&args),
+        Command::Specs(args) => specs::run(&args),
+        Command::Run(args) => run::run(&args),
+        Command::Check(args) => check::run(&args),
+        Command::Mutate(args) => mutate::run(&args),
+        Command::Replay(args) => replay::run(&args),
+        Command::Shrink(args) => shrink::run(&args),
+        Command::Fuzz(args) => fuzz::run(&args),
+        Command::Completions(args) => completions::run(&args, &mut Cli::command()),
+    }
 }

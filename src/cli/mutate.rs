@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use spirv_fold::fuzz::{Kind, Mutation};
 
-use super::failure::{Failure, Result, is_standard, name};
+use super::failure::{Failure, Result, name};
 use super::input::Input;
 use super::output;
 use super::run::{Contents, parse_buffer};
@@ -51,9 +52,13 @@ pub struct Choices {
     #[arg(long, value_name = "N", default_value_t = 100)]
     pub steps: usize,
 
-    /// Apply these kinds of transformation alone; `--only help` lists them
-    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    /// Apply these kinds of transformation alone
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = kind_parser())]
     pub only: Vec<Kind>,
+}
+
+fn kind_parser() -> impl TypedValueParser<Value = Kind> {
+    PossibleValuesParser::new(Kind::ALL.iter().map(|kind| kind.name())).try_map(|name| name.parse::<Kind>())
 }
 
 impl Choices {
@@ -64,8 +69,8 @@ impl Choices {
 }
 
 pub fn run(args: &Args) -> Result {
-    if args.log.as_ref().is_some_and(|log| *log == args.output || *log == args.input && !is_standard(log)) {
-        return Err(Failure::usage("the log needs a file of its own"));
+    if let Some(log) = &args.log {
+        output::keep_log_apart(log, &args.input, Some(&args.output))?;
     }
     let mut module = Input::read(&args.input)?.module()?;
     let mut mutation = args.choices.mutation(args.choices.seed);

@@ -40,6 +40,22 @@ pub fn names_assembly(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("spvasm"))
 }
 
+/// Whether two paths lead to one file, which need not exist yet.
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    let real = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    !is_standard(a) && !is_standard(b) && real(a).is_some_and(|a| Some(a) == real(b))
+}
+
+/// Refuses to write a log over the module that it is made from, or where its variant goes.
+pub fn keep_log_apart(log: &Path, module: &Path, variant: Option<&Path>) -> Result<()> {
+    if is_same_file(log, module)
+        || variant.is_some_and(|variant| variant == log || is_same_file(variant, log))
+    {
+        return Err(Failure::usage("the log needs a file of its own"));
+    }
+    Ok(())
+}
+
 /// Writes a module: as assembly if the name ends in `.spvasm`, and else as a binary.
 pub fn write_module(path: &Path, words: &[u32]) -> Result<()> {
     if names_assembly(path) {

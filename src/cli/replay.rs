@@ -34,12 +34,20 @@ pub struct Recording {
 }
 
 impl Recording {
-    pub fn read(&self) -> Result<(Module, Log)> {
+    /// Reads both, for a command that will write a variant to `variant`.
+    pub fn read(&self, variant: Option<&Path>) -> Result<(Module, Log)> {
+        if variant.is_some_and(|variant| output::is_same_file(variant, &self.log)) {
+            return Err(Failure::usage("the variant would replace the log"));
+        }
         if is_standard(&self.input) && is_standard(&self.log) {
             return Err(Failure::usage("the module and the log cannot both come from standard input"));
         }
         let module = Input::read(&self.input)?.module()?;
         Ok((module, Log::from_bytes(&input::read_bytes(&self.log).in_file(&self.log)?).in_file(&self.log)?))
+    }
+
+    pub fn input_path(&self) -> &Path {
+        &self.input
     }
 
     pub fn log_path(&self) -> &Path {
@@ -48,7 +56,7 @@ impl Recording {
 }
 
 pub fn run(args: &Args) -> Result {
-    let (mut module, log) = args.recording.read()?;
+    let (mut module, log) = args.recording.read(Some(&args.output))?;
     let (applied, all) = (log.replay(&mut module).transformations().len(), log.transformations().len());
     if applied < all {
         let (log, skipped) = (name(&args.recording.log), all - applied);

@@ -1,5 +1,6 @@
 //! `spirv-fold shrink`
 
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -43,22 +44,17 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result {
-    if args.output.as_ref() == Some(&args.shrunk) {
-        return Err(Failure::usage("the log and the variant need a file each"));
-    }
-    let (mut module, log) = args.recording.read()?;
+    output::keep_log_apart(&args.shrunk, args.recording.input_path(), args.output.as_deref())?;
+    let (mut module, log) = args.recording.read(args.output.as_deref())?;
     let spinner = ProgressBar::new_spinner();
     let (mut tests, mut last) = (0, Ok(String::new()));
-    let shrunk = log.shrink(&module, |variant| {
-        if last.is_err() {
-            return false;
-        }
+    let shrunk = log.try_shrink(&module, |variant| {
         tests += 1;
         spinner.set_message(format!("test {tests}"));
         let run = args.test.run(variant, args.timeout);
-        let passes = run.as_ref().is_ok_and(|run| run.status.is_some_and(|status| status.success()));
+        let passes = run.as_ref().ok().map(|run| run.status.is_some_and(|status| status.success()));
         last = run.map(|run| run.describe());
-        passes
+        passes.map_or(ControlFlow::Break(()), ControlFlow::Continue)
     });
     spinner.finish_and_clear();
     let last = last?;

@@ -27,7 +27,12 @@ fn parse(text: &str) -> Result<(SpecKey, SpecValue), &'static str> {
     match text.rsplit_once('=').map(|(key, value)| (key.trim(), value.trim())) {
         None | Some(("", _) | (_, "")) => Err("expected KEY=VALUE, such as 0=64 or BLOCK_SIZE=64"),
         Some((key, value)) => {
-            Ok((key.parse().map_or_else(|_| key.into(), SpecKey::Id), SpecValue::text(value)))
+            Ok((parse_id(key).map_or_else(|| key.into(), SpecKey::Id), SpecValue::text(value)))
         }
     }
+}
+
+/// A SpecId, in decimal or with `0x`.
+pub fn parse_id(text: &str) -> Option<u32> {
+    text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16)).ok()
 }

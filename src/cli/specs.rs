@@ -7,16 +7,16 @@ use serde_json::{Value, json};
 use spirv_fold::passes::{SpecConstant, specialization_constants};
 
 use super::failure::Result;
-use super::input::Input;
+use super::input::{self, Input};
 use super::output;
 use super::table::{Align, Table};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  spirv-fold specs shader.spv")]
 pub struct Args {
-    /// The module, or - for standard input
+    /// The module [default: standard input, which is also -]
     #[arg(value_name = "IN")]
-    input: PathBuf,
+    input: Option<PathBuf>,
 
     /// Print a JSON array
     #[arg(long)]
@@ -24,7 +24,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result {
-    let mut constants = specialization_constants(&Input::read(&args.input)?.module()?);
+    let path = input::named_or_piped(args.input.as_deref())?;
+    let mut constants = specialization_constants(&Input::read(path)?.module()?);
     constants.sort_by_key(|constant| (constant.spec_id.is_none(), constant.spec_id));
     if args.json {
         let entry =

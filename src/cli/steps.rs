@@ -6,7 +6,7 @@ use spirv_fold::passes::Builtin::{self, *};
 use spirv_fold::passes::{Changed, Context, Pass};
 use spirv_fold::{Error, Level, Module, Options, Pipeline, SpecValue, Specialization};
 
-use super::output;
+use super::{output, spec};
 
 /// spirv-opt's flags for passes, and those of ours that do their work. A flag with none belongs to
 /// spirv-opt's `-O` or `-Os` and prepares for other passes, which here need no preparing.
@@ -95,12 +95,24 @@ type Defaults = Vec<(u32, SpecValue)>;
 
 fn parse_defaults(text: &str) -> Result<Defaults, String> {
     let parse = |pair: &str| {
-        let (id, value) = pair.split_once(':').filter(|(_, value)| !value.is_empty())?;
-        let id = id.strip_prefix("0x").map_or_else(|| id.parse(), |digits| u32::from_str_radix(digits, 16));
-        Some((id.ok()?, SpecValue::text(value)))
+        let parts = pair.split_once(':').filter(|(_, value)| !value.is_empty());
+        let (id, value) = parts
+            .and_then(|(id, value)| Some((spec::parse_id(id)?, value)))
+            .ok_or_else(|| format!("`{pair}` is not ID:VALUE, as in \"1:100 2:0.5\""))?;
+        if pair.split(':').any(could_be_octal) {
+            return Err(format!(
+                "spirv-opt reads a leading 0 as octal: write `{pair}` in decimal or with 0x"
+            ));
+        }
+        Ok((id, SpecValue::text(value)))
     };
-    let complain = |pair| format!("`{pair}` is not ID:VALUE, as in \"1:100 2:0.5\"");
-    text.split_whitespace().map(|pair| parse(pair).ok_or_else(|| complain(pair))).collect()
+    text.split_whitespace().map(parse).collect()
+}
+
+/// Whether `number` means one integer in C and another in decimal.
+fn could_be_octal(number: &str) -> bool {
+    let digits = number.trim_start_matches(['-', '+']);
+    digits.starts_with('0') && digits.parse::<u64>().is_ok_and(|decimal| decimal > 7)
 }
 
 #[derive(Clone)]

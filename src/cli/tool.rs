@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fmt;
 use std::fs::{self, File};
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::str::FromStr;
@@ -13,6 +13,7 @@ use spirv_fold::Module;
 use tempfile::TempDir;
 
 use super::failure::{Failure, InFile, Result};
+use super::interrupt;
 
 /// A command line, in whose words `{in}` and `{out}` stand for files.
 #[derive(Clone)]
@@ -26,9 +27,7 @@ impl FromStr for Tool {
 
     fn from_str(line: &str) -> std::result::Result<Self, String> {
         let words = shlex::split(line).ok_or("a quote is not closed")?;
-        let is_operator =
-            |word: &&String| ["|", "||", "&&", ";", "<", ">", ">>", "2>", "2>&1"].contains(&word.as_str());
-        if let Some(operator) = words.iter().find(is_operator) {
+        if let Some(operator) = shell_operator(line) {
             return Err(format!("`{operator}` needs a shell: write a script, or sh -c '… \"$0\" …' {{in}}"));
         }
         let (program, arguments) = words.split_first().ok_or("the command is empty")?;
@@ -36,9 +35,27 @@ impl FromStr for Tool {
     }
 }
 
+/// The first character outside quotes that would make a shell do more than split words.
+fn shell_operator(line: &str) -> Option<char> {
+    let (mut chars, mut quote) = (line.chars(), None);
+    while let Some(c) = chars.next() {
+        match (quote, c) {
+            (None | Some('"'), '\\') => _ = chars.next(),
+            (None, '"' | '\'') => quote = Some(c),
+            (Some(open), _) if c == open => quote = None,
+            (None, '|' | '&' | ';' | '<' | '>' | '$' | '`') => return Some(c),
+            _ => {}
+        }
+    }
+    None
+}
+
+/// The command line, quoted so that it can be given again.
 impl fmt::Display for Tool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.program.display(), self.arguments.join(" "))
+        let program = self.program.to_string_lossy();
+        let words = [&*program].into_iter().chain(self.arguments.iter().map(String::as_str));
+        f.write_str(&shlex::try_join(words).expect("an argument holds no null character"))
     }
 }
 
@@ -51,10 +68,10 @@ pub struct Run {
 
 impl Tool {
     /// This program, with these arguments.
-    pub fn ourselves(arguments: &[&str]) -> Result<Tool> {
+    pub fn ourselves(arguments: impl Iterator<Item = &'static str>) -> Result<Tool> {
         let program = std::env::current_exe()
             .map_err(|error| Failure::new(format!("cannot find this program: {error}")))?;
-        Ok(Tool { program: program.into(), arguments: arguments.iter().map(|&word| word.into()).collect() })
+        Ok(Tool { program: program.into(), arguments: arguments.map(String::from).collect() })
     }
 
     pub fn mentions(&self, placeholder: &str) -> bool {
@@ -76,20 +93,34 @@ impl Tool {
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(File::create(&messages).in_file(&messages)?);
-        let cannot_run = |error| Failure::new(format!("cannot run {}: {error}", self.program.display()));
-        let mut child = command.spawn().map_err(cannot_run)?;
-        let start = Instant::now();
-        while run.status.is_none() && start.elapsed() < timeout {
-            std::thread::sleep(
-                (start.elapsed() / 8).clamp(Duration::from_micros(500), Duration::from_millis(50)),
-            );
-            run.status = child.try_wait().map_err(cannot_run)?;
-        }
-        if run.status.is_none() {
-            child.kill().and_then(|()| child.wait()).map_err(cannot_run)?;
-        }
-        Ok(run)
+        run.status = supervise(&mut command, timeout)
+            .map_err(|error| Failure::new(format!("cannot run {}: {error}", self.program.display())))?;
+        if interrupt::is_pending() { Err(Failure::new("interrupted")) } else { Ok(run) }
     }
+}
+
+/// Runs `command` to its end, or stops it when the time is up or we are interrupted.
+fn supervise(command: &mut Command, timeout: Duration) -> io::Result<Option<ExitStatus>> {
+    interrupt::defer();
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    let (mut child, start) = (command.spawn()?, Instant::now());
+    while start.elapsed() < timeout && !interrupt::is_pending() {
+        std::thread::sleep(
+            (start.elapsed() / 8).clamp(Duration::from_micros(500), Duration::from_millis(50)),
+        );
+        if let Some(status) = child.try_wait()? {
+            return Ok(Some(status));
+        }
+    }
+    // What it has started is in its group. That may be empty by now, or the tool may have left it.
+    #[cfg(unix)]
+    rustix::process::kill_process_group(
+        rustix::process::Pid::from_child(&child),
+        rustix::process::Signal::KILL,
+    )
+    .ok();
+    child.kill().and_then(|()| child.wait()).map(|_| None)
 }
 
 impl Run {

@@ -7,16 +7,16 @@ use std::process::ExitCode;
 use spirv_fold::Module;
 use spirv_fold::validate::{Options, TargetEnv, validate};
 
-use super::batch::{Jobs, find_modules};
+use super::batch::{self, Jobs};
 use super::failure::{Failure, Result};
-use super::input::Input;
+use super::input::{self, Input};
 use super::output;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  spirv-fold validate --target-env vulkan1.3 shaders/")]
 pub struct Args {
-    /// Modules, folders of modules, or - for standard input
-    #[arg(value_name = "IN", required = true)]
+    /// Modules, or folders of them [default: standard input, which is also -]
+    #[arg(value_name = "IN")]
     inputs: Vec<PathBuf>,
 
     #[command(flatten)]
@@ -24,6 +24,15 @@ pub struct Args {
 
     #[command(flatten)]
     rules: Rules,
+
+    /// Taken for spirv-val's sake, but no rule is loosened
+    #[arg(long, hide_short_help = true, visible_aliases = [
+        "relax-struct-store",
+        "before-hlsl-legalization",
+        "allow-offset-texture-operand",
+        "allow-vulkan-32-bit-bitwise",
+    ])]
+    relax_logical_pointer: bool,
 }
 
 /// The flags that choose what is valid. They are spirv-val's.
@@ -81,6 +90,7 @@ impl Rules {
             _ => Failure::in_file(path, error),
         })
     }
+
     /// Validates what folding made of the module at `path`, as it will be written.
     pub fn check_output(&self, path: &Path, words: &[u32]) -> Result<()> {
         let fail =
@@ -91,10 +101,10 @@ impl Rules {
 }
 
 pub fn run(args: &Args) -> Result {
-    let mut paths = Vec::new();
-    for input in &args.inputs {
-        paths.extend(if input.is_dir() { find_modules(input, None)? } else { vec![input.clone()] });
-    }
+    let paths = match &args.inputs[..] {
+        [] => vec![input::named_or_piped(None)?.into()],
+        inputs => batch::find_all(inputs, None)?,
+    };
     let check = |path: &PathBuf| {
         let input = Input::read(path)?;
         args.rules.check(path, &input, &input.module()?)
@@ -106,6 +116,11 @@ pub fn run(args: &Args) -> Result {
             invalid += 1;
         }
     })?;
+    if invalid > 0 && args.relax_logical_pointer {
+        output::message(
+            "warning: only the rules on block layout and LocalSizeId can be loosened, so spirv-val may accept more",
+        );
+    }
     if invalid > 0 && paths.len() > 1 {
         output::message(format_args!("{invalid} of {} modules are not valid", paths.len()));
     }

@@ -4,6 +4,7 @@
 //! is looked up here, in an index of the module's lists, before the module is asked about it.
 
 use std::cell::OnceCell;
+use std::fmt;
 
 use spirv::Op;
 
@@ -79,6 +80,12 @@ pub struct Context<'m> {
     pub(super) had_volatile: bool,
     index: Index,
     is_valid: OnceCell<bool>,
+}
+
+impl fmt::Debug for Context<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context").finish_non_exhaustive()
+    }
 }
 
 impl<'m> Context<'m> {

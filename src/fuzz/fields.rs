@@ -9,6 +9,7 @@ use crate::ir::Id;
 
 /// Names an instruction in a function, whether it has a result or not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Descriptor {
     pub(super) base: Id,
     pub(super) opcode: Opcode,
@@ -25,6 +26,7 @@ impl Descriptor {
 
 /// Names one id operand, by its position among the words after the instruction's result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct Operand {
     pub of: Descriptor,
     pub index: u32,

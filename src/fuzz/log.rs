@@ -19,7 +19,7 @@ pub struct Log(Vec<Transformation>);
 /// Why bytes are not a log.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
-pub struct LogError(#[from] Cause);
+pub struct LogError(Cause);
 
 #[derive(Debug, thiserror::Error)]
 enum Cause {
@@ -38,7 +38,7 @@ impl Log {
     ///
     /// If it is malformed, or from a later release. Records that fit no module are no error.
     pub fn from_bytes(bytes: &[u8]) -> Result<Log, LogError> {
-        Ok(Self::read(bytes)?)
+        Self::read(bytes).map_err(LogError)
     }
 
     fn read(bytes: &[u8]) -> Result<Log, Cause> {

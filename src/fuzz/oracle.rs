@@ -37,7 +37,7 @@ pub enum Judgement {
     /// The output is valid, and no difference was found.
     Passed,
     /// The output is valid, but no run of the interpreter proved anything.
-    Untold,
+    Unknown,
     /// A fault, and what shows it.
     Failed(Fault, String),
 }
@@ -87,7 +87,7 @@ impl Oracle {
             Ok(comparison) if comparison.verdict() == Verdict::Different => {
                 Judgement::Failed(Fault::Changed, comparison.to_string())
             }
-            _ => Judgement::Untold,
+            _ => Judgement::Unknown,
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Shortening a log, after Zeller and Hildebrandt, "Simplifying and Isolating Failure-Inducing Input".
 
+use std::ops::ControlFlow;
+
 use super::Log;
 use crate::ir::Module;
 
@@ -9,28 +11,37 @@ impl Log {
     ///
     /// Gives `None` if the whole log's variant is not interesting.
     pub fn shrink(&self, module: &Module, mut is_interesting: impl FnMut(&Module) -> bool) -> Option<Log> {
+        self.try_shrink(module, |variant| ControlFlow::Continue(is_interesting(variant)))
+    }
+
+    /// As [`Log::shrink`], but the test may break off, as when time is up. The result is then the
+    /// shortest log that it has accepted.
+    pub fn try_shrink(
+        &self,
+        module: &Module,
+        mut is_interesting: impl FnMut(&Module) -> ControlFlow<(), bool>,
+    ) -> Option<Log> {
         // Replaying also drops the records that depended on those left out.
         let mut attempt = |log: &Log| {
             let mut variant = module.clone();
             let applied = log.replay(&mut variant);
-            is_interesting(&variant).then_some(applied)
+            is_interesting(&variant).map_continue(|accepted| accepted.then_some(applied))
         };
-        let mut best = attempt(self)?;
+        let mut best = attempt(self).continue_value()??;
         let mut chunk = best.transformations().len();
         while chunk > 0 {
+            let before = best.transformations().len();
             // From the end, since a record depends only on earlier ones.
-            let (mut end, before) = (best.transformations().len(), best.transformations().len());
-            while end > 0 {
+            for end in (1..=before).rev().step_by(chunk) {
                 let (records, start) = (best.transformations(), end.saturating_sub(chunk));
-                if let Some(shorter) =
-                    attempt(&records[..start].iter().chain(&records[end..]).cloned().collect())
-                {
-                    best = shorter;
+                match attempt(&records[..start].iter().chain(&records[end..]).cloned().collect()) {
+                    ControlFlow::Continue(Some(shorter)) => best = shorter,
+                    ControlFlow::Continue(None) => {}
+                    ControlFlow::Break(()) => return Some(best),
                 }
-                end = start;
             }
             let left = best.transformations().len();
-            chunk = if chunk == 1 && left == before { 0 } else { chunk.div_ceil(2).min(left.div_ceil(2)) };
+            chunk = if chunk == 1 && left == before { 0 } else { chunk.min(left).div_ceil(2) };
         }
         Some(best)
     }

@@ -9,7 +9,7 @@ use super::scope::{Parts, Scope, Seen};
 use super::symbols::Symbols;
 use crate::binary::HEADER_WORDS;
 use crate::grammar::{self, ExtSet, Kind, Layout, OpInfo, names};
-use crate::ir::{Id, Module, Version};
+use crate::ir::{Id, Module};
 
 type Result<T> = std::result::Result<T, AssembleError>;
 
@@ -56,17 +56,12 @@ impl<'t> Assembly<'t> {
         Ok(out)
     }
 
-    /// Sets the version in the header, whatever the text says.
-    pub fn set_version(&mut self, version: Version) {
-        self.words[1] = version.0;
-    }
-
     /// The words of the module.
     pub fn words(&self) -> &[u32] {
         &self.words
     }
 
-    /// The words of the module.
+    /// The words of the module, without a copy.
     pub fn into_words(self) -> Vec<u32> {
         self.words
     }

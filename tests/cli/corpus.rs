@@ -30,22 +30,29 @@ fn assert_none(fault: &str, found: impl Iterator<Item = String>) {
     assert!(found.is_empty(), "{fault} {} modules:\n{}", found.len(), found.join("\n"));
 }
 
-fn stays_valid(flags: &str) {
+/// Gives each input of llama with its output.
+fn stays_valid(flags: &str) -> Vec<(PathBuf, Vec<u32>)> {
+    let mut llama = Vec::new();
     for corpus in external::corpora() {
         // A Vulkan environment has rules that the universal one lacks, so it is tried first.
         let environments: [&[&str]; 2] = [&["--target-env", "vulkan1.3", "--scalar-block-layout"], &[]];
         let mut judged = 0;
-        let broken = fold_twice(corpus, flags).into_iter().filter_map(|(input, output)| {
-            let original = external::read_words(&input);
+        let folded = fold_twice(corpus, flags);
+        let broken = folded.iter().filter_map(|(input, output)| {
+            let original = external::read_words(input);
             let environment =
                 environments.iter().find(|args| external::spirv_val(&original, args).is_ok())?;
             judged += 1;
-            Some(format!("{}: {}", input.display(), external::spirv_val(&output, environment).err()?))
+            Some(format!("{}: {}", input.display(), external::spirv_val(output, environment).err()?))
         });
         assert_none("folding breaks", broken);
         println!("{corpus}: {judged} valid modules stay valid with `{flags}`");
         assert!(judged > 0, "spirv-val accepts nothing in {corpus}");
+        if corpus == "llama" {
+            llama = folded;
+        }
     }
+    llama
 }
 
 #[test]
@@ -56,14 +63,8 @@ fn valid_modules_stay_valid() {
 
 #[test]
 #[ignore = "needs spirv-val and the corpora"]
-fn valid_modules_stay_valid_when_frozen() {
-    stays_valid("--freeze-spec-const");
-}
-
-#[test]
-#[ignore = "needs the corpora"]
-fn freezing_leaves_no_specialization_in_llama() {
-    let left = fold_twice("llama", "--freeze-spec-const").into_iter().filter_map(|(input, output)| {
+fn freezing_keeps_modules_valid_and_leaves_no_specialization_in_llama() {
+    let left = stays_valid("--freeze-spec-const").into_iter().filter_map(|(input, output)| {
         let listing = Module::from_words(&output).unwrap().to_text();
         let line =
             listing.lines().find(|line| line.contains("= OpSpecConstant") || line.contains(" SpecId "))?;

@@ -17,6 +17,7 @@ fn constants_stay_specializable_unless_set_or_frozen() {
     assert_eq!(left(""), [true, true]);
     assert_eq!(left("--spec 0=6"), [false, true]);
     assert_eq!(left("--spec CLAMP=true"), [true, false]);
+    assert_eq!(left("--spec 0x1=1"), [true, false]);
     assert_eq!(left("--freeze-spec-const"), [false, false]);
 }
 
@@ -45,7 +46,7 @@ fn bad_usage_has_its_own_status() {
         "in.spv -o o --spec 0",
         "in.spv -o o --spec =1",
         "in.spv -o o -j0",
-        "dis",
+        "dis in.spv in.spv",
         "in.spv --what",
     ] {
         assert_ne!(sandbox.stderr(args, 2), "");
@@ -88,4 +89,12 @@ fn json_makes_way_for_the_module() {
         serde_json::from_slice::<Value>(&output.stderr).unwrap()["after"]["bytes"],
         output.stdout.len()
     );
+}
+
+#[test]
+fn a_report_or_a_check_needs_no_output() {
+    let sandbox = Sandbox::default();
+    sandbox.stdout("in.spv --validate");
+    assert_has(&sandbox.stderr("in.spv --print-all", 0), "; IR after last pass");
+    assert_eq!(sandbox.list(""), ["in.spv", "in.spvasm"]);
 }

@@ -10,6 +10,7 @@ fn shaders() -> Sandbox {
     sandbox.write("in/deep/er/b.spvasm", EXAMPLE);
     sandbox.write("in/deep/c.bin", binary(EXAMPLE));
     sandbox.write("in/notes.txt", "not a module");
+    sandbox.write("in/._a.spv", b"\0\x05\x16\x07");
     sandbox
 }
 
@@ -57,6 +58,19 @@ fn a_cycle_of_links_ends() {
     let sandbox = shaders();
     std::os::unix::fs::symlink("..", sandbox.path("in/deep/up")).unwrap();
     assert_eq!(sandbox.stdout("in --json").lines().count(), 3);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_pipe_is_passed_over_and_a_broken_link_is_named() {
+    let sandbox = shaders();
+    assert!(
+        std::process::Command::new("mkfifo").arg(sandbox.path("in/pipe.spv")).status().unwrap().success()
+    );
+    std::os::unix::fs::symlink("absent", sandbox.path("in/link.spv")).unwrap();
+    let messages = sandbox.stderr("in -o out", 1);
+    assert_has(&messages, "error: in/link.spv: ");
+    assert_has(&messages, "1 of 4 modules failed");
 }
 
 #[test]

@@ -118,6 +118,7 @@ fn what_we_lack_is_named() {
         ("--loop-fusion=4", "does not have spirv-opt's `--loop-fusion`"),
         ("--legalize-hlsl", "does not have spirv-opt's `--legalize-hlsl`"),
         ("--cpp", "'--cpp'"),
+        ("--set-spec-const-default-value=0:010", "octal"),
         ("-O3", "there is no `-O3`"),
     ] {
         assert_has(&sandbox.stderr(&format!("in.spv {flag} -o out.spv"), 2), cause);
@@ -171,6 +172,17 @@ fn config_files_are_read_as_people_save_them() {
         assert_eq!(run(&["-Oconfig=mes réglages/a b.cfg"]), expected);
     }
     assert_eq!(run(&["-Oconfig", "mes réglages/a b.cfg"]), expected);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_name_of_a_config_file_need_not_be_unicode() {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+    let sandbox = Sandbox::default();
+    std::fs::write(sandbox.path("").join(OsStr::from_bytes(b"caf\xe9")), "--strip-debug").unwrap();
+    let output = sandbox.command("in.spv -o -").arg(OsStr::from_bytes(b"-Oconfig=caf\xe9")).output().unwrap();
+    assert_eq!(output, sandbox.pipe("in.spv -o - --strip-debug", b"", 0));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! `as`, `dis` and `specs`.
+//! `as`, `dis`, `specs` and `validate`.
 
 use serde_json::{Value, json};
 
@@ -37,4 +37,29 @@ fn specs_lists_the_constants() {
     assert_eq!(sandbox.stdout("specs in.spv"), table);
     let list: Value = serde_json::from_str(&sandbox.stdout("specs in.spvasm --json")).unwrap();
     assert_eq!(list[0], json!({ "id": 0, "name": "GAIN", "type": "u32", "default": "2" }));
+}
+
+#[test]
+fn without_an_input_a_pipe_is_read() {
+    let sandbox = Sandbox::default();
+    for command in ["as --preserve-numeric-ids", "dis", "specs", "validate"] {
+        let named = sandbox.pipe(&format!("{command} in.spvasm"), b"", 0);
+        assert_eq!(sandbox.pipe(command, EXAMPLE.as_bytes(), 0), named);
+    }
+    assert_has(&sandbox.stderr("validate", 1), "error: standard input: ");
+}
+
+#[test]
+fn validate_says_which_flags_of_spirv_val_it_cannot_follow() {
+    let sandbox = Sandbox::default();
+    let flags = "--relax-logical-pointer --before-hlsl-legalization";
+    assert_eq!(sandbox.stderr(&format!("validate in.spv {flags}"), 0), "");
+    assert_has(
+        &sandbox.stderr(&format!("validate in.spv --target-env vulkan1.0 {flags}"), 1),
+        "spirv-val may accept more",
+    );
+    assert_has(
+        &sandbox.stderr("validate in.spv --max-id-bound 9", 2),
+        "does not have spirv-val's `--max-id-bound`",
+    );
 }

@@ -40,7 +40,7 @@ fn our_listing_is_that_of_spirv_dis() {
 #[test]
 #[ignore = "needs spirv-as, spirv-dis and the corpora"]
 fn real_modules_pass_through_either_tool() {
-    for path in external::corpora().into_iter().flat_map(|name| external::sample(name, 25)) {
+    for path in external::corpora().into_iter().flat_map(|name| external::sample(name, 60)) {
         let (words, name) = (external::read_words(&path), path.display());
         let listing = disassemble(&words).unwrap();
         assert!(assemble(&listing).unwrap() == words, "{name}: dis and as changed it");

@@ -1,6 +1,6 @@
 //! Text gives the words that the specification says.
 
-use spirv_fold::ir::{Id, Version};
+use spirv_fold::ir::Id;
 use spirv_fold::text::{Assembly, assemble};
 
 /// The words after the header.
@@ -100,8 +100,4 @@ fn comments_give_the_header() {
         [0x0001_0600, 0xe_0002, 70, 1]
     );
     assert_eq!(header("; Version: the second draft"), [0x0001_0600, 0, 6, 0]);
-
-    let mut assembly = Assembly::new("; Version: 1.0").unwrap();
-    assembly.set_version(Version::new(1, 4));
-    assert_eq!(assembly.words()[1], 0x0001_0400);
 }

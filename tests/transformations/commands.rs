@@ -47,7 +47,24 @@ fn mutate_can_keep_to_one_kind() {
     assert_eq!(kinds(&sandbox.read("a.json")), ["expand-any-all"; 2]);
     assert_has(&sandbox.stderr("mutate in.spv -o a.spv --only nothing", 2), "split-block");
     assert_has(&sandbox.stderr("mutate in.spv -o a.spv --known 0:0=1", 1), "no read-only buffer");
-    sandbox.stderr("mutate in.spv -o a.spv --log in.spv", 2);
+}
+
+#[test]
+fn a_log_and_a_module_never_replace_each_other() {
+    let sandbox = sandbox();
+    sandbox.stdout("mutate in.spv -o a.spv --steps 1 --log a.json");
+    let before = ["in.spv", "a.json"].map(|name| sandbox.read(name));
+    for args in [
+        "mutate in.spv -o b.spv --log ./in.spv",
+        "mutate in.spv -o b.spv --log ./b.spv",
+        "mutate in.spv -o - --log -",
+        "replay in.spv a.json -o ./a.json",
+        "shrink in.spv a.json --test true --log in.spv",
+        "shrink in.spv a.json --test true -o a.json",
+    ] {
+        assert_has(&sandbox.stderr(args, 2), "the log");
+    }
+    assert_eq!(["in.spv", "a.json"].map(|name| sandbox.read(name)), before);
 }
 
 #[test]
@@ -63,10 +80,14 @@ fn a_tool_that_cannot_run_is_an_error() {
     for (tool, cause) in [
         ("./missing {in} {out}", "cannot run"),
         ("opt {in}", "where to write"),
-        ("opt {in} > {out}", "needs a shell"),
+        ("opt {in} > {out}", "`>` needs a shell"),
+        ("opt {in} {out} 2>log", "`>` needs a shell"),
+        ("opt {in} {out}; true", "`;` needs a shell"),
+        (r#"./missing '|' "a;\"&" \; {out}"#, "cannot run"),
     ] {
         assert_has(&run_with(&sandbox, "fuzz in.spv --tool", tool, 2).1, cause);
     }
+    assert_has(&sandbox.stderr("fuzz in.spv -o in.spvasm", 2), "must name a folder");
 }
 
 #[cfg(unix)]
@@ -109,11 +130,37 @@ fn fuzz_saves_each_fault_of_a_tool_with_a_short_log() {
     }
 }
 
+/// Fuzzes a script that starts a process, does `action` and waits. If that process outlives the command,
+/// it writes to the command's standard output.
+#[cfg(unix)]
+fn fuzz_with_grandchild(timeout: &str, action: &str) -> (std::process::ExitStatus, String) {
+    let sandbox = sandbox();
+    sandbox.write("tmp/keep", "");
+    let output = std::process::Command::new("sh")
+        .args(["-c", r#"exec "$0" "$@" 3>&1"#, env!("CARGO_BIN_EXE_spirv-fold")])
+        .args(["fuzz", "in.spv", "-j1", "--steps", "2", "--timeout", timeout, "--tool"])
+        .arg(format!("sh -c '(sleep 60; echo survivor >&3) & {action}; wait' {{out}}"))
+        .current_dir(sandbox.path(""))
+        .env("TMPDIR", sandbox.path("tmp"))
+        .output()
+        .unwrap();
+    assert_eq!(sandbox.list("tmp"), ["keep"]);
+    (output.status, String::from_utf8(output.stdout).unwrap())
+}
+
 #[cfg(unix)]
 #[test]
-fn fuzz_stops_a_tool_that_hangs() {
-    let tool = "sh -c 'exec sleep 600' {in} {out}";
-    assert_has(&run_with(&sandbox(), "fuzz in.spv --timeout 50ms --tool", tool, 1).0, "hang: 1");
+fn fuzz_stops_a_tool_that_hangs_with_all_that_it_started() {
+    let (status, summary) = fuzz_with_grandchild("50ms", "true");
+    assert_eq!((status.code(), &*summary), (Some(1), "0 passed, 0 inconclusive, 1 failed; hang: 1\n"));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupt_stops_the_tool_and_gives_the_tally() {
+    use std::os::unix::process::ExitStatusExt;
+    let (status, summary) = fuzz_with_grandchild("1h", "kill -INT $PPID");
+    assert_eq!((status.signal(), &*summary), (Some(2), "0 passed, 0 inconclusive, 0 failed\n"));
 }
 
 #[cfg(unix)]

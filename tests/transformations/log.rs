@@ -1,6 +1,7 @@
 //! The log is a stored format: old ones must open, and no log or module may cause a panic.
 
 use std::collections::BTreeSet;
+use std::ops::ControlFlow;
 
 use proptest::prelude::*;
 use serde_json::Value;
@@ -10,8 +11,12 @@ use spirv_fold::interp::{RunOptions, run};
 
 use super::{damage, judge, showcase};
 
-/// Written by the first release, for [`showcase`]. Never change it: add a file for each new version.
+/// Written by the first release, for [`showcase`]. Never change either: a new kind or version gets a
+/// file of its own.
 const VERSION_1: &str = include_str!("version-1.json");
+
+/// What the first release made of it. A saved finding must give the same module in every release.
+const VARIANT_1: &str = include_str!("version-1.spvasm");
 
 #[test]
 fn a_version_1_log_with_every_kind_still_replays() {
@@ -20,6 +25,7 @@ fn a_version_1_log_with_every_kind_still_replays() {
     assert_eq!(kinds, Kind::ALL.iter().copied().collect());
     let mut variant = showcase();
     assert_eq!(log.replay(&mut variant), log);
+    assert_eq!(variant.to_text(), Module::from_text(VARIANT_1).unwrap().to_text());
     // The buffer at binding 1 is as the log assumes.
     let options =
         RunOptions::new().buffer(0, 0, [12, 200, 0, 0]).buffer(0, 1, [3, 0, 0x3f00_0000, 0x4040_0000]);
@@ -50,6 +56,10 @@ fn an_error_names_the_cause() {
         (with(r#"{"kind": "new"}"#), "unknown variant `new`"),
         (with(r#"{"kind": "split-block"}"#), "missing field `before` at line 2"),
         (with(r#"{"kind": "add-phi-synonym", "value": 1, "block": 2, "frsh": [3]}"#), "unknown field `frsh`"),
+        (
+            with(r#"{"kind": "split-block", "before": {"base": 1, "opcode": "OpNop", "skip": 0, "n": 1}}"#),
+            "unknown field `n`",
+        ),
         (with(r#"{"kind": "add-phi-synonym", "value": -1, "block": 2}"#), "-1"),
         (
             with(r#"{"kind": "split-block", "before": {"base": 1, "opcode": "OpNo", "skip": 0}}"#),
@@ -59,6 +69,17 @@ fn an_error_names_the_cause() {
         let error = Log::from_bytes(text.as_bytes()).unwrap_err().to_string();
         assert!(error.contains(cause), "{text}: {error}");
     }
+}
+
+#[test]
+fn shrinking_that_breaks_off_keeps_the_last_log_that_was_accepted() {
+    let log = Mutation::new(1, 20).apply(&mut showcase());
+    // The whole log, not the empty one, and then the first half.
+    let mut answers = [true, false, true].into_iter();
+    let shrunk =
+        log.try_shrink(&showcase(), |_| answers.next().map_or(ControlFlow::Break(()), ControlFlow::Continue));
+    assert_eq!(shrunk.unwrap().transformations(), &log.transformations()[..10]);
+    assert_eq!(log.try_shrink(&showcase(), |_| ControlFlow::Break(())), None);
 }
 
 /// Every field of a record, at any depth, but for its kind.
