@@ -1,5 +1,6 @@
 /* Specializes constant 0 of a module, in one call and through a prepared module.
  * usage: specialize IN.spv VALUE OUT.spv */
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -37,7 +38,9 @@ int main(int argc, char **argv) {
   /* For many. */
   size_t variant_count;
   spirv_fold_prepared *prepared;
-  spirv_fold_result_free(checked(spirv_fold_prepare(words, count, 0, &prepared)));
+  spirv_fold_result *outcome = checked(spirv_fold_prepare(words, count, 0, &prepared));
+  assert(!spirv_fold_result_words(outcome, &variant_count) && variant_count == 0);
+  spirv_fold_result_free(outcome);
   spirv_fold_result *variant = checked(spirv_fold_specialize(prepared, &values));
   const uint32_t *variant_words = spirv_fold_result_words(variant, &variant_count);
 

@@ -1,6 +1,7 @@
 /* spirv-fold: constant folding and specialization for SPIR-V. Link with -lspirv_fold_c.
  *
- * Every function may be called from any thread. None unwinds into its caller.
+ * Every function may be called from any thread. None unwinds into its caller, and none keeps
+ * a pointer that it was given. Words may be in either byte order, and come back in the host's.
  */
 #ifndef SPIRV_FOLD_H
 #define SPIRV_FOLD_H
@@ -12,7 +13,7 @@
 extern "C" {
 #endif
 
-/* Flags. An unknown one is an error. */
+/* Flags. An unknown one is an error, and so is SPEED with SIZE. */
 #define SPIRV_FOLD_FAST_MATH 0x1u /* the inexact float identities that the module permits */
 #define SPIRV_FOLD_SPEED 0x2u     /* -O */
 #define SPIRV_FOLD_SIZE 0x4u      /* -Os */
@@ -25,7 +26,7 @@ typedef struct spirv_fold_map_entry {
 } spirv_fold_map_entry;
 
 /* Laid out as VkSpecializationInfo, so a pointer to one can be cast. As in Vulkan, constants
- * without an entry take their defaults. */
+ * without an entry take their defaults: one of all zeros freezes every constant. */
 typedef struct spirv_fold_specialization {
   uint32_t entry_count;
   const spirv_fold_map_entry *entries;
@@ -54,7 +55,8 @@ spirv_fold_result *spirv_fold_specialize(const spirv_fold_prepared *prepared,
 /* The error as UTF-8 text, or null if there is none. It lives as long as `result`. */
 const char *spirv_fold_result_error(const spirv_fold_result *result);
 
-/* The words, which live as long as `result`, and their number in `*word_count`. */
+/* The words, which live as long as `result`, and their number in `*word_count`. Null and 0 if
+ * there are none. */
 const uint32_t *spirv_fold_result_words(const spirv_fold_result *result, size_t *word_count);
 
 /* Both take null. */

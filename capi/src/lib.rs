@@ -7,6 +7,7 @@
 
 #![expect(clippy::missing_safety_doc, reason = "stated once, above")]
 
+use std::any::Any;
 use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
@@ -35,9 +36,14 @@ type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
 /// Runs `job`, and turns its words, its error or its panic into a result.
 fn guard(job: impl FnOnce() -> Fallible<Vec<u32>>) -> *mut Outcome {
     let result = catch_unwind(AssertUnwindSafe(|| job().map_err(|error| error.to_string())))
-        .unwrap_or_else(|_| Err("spirv-fold failed inside; this is a bug".into()));
+        .unwrap_or_else(|panic| Err(format!("a bug in spirv-fold: {}", message_of(&*panic))));
     let as_c_text = |text: String| CString::new(text.replace('\0', "\\0")).unwrap_or_default();
     Box::into_raw(Box::new(Outcome(result.map_err(as_c_text))))
+}
+
+fn message_of(panic: &(dyn Any + Send)) -> &str {
+    let formatted = panic.downcast_ref::<String>().map(String::as_str);
+    formatted.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or("it panicked")
 }
 
 unsafe fn slice<'a, T>(items: *const T, count: usize, name: &str) -> Fallible<&'a [T]> {
@@ -130,6 +136,7 @@ pub unsafe extern "C" fn spirv_fold_result_error(result: *const Outcome) -> *con
 pub unsafe extern "C" fn spirv_fold_result_words(result: *const Outcome, count: *mut usize) -> *const u32 {
     // SAFETY: see the module's docs.
     let words = unsafe { result.as_ref() }.and_then(|result| result.0.as_deref().ok());
+    let words = words.filter(|words| !words.is_empty());
     if !count.is_null() {
         // SAFETY: see the module's docs.
         unsafe { count.write(words.map_or(0, <[u32]>::len)) };
