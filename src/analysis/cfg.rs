@@ -114,6 +114,10 @@ impl Cfg {
         self.search();
     }
 
+    pub(super) fn forget_labels(&mut self) {
+        self.indices.clear();
+    }
+
     /// Orders the blocks by a depth-first search that takes the last successor first, so that
     /// the first comes first in the reversed order.
     fn search(&mut self) {

@@ -155,13 +155,18 @@ impl Features {
     /// `ty`, and may have no constant or `OpUndef` of it (§2.16.1).
     #[inline]
     pub fn is_limited_use(&self, ty: Type<'_>) -> bool {
-        let needed = match ty {
-            Type::Int { width: 8, .. } => Capability::Int8,
-            Type::Int { width: 16, .. } => Capability::Int16,
-            Type::Float(FloatFormat::F16) => Capability::Float16,
-            _ => return false,
-        };
-        self.is_shader() && !self.has(needed)
+        self.is_only_for_storage(ty) && self.is_shader()
+    }
+
+    /// Whether `ty` is a narrow scalar without the capability to compute with it.
+    #[inline]
+    pub(crate) fn is_only_for_storage(&self, ty: Type<'_>) -> bool {
+        match ty {
+            Type::Int { width: 8, .. } => !self.has(Capability::Int8),
+            Type::Int { width: 16, .. } => !self.has(Capability::Int16),
+            Type::Float(FloatFormat::F16) => !self.has(Capability::Float16),
+            _ => false,
+        }
     }
 
     /// Whether `ty` is or holds a scalar of [limited use](Self::is_limited_use). Pointers are not

@@ -34,6 +34,12 @@ impl Flow {
         &self.dominators
     }
 
+    /// Forgets the module that it has served.
+    pub fn clear(&mut self) {
+        self.invalidate();
+        self.cfg.forget_labels();
+    }
+
     /// Must be called after a change to blocks, branch targets or merge instructions.
     #[inline]
     pub fn invalidate(&mut self) {

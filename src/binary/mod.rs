@@ -2,6 +2,7 @@
 
 mod error;
 mod exchange;
+mod filing;
 mod read;
 mod references;
 mod stream;

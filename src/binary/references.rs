@@ -1,159 +1,134 @@
 //! The checks that let all later code follow an id without asking whether it can. The list is in
 //! the docs of [`crate::ir`].
 
+use std::ops::Range;
+
 use spirv::Op;
 
 use super::error::{Cause, ReadError};
-use crate::grammar::{self, Effect, OpInfo, Section};
-use crate::ir::{Id, IdMap, IdSet, Inst, InstId, Module};
+use crate::grammar::{self, Effect, Section};
+use crate::ir::{Id, IdMap, IdSet, Inst, InstId, Module, Record};
 
 /// The specification's limit on nesting (§2.17), which bounds every recursion over types.
 const MAX_DEPTH: u16 = 1023;
 
-/// Checks references as instructions are read. A forward one waits until its target must be there.
-pub(super) struct References {
+/// Whether `id` is a type, or the result of an unknown instruction that may declare one.
+#[inline]
+pub(super) fn is_type(module: &Module, id: Id) -> bool {
+    let def = module.def(id);
+    // Only types are pure and have a result without a type.
+    def.ty() == Id::NONE && (def.effect() == Effect::Pure || def.op() == Op::Nop && def.is_opaque())
+}
+
+/// Checks the result type of an instruction that has just been read. That of a global may be a
+/// pointer type that is still to come.
+#[inline(always)]
+pub(super) fn check_result_type(module: &Module, record: &Record, is_global: bool) -> Result<(), Cause> {
+    let is_literal = matches!(record.op, Op::Constant | Op::SpecConstant);
+    if is_type(module, record.ty) && !is_literal {
+        return Ok(());
+    }
+    let (id, ty) = (record.ty, module.def(record.ty));
+    match ty.op() {
+        Op::TypeInt | Op::TypeFloat => {
+            let (found, expected) = (record.len.into(), ty.word(0).div_ceil(32) as usize);
+            if found == expected { Ok(()) } else { Err(Cause::LiteralWidth { found, expected }) }
+        }
+        _ if module.definition(id).is_none() => {
+            if is_global && id != Id::NONE {
+                Ok(())
+            } else {
+                Err(missing(module, id))
+            }
+        }
+        _ if !is_type(module, id) => Err(Cause::WrongKind { id, expected: "a type" }),
+        Op::Nop => Ok(()),
+        _ => Err(Cause::WrongKind { id, expected: "an integer or float type" }),
+    }
+}
+
+/// Checks every operand of a module that has just been read, whose handles are in input order.
+pub(super) fn check(module: &Module) -> Result<(), ReadError> {
+    let first_function = module.functions().first().map_or(InstId(u32::MAX), |first| module.def_id(first.id));
+    let mut references = References { module, first_function, announced: IdSet::default() };
+    references.check_outside_functions()?;
+    for function in module.functions() {
+        let own = module.def_id(function.id)..function.end;
+        references.check_globally(own.start)?;
+        for handle in (own.start.0 + 1..own.end.0).map(InstId) {
+            let inst = module.inst(handle);
+            let is_visible = |def| def < first_function || (own.start..handle).contains(&def);
+            if grammar::names_code(inst.op()) || !is_plain(module, inst, is_visible) {
+                references.check_locally(handle, &own)?;
+            }
+        }
+    }
+    if module.globals().len() > MAX_DEPTH.into() { check_depth(module) } else { Ok(()) }
+}
+
+/// Whether every id among the operands has a definition that `is_visible`. Most instructions need
+/// no other check.
+#[inline(always)]
+fn is_plain(module: &Module, inst: Inst<'_>, is_visible: impl Fn(InstId) -> bool) -> bool {
+    inst.all_ids(|id| {
+        let def = module.def_id(id);
+        (def != InstId::NONE) & is_visible(def)
+    })
+}
+
+struct References<'m> {
+    module: &'m Module,
     /// The first `OpFunction`. Everything before it is visible everywhere.
     first_function: InstId,
-    /// The `OpFunction` of the open function, or the last handle outside functions.
-    function: InstId,
-    /// Instructions of the open function that name labels, or ids not yet defined.
-    local: Vec<InstId>,
-    /// Instructions that name ids which the rest of the module must define.
-    global: Vec<InstId>,
-    /// Guessed results of unknown instructions that have been relied on.
-    relied_on: IdSet,
-    types: usize,
+    /// The pointer types that an `OpTypeForwardPointer` has named so far.
+    announced: IdSet,
 }
 
-const LAST: InstId = InstId(u32::MAX);
-
-impl Default for References {
-    fn default() -> Self {
-        let (local, global, relied_on) = Default::default();
-        References { first_function: LAST, function: LAST, local, global, relied_on, types: 0 }
-    }
-}
-
-impl References {
-    pub fn enter_function(&mut self, inst: InstId) {
-        self.first_function = self.first_function.min(inst);
-        self.function = inst;
-    }
-
-    /// Whether `id` is a type, or the result of an unknown instruction that may declare one.
-    #[inline]
-    pub fn is_type(&self, module: &Module, id: Id) -> bool {
-        let def = module.def(id);
-        // Only types are pure and have a result without a type.
-        def.ty() == Id::NONE
-            && def.result() != Id::NONE
-            && (def.effect() == Effect::Pure || def.op() == Op::Nop)
-    }
-
-    /// Checks an instruction that has just been read, and whose result is not defined yet.
-    #[inline]
-    pub fn check(&mut self, module: &Module, info: &OpInfo, handle: InstId) -> Result<(), Cause> {
-        let inst = module.inst(handle);
-        if info.has_type && !self.is_type(module, inst.ty()) {
-            self.check_result_type(module, inst, handle)?;
-        }
-        let mut visible = 0;
-        inst.visit_ids(|id| {
-            let def = module.def_id(id);
-            visible +=
-                usize::from((def != InstId::NONE) & ((def < self.first_function) | (def >= self.function)));
-        });
-        let is_plain = !info.names_code & (visible == inst.id_count());
-        if !is_plain {
-            if self.function == LAST { &mut self.global } else { &mut self.local }.push(handle);
-        }
-        if info.is_declaration {
-            self.check_declaration(module, info, inst)?;
-        }
-        if !module.opaque.is_empty() {
-            self.note_reliance(module, info, inst);
-        }
-        Ok(())
-    }
-
-    #[cold]
-    fn check_result_type(&mut self, module: &Module, inst: Inst<'_>, handle: InstId) -> Result<(), Cause> {
-        if module.definition(inst.ty()).is_some() {
-            return Err(Cause::WrongKind { id: inst.ty(), expected: "a type" });
-        }
-        if self.function != LAST || inst.ty() == Id::NONE {
-            return Err(missing(module, inst.ty()));
-        }
-        self.global.push(handle);
-        Ok(())
-    }
-
-    #[inline]
-    fn check_declaration(&mut self, module: &Module, info: &OpInfo, inst: Inst<'_>) -> Result<(), Cause> {
-        self.types += usize::from(info.is_type);
-        if matches!(info.op, Op::Constant | Op::SpecConstant) {
-            let ty = module.def(inst.ty());
-            let expected = match ty.op() {
-                Op::TypeInt | Op::TypeFloat => ty.word(0).div_ceil(32) as usize,
-                Op::Nop => return Ok(()),
-                _ => return Err(Cause::WrongKind { id: inst.ty(), expected: "an integer or float type" }),
-            };
-            let found = inst.operands().len();
-            if found != expected {
-                return Err(Cause::LiteralWidth { found, expected });
-            }
-        }
-        Ok(())
-    }
-
-    #[cold]
-    fn note_reliance(&mut self, module: &Module, info: &OpInfo, inst: Inst<'_>) {
-        if info.section.is_none_or(|section| section == Section::Globals) {
-            for id in inst.ids().chain([inst.ty()]).filter(|&id| module.def(id).is_opaque()) {
-                self.relied_on.insert(id);
-            }
-        }
-    }
-
-    /// Checks that nothing took `id` for the result of the unknown instruction that only named it.
-    pub fn withdrawn(&self, id: Id) -> Result<(), Cause> {
-        if self.relied_on.contains(id) { Err(Cause::Redefined(id)) } else { Ok(()) }
-    }
-
-    /// Checks the references within the function that has just ended.
-    pub fn leave_function(&mut self, module: &Module) -> Result<(), ReadError> {
-        for &handle in &self.local {
+impl References<'_> {
+    fn check_outside_functions(&mut self) -> Result<(), ReadError> {
+        let module = self.module;
+        for &handle in module.sections[..Section::Globals as usize].iter().flatten() {
             let inst = module.inst(handle);
-            let mut waits = false;
-            for (nth, id) in inst.ids().enumerate() {
-                let checked = match module.definition(id) {
-                    None if !takes_label(inst, nth) => {
-                        waits = true;
-                        Ok(())
-                    }
-                    None => Err(missing(module, id)),
-                    Some(def) => self.check_local(module, handle, nth, id, def),
-                };
-                checked.map_err(|cause| fail(module, handle, cause))?;
-            }
-            if waits {
-                self.global.push(handle);
+            if inst.op() == Op::EntryPoint || !is_plain(module, inst, |_| true) {
+                self.check_globally(handle)?;
             }
         }
-        self.local.clear();
-        self.function = LAST;
+        for &handle in module.globals().iter().chain(module.strays.values().flatten()) {
+            let inst = module.inst(handle);
+            let has_earlier_type =
+                inst.result_type().is_none_or(|ty| (InstId(1)..handle).contains(&module.def_id(ty)));
+            if !(has_earlier_type && is_plain(module, inst, |def| def < handle)) {
+                if inst.op() == Op::TypeForwardPointer && inst.word(0) < module.bound() {
+                    self.announced.insert(inst.id(0));
+                }
+                self.check_globally(handle)?;
+            }
+        }
         Ok(())
     }
 
+    /// Checks an instruction of the function whose handles are `own`.
     #[inline]
-    fn check_local(
-        &self,
-        module: &Module,
-        handle: InstId,
-        nth: usize,
-        id: Id,
-        def: InstId,
-    ) -> Result<(), Cause> {
+    fn check_locally(&self, handle: InstId, own: &Range<InstId>) -> Result<(), ReadError> {
+        let (module, inst) = (self.module, self.module.inst(handle));
+        for (nth, id) in inst.ids().enumerate() {
+            let (def, takes_label) = (module.def_id(id), takes_label(inst, nth));
+            let checked = match module.inst(def).op() {
+                Op::Label if takes_label && own.contains(&def) => continue,
+                _ if def != InstId::NONE && def < own.end => self.check_local(handle, own, nth, id),
+                _ if takes_label && def == InstId::NONE => Err(missing(module, id)),
+                _ if takes_label => Err(Cause::Foreign(id)),
+                _ => self.check_global(handle, id),
+            };
+            checked.map_err(|cause| fail(module, handle, cause))?;
+        }
+        Ok(())
+    }
+
+    /// Checks the `nth` id of an instruction, which is defined by the end of its function.
+    #[inline]
+    fn check_local(&self, handle: InstId, own: &Range<InstId>, nth: usize, id: Id) -> Result<(), Cause> {
+        let (module, def) = (self.module, self.module.def_id(id));
         let (inst, def_op) = (module.inst(handle), module.inst(def).op());
         if takes_label(inst, nth) != (def_op == Op::Label) && inst.effect() != Effect::Describes {
             let expected = if def_op == Op::Label { "a value" } else { "a label" };
@@ -162,7 +137,7 @@ impl References {
             Err(Cause::WrongKind { id, expected: "a function" })
         } else if def_op == Op::Function {
             Ok(())
-        } else if (self.first_function..self.function).contains(&def)
+        } else if (self.first_function..own.start).contains(&def)
             && (def_op == Op::Label || !module.is_pinned(id))
         {
             Err(Cause::Foreign(id))
@@ -177,25 +152,16 @@ impl References {
         }
     }
 
-    /// Checks what is left once the whole module has been read.
-    pub fn finish(&self, module: &Module) -> Result<(), ReadError> {
-        let mut announced = IdSet::default();
-        for &handle in &self.global {
-            let inst = module.inst(handle);
-            if inst.op() == Op::TypeForwardPointer && inst.word(0) < module.bound() {
-                announced.insert(inst.id(0));
-            }
-            for id in inst.ids().chain(inst.result_type()) {
-                self.check_global(module, handle, id, &announced)
-                    .map_err(|cause| fail(module, handle, cause))?;
-            }
-        }
-        if self.types > usize::from(MAX_DEPTH) { check_depth(module) } else { Ok(()) }
+    #[inline(never)]
+    fn check_globally(&self, handle: InstId) -> Result<(), ReadError> {
+        let inst = self.module.inst(handle);
+        let checked = inst.ids().chain(inst.result_type()).try_for_each(|id| self.check_global(handle, id));
+        checked.map_err(|cause| fail(self.module, handle, cause))
     }
 
-    #[inline]
-    fn check_global(&self, module: &Module, handle: InstId, id: Id, announced: &IdSet) -> Result<(), Cause> {
-        let inst = module.inst(handle);
+    /// Checks an id that may be defined anywhere in the module.
+    fn check_global(&self, handle: InstId, id: Id) -> Result<(), Cause> {
+        let (module, inst) = (self.module, self.module.inst(handle));
         let Some(def) = module.definition(id) else {
             // An instruction that we cannot read may define it.
             return if module.is_pinned(id) && !module.opaque.is_empty() {
@@ -218,14 +184,13 @@ impl References {
         if inst.op() == Op::FunctionCall && id == inst.id(0) && def_op != Op::Function {
             return Err(Cause::WrongKind { id, expected: "a function" });
         }
-        // An `OpFunction` is checked before its function is entered, and so comes here.
         if inst.op() == Op::Function && def >= self.first_function {
             return Err(Cause::WrongKind { id, expected: "a type" });
         }
         let is_pointer = matches!(def_op, Op::TypePointer | Op::TypeUntypedPointerKHR);
         let is_debug =
             module.ext_inst(inst).is_some_and(|(set, _)| set.is_debug_info() || set.is_non_semantic());
-        if def < handle || is_pointer && announced.contains(id) && def != handle {
+        if def < handle || is_pointer && self.announced.contains(id) && def != handle {
             Ok(())
         } else if id == inst.ty() {
             Err(Cause::Cycle(id))

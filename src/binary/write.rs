@@ -7,7 +7,7 @@ impl Module {
     /// The module as words.
     pub fn to_words(&self) -> Vec<u32> {
         let mut writer =
-            Writer { module: self, words: Vec::with_capacity(self.input_len as usize), highest_id: 0 };
+            Writer { module: self, words: Vec::with_capacity(self.input_len as usize + 8), highest_id: 0 };
         writer.words.resize(HEADER_WORDS, 0);
         if self.strays.is_empty() {
             // The order of `instructions`, in plain loops, which run twice as fast.
@@ -50,19 +50,20 @@ struct Writer<'m> {
 }
 
 impl Writer<'_> {
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, insts: &[InstId]) {
         for &inst in insts {
             let inst = self.module.inst(inst);
-            let (ty, result, operands) = (inst.ty().0, inst.result().0, inst.operands());
-            let count = 1 + usize::from(ty != 0) + usize::from(result != 0) + operands.len();
-            let end = self.words.len() + count - operands.len();
-            // An instruction with a type has a result, so the words to keep come first.
-            let first = (count as u32) << 16 | u32::from(inst.opcode());
-            self.words.extend_from_slice(&[first, if ty != 0 { ty } else { result }, result]);
-            self.words.truncate(end);
-            self.words.extend_from_slice(operands);
-            self.highest_id = self.highest_id.max(result);
+            let (span, end) = (inst.span(), self.words.len() + inst.span().len());
+            // Copying a fixed number of words, and taking some back, needs no loop.
+            match self.module.words[span.start..].first_chunk::<8>() {
+                Some(words) if span.len() <= words.len() => {
+                    self.words.extend_from_slice(words);
+                    self.words.truncate(end);
+                }
+                _ => self.words.extend_from_slice(&self.module.words[span]),
+            }
+            self.highest_id = self.highest_id.max(inst.result().0);
         }
     }
 }

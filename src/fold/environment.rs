@@ -1,23 +1,21 @@
 //! What rules need to know about the module around an instruction.
 
 use rustc_hash::FxHashSet;
-use spirv::{Capability, Decoration, FPFastMathMode as Flags};
+use spirv::{Decoration, FPFastMathMode as Flags};
 
-use crate::analysis::{Decorations, FloatModes, Marks, Regime, expand_flags};
+use crate::analysis::{Decorations, Features, FloatModes, Marks, Regime, expand_flags};
 use crate::ir::{FloatFormat, Id, Module, Type};
 
 /// Facts about one module, and the float modes of the function being folded.
 #[derive(Clone, Debug)]
 pub(crate) struct Environment {
     pub decorations: Decorations,
+    pub features: Features,
     float_modes: FloatModes,
     pub(super) regime: Regime,
     /// Whether `regime` is the default one, in which no instruction needs a closer look.
     pub(super) is_plain: bool,
     pub(super) fast_math: bool,
-    has_int8: bool,
-    has_int16: bool,
-    has_float16: bool,
 }
 
 impl Environment {
@@ -32,9 +30,7 @@ impl Environment {
             regime,
             is_plain: regime.is_plain(),
             fast_math,
-            has_int8: module.declares(Capability::Int8) || module.declares(Capability::DotProductInput4x8Bit),
-            has_int16: module.declares(Capability::Int16),
-            has_float16: module.declares(Capability::Float16),
+            features: Features::new(module),
         }
     }
 
@@ -53,13 +49,7 @@ impl Environment {
 
     #[inline]
     fn allows_scalar(&self, ty: Type<'_>) -> bool {
-        match ty {
-            Type::Int { width: 8, .. } => self.has_int8,
-            Type::Int { width: 16, .. } => self.has_int16,
-            Type::Float(FloatFormat::F16) => self.has_float16,
-            Type::Bool | Type::Int { .. } | Type::Float(_) => true,
-            _ => false,
-        }
+        matches!(ty, Type::Bool | Type::Int { .. } | Type::Float(_)) && !self.features.is_only_for_storage(ty)
     }
 
     fn allows_aggregate(&self, module: &Module, ty: Id) -> bool {

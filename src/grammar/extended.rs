@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use rspirv::grammar::{self as tables, ExtInstOp, ExtendedInstruction, InstructionTable};
 use spirv::{GlslStd450Op as Glsl, OpenclStd100Op as Cl};
 
-use super::Effect;
+use super::{Effect, Kind, Shape, layout};
 
 /// An extended instruction set, as named by `OpExtInstImport`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -49,6 +49,13 @@ pub enum ExtSet {
 
 /// The grammar of one extended instruction.
 pub(crate) type ExtInfo = ExtendedInstruction<'static>;
+
+#[derive(Clone, Copy)]
+struct Entry {
+    info: &'static ExtInfo,
+    shape: Shape,
+    effect: Effect,
+}
 
 impl ExtSet {
     const COUNT: usize = ExtSet::Unknown as usize + 1;
@@ -120,18 +127,31 @@ impl ExtSet {
 
     /// The grammar of instruction `number`, if we know it.
     pub(crate) fn instruction(self, number: u32) -> Option<&'static ExtInfo> {
-        static BY_NUMBER: [OnceLock<Vec<Option<&'static ExtInfo>>>; ExtSet::COUNT] =
+        Some(self.entry(number)?.info)
+    }
+
+    /// The shape and the effect of an `OpExtInst` with instruction `number`, if we know it.
+    #[inline]
+    pub(crate) fn shape(self, number: u32) -> Option<(&'static Shape, Effect)> {
+        self.entry(number).map(|entry| (&entry.shape, entry.effect))
+    }
+
+    #[inline]
+    fn entry(self, number: u32) -> Option<&'static Entry> {
+        static BY_NUMBER: [OnceLock<Vec<Option<Entry>>>; ExtSet::COUNT] =
             [const { OnceLock::new() }; ExtSet::COUNT];
         let by_number = BY_NUMBER[self as usize].get_or_init(|| {
             let mut by_number = Vec::new();
             for info in self.instructions() {
-                let number = u32::from(info.opcode) as usize;
-                by_number.resize(by_number.len().max(number + 1), None);
-                by_number[number] = Some(info);
+                let number = u32::from(info.opcode);
+                let operands = if self.is_non_semantic() { layout::IDS } else { info.operands };
+                let shape = Shape::with_parameters(&[Kind::IdRef, Kind::LiteralInteger], operands);
+                by_number.resize(by_number.len().max(number as usize + 1), None);
+                by_number[number as usize] = Some(Entry { info, shape, effect: self.effect(number) });
             }
             by_number
         });
-        *by_number.get(number as usize)?
+        by_number.get(number as usize)?.as_ref()
     }
 
     /// What executing instruction `number` does besides giving its result.

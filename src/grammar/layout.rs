@@ -40,7 +40,8 @@ pub(crate) struct Layout {
     later: SmallVec<[&'static [LogicalOperand]; 4]>,
 }
 
-const IDS: &[LogicalOperand] = &[LogicalOperand { kind: Kind::IdRef, quantifier: Quantifier::ZeroOrMore }];
+pub(super) const IDS: &[LogicalOperand] =
+    &[LogicalOperand { kind: Kind::IdRef, quantifier: Quantifier::ZeroOrMore }];
 
 impl Layout {
     /// The layout of what follows the result type and the result.

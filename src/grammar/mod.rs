@@ -17,9 +17,9 @@ use spirv::{Capability, Op};
 
 pub use extended::ExtSet;
 pub(crate) use layout::{Context, Flaw, Layout, Operand, walk};
-pub(crate) use properties::{Effect, Section, is_terminator};
+pub(crate) use properties::{Effect, Places, Section, is_terminator, names_code};
 pub(crate) use rspirv::grammar::OperandKind as Kind;
-pub(crate) use shape::IdMask;
+pub(crate) use shape::{IdMask, Shape};
 
 /// What the grammar says about one opcode.
 #[derive(Debug)]
@@ -37,13 +37,13 @@ pub(crate) struct OpInfo {
     pub extensions: &'static [&'static str],
     /// Where the instruction goes when it stands outside a function.
     pub section: Option<Section>,
+    /// Where it can stand without starting or ending anything.
+    pub places: Places,
     pub effect: Effect,
     pub is_type: bool,
     /// Whether it declares a type or a constant.
     pub is_declaration: bool,
-    /// Whether an operand must be a label or a function.
-    pub names_code: bool,
-    pub shape: shape::Shape,
+    pub shape: Shape,
 }
 
 /// Every known opcode, indexed by number.
@@ -76,11 +76,11 @@ impl Table {
                 capabilities: entry.capabilities,
                 extensions: entry.extensions,
                 section: Section::of(op),
+                places: Places::of(op),
                 effect: Effect::of(op),
                 is_type: properties::declares_type(op) && has_result,
                 is_declaration: properties::declares_type(op) || op.is_constant(),
-                names_code: properties::names_code(op),
-                shape: shape::Shape::of(operands),
+                shape: Shape::of(operands),
             });
         }
         table

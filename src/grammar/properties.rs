@@ -62,6 +62,41 @@ impl Section {
     }
 }
 
+/// A set of places in a module: its sections, and the inside of a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Places(u16);
+
+impl Places {
+    pub const NONE: Places = Places(0);
+    /// Between a label and a terminator.
+    pub const BLOCK: Places = Places(1 << Section::COUNT);
+
+    pub(super) fn of(op: Op) -> Self {
+        let is_code = match Section::of(op) {
+            Some(section) => section == Section::Globals && !op.is_constant() && !declares_type(op),
+            None => {
+                !is_terminator(op)
+                    && !matches!(op, Op::Function | Op::FunctionParameter | Op::Label | Op::FunctionEnd)
+            }
+        };
+        Places(
+            Section::of(op).map_or(0, |section| Places::from(section).0)
+                | if is_code { Self::BLOCK.0 } else { 0 },
+        )
+    }
+
+    #[inline]
+    pub fn intersects(self, other: Places) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
+impl From<Section> for Places {
+    fn from(section: Section) -> Self {
+        Places(1 << section as u16)
+    }
+}
+
 /// Whether `op` declares a type. The grammar does not class the vendors' types as such.
 pub(super) fn declares_type(op: Op) -> bool {
     op.is_type()
@@ -215,7 +250,8 @@ pub(crate) fn is_terminator(op: Op) -> bool {
 }
 
 /// Whether an operand of `op` must be a label or a function.
-pub(super) fn names_code(op: Op) -> bool {
+#[inline]
+pub(crate) fn names_code(op: Op) -> bool {
     use Op::*;
     matches!(op, Branch | BranchConditional | Switch | SelectionMerge | LoopMerge | Phi | FunctionCall)
 }

@@ -1,6 +1,9 @@
 //! Which operand words are ids, answered without walking the layout wherever the length decides.
 
+use std::sync::LazyLock;
+
 use rspirv::grammar::{LogicalOperand, OperandQuantifier as Quantifier};
+use spirv::Op;
 
 use super::{Kind, enumerants, layout};
 
@@ -14,6 +17,8 @@ pub(crate) struct IdMask(u32);
 impl IdMask {
     /// The number of words that have a bit of their own.
     pub const WORDS: usize = 32;
+    /// The number of words that most instructions have all their ids in.
+    pub const HEAD: usize = 3;
     const PERIOD: usize = 6;
     pub const EMPTY: IdMask = IdMask(0);
     pub const FULL: IdMask = IdMask(u32::MAX);
@@ -32,21 +37,28 @@ impl IdMask {
         self.0 >> bit & 1 != 0
     }
 
+    /// Whether any of the words with these bits is an id.
+    #[inline]
+    pub fn intersects(self, words: u32) -> bool {
+        self.0 & words != 0
+    }
+
     /// The mask of an instruction that ends after `len` words.
     #[inline]
     pub fn truncated(self, len: usize) -> Self {
-        IdMask(self.0 & ((1u64 << len.min(Self::WORDS)) - 1) as u32)
+        IdMask(self.0 & !u32::MAX.unbounded_shl(len as u32))
     }
 
-    /// The first `N` of `words` with zero for each that is no id, and the mask of the ids after those.
+    /// The first [`IdMask::HEAD`] operand words, with zero for each that is no id.
     #[inline]
-    pub fn split<const N: usize>(self, words: &[u32; N]) -> ([u32; N], IdMask) {
-        (std::array::from_fn(|at| words[at] & (self.0 >> at & 1).wrapping_neg()), IdMask(self.0 >> N << N))
+    pub fn select(self, words: [u32; Self::HEAD]) -> [u32; Self::HEAD] {
+        std::array::from_fn(|at| words[at] & (self.0 >> at & 1).wrapping_neg())
     }
 
+    /// The ids after the first [`IdMask::HEAD`] words.
     #[inline]
-    pub fn count(self) -> usize {
-        self.0.count_ones() as usize
+    pub fn tail(self) -> IdMask {
+        IdMask(self.0 >> Self::HEAD << Self::HEAD)
     }
 
     /// Removes and returns the lowest position.
@@ -99,6 +111,26 @@ impl Shape {
         shape
     }
 
+    /// The shape of `leading` operands, of which the last one has brought `parameters`.
+    pub(super) fn with_parameters(leading: &[Kind], parameters: &[LogicalOperand]) -> Self {
+        let leading = leading.iter().map(|&kind| LogicalOperand { kind, quantifier: Quantifier::One });
+        Shape::of(&leading.chain(parameters.iter().cloned()).collect::<Vec<_>>())
+    }
+
+    /// The shape of an `OpDecorate` or `OpMemberDecorate` with one of the core decorations.
+    #[inline]
+    pub fn of_decoration(op: Op, operands: &[u32]) -> Option<&'static Shape> {
+        static SHAPES: LazyLock<[[Option<Shape>; 2]; 48]> = LazyLock::new(|| {
+            const LEADING: [Kind; 3] = [Kind::IdRef, Kind::LiteralInteger, Kind::LiteralInteger];
+            std::array::from_fn(|decoration| {
+                let parameters = enumerants::parameters(Kind::Decoration, decoration as u32);
+                [2, 3].map(|count| Some(Shape::with_parameters(&LEADING[..count], parameters?)))
+            })
+        });
+        let is_member = usize::from(op == Op::MemberDecorate);
+        SHAPES.get(*operands.get(1 + is_member)? as usize)?[is_member].as_ref()
+    }
+
     /// The ids among `operands`, or `None` if only a walk of the layout can tell.
     #[inline]
     pub fn ids(&self, operands: &[u32]) -> Option<IdMask> {
@@ -125,20 +157,39 @@ fn is_plain(kind: Kind) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::grammar::{Context, table, walk};
+    use super::*;
+    use crate::grammar::{Context, ExtSet, OpInfo, info, table, walk};
+
+    /// Wherever `shape` answers for `leading` and any number of further words, a walk agrees.
+    fn assert_agrees(shape: &Shape, info: &OpInfo, set: ExtSet, leading: &[u32]) {
+        let words = [vec![0x0101_0101; 69], vec![0]].concat();
+        for len in 0..=words.len() {
+            let operands = [leading, &words[words.len() - len..]].concat();
+            let Some(mask) = shape.ids(&operands) else { continue };
+            let mut ids = vec![false; operands.len()];
+            let context = Context { set, ..Context::default() };
+            let walked = walk(info, &operands, context, |operand| ids[operand.at] = operand.is_id());
+            assert_eq!(walked, Ok(()), "Op{} {operands:?}", info.name);
+            let masked: Vec<_> = (0..operands.len()).map(|at| mask.contains(at)).collect();
+            assert_eq!(masked, ids, "Op{} {operands:?}", info.name);
+        }
+    }
 
     #[test]
     fn shapes_agree_with_layouts() {
-        let words = [vec![0x0101_0101; 69], vec![0]].concat();
-        for info in table().iter() {
-            for len in 0..=words.len() {
-                let operands = &words[words.len() - len..];
-                let Some(mask) = info.shape.ids(operands) else { continue };
-                let mut ids = vec![false; len];
-                let walked =
-                    walk(info, operands, Context::default(), |operand| ids[operand.at] = operand.is_id());
-                assert_eq!(walked, Ok(()), "Op{} with {len} operand words", info.name);
-                assert_eq!((0..len).map(|at| mask.contains(at)).collect::<Vec<_>>(), ids, "Op{}", info.name);
+        table().iter().for_each(|info| assert_agrees(&info.shape, info, ExtSet::Unknown, &[]));
+    }
+
+    #[test]
+    fn so_do_those_of_decorations_and_extended_instructions() {
+        for number in 0..256 {
+            for (op, leading) in [(Op::Decorate, &[1, number][..]), (Op::MemberDecorate, &[1, 0, number])] {
+                let shape = Shape::of_decoration(op, leading);
+                shape.inspect(|shape| assert_agrees(shape, info(op), ExtSet::Unknown, leading));
+            }
+            for set in [ExtSet::Glsl, ExtSet::OpenCl, ExtSet::OpenClDebugInfo, ExtSet::ShaderDebugInfo] {
+                let shape = set.shape(number);
+                shape.inspect(|(shape, _)| assert_agrees(shape, info(Op::ExtInst), set, &[1, number]));
             }
         }
     }

@@ -3,7 +3,7 @@
 use spirv::{ImageOperands, MemoryAccess, Op};
 
 use super::{Function, Id, Inst, InstId, Module, Record, Type};
-use crate::grammar::{self, Context, Effect, Flaw, IdMask, Kind, OpInfo, Section};
+use crate::grammar::{self, Context, Effect, Flaw, IdMask, Kind, OpInfo, Section, Shape};
 
 /// What the layout says about an instruction's operand words.
 pub(crate) struct Classified {
@@ -35,6 +35,22 @@ impl Module {
     pub(crate) fn classify(&self, info: &OpInfo, operands: &[u32]) -> Result<Classified, Flaw> {
         match info.shape.ids(operands) {
             Some(ids) => Ok(Classified { ids, effect: info.effect, unknown_at: None }),
+            None => self.classify_by_operand(info, operands),
+        }
+    }
+
+    /// The same where an operand decides what follows it.
+    #[inline(never)]
+    fn classify_by_operand(&self, info: &OpInfo, operands: &[u32]) -> Result<Classified, Flaw> {
+        let known = match (info.op, operands) {
+            (Op::ExtInst, &[set, number, ..]) => self.ext_set(Id(set)).shape(number),
+            (Op::Decorate | Op::MemberDecorate, _) => {
+                Shape::of_decoration(info.op, operands).map(|shape| (shape, info.effect))
+            }
+            _ => None,
+        };
+        match known.and_then(|(shape, effect)| Some((shape.ids(operands)?, effect))) {
+            Some((ids, effect)) => Ok(Classified { ids, effect, unknown_at: None }),
             None => self.classify_by_layout(info, operands),
         }
     }
@@ -64,26 +80,39 @@ impl Module {
         }
     }
 
-    /// A copy with room to grow, so that the first new instruction does not copy it all again.
-    pub(crate) fn clone_for_editing(&self) -> Module {
-        fn roomy<T: Copy>(items: &[T]) -> Vec<T> {
-            let mut copy = Vec::with_capacity(items.len() + items.len() / 4);
-            copy.extend_from_slice(items);
-            copy
+    /// Becomes a copy of `source` in the memory that it has, with room to grow, so that the first new
+    /// instruction does not copy it all again.
+    pub(crate) fn copy_from(&mut self, source: &Module) {
+        fn copy<T: Copy>(items: &mut Vec<T>, source: &[T]) {
+            items.clear();
+            items.reserve(source.len() + source.len() / 4);
+            items.extend_from_slice(source);
         }
-        Module {
-            words: roomy(&self.words),
-            records: roomy(&self.records),
-            defs: roomy(&self.defs),
-            sections: self.sections.clone(),
-            functions: self.functions.clone(),
-            strays: self.strays.clone(),
-            imports: self.imports.clone(),
-            pinned: self.pinned.clone(),
-            opaque: self.opaque.clone(),
-            interner: self.interner.clone(),
-            ..*self
-        }
+        let Module {
+            header,
+            words,
+            input_len,
+            records,
+            defs,
+            sections,
+            functions,
+            strays,
+            imports,
+            pinned,
+            opaque,
+            interner,
+        } = source;
+        (self.header, self.input_len) = (*header, *input_len);
+        copy(&mut self.words, words);
+        copy(&mut self.records, records);
+        copy(&mut self.defs, defs);
+        self.sections.clone_from(sections);
+        self.functions.clone_from(functions);
+        self.strays.clone_from(strays);
+        self.imports.clone_from(imports);
+        self.pinned.clone_from(pinned);
+        self.opaque.clone_from(opaque);
+        self.interner.clone_from(interner);
     }
 
     /// An id that nothing uses yet.
@@ -119,9 +148,12 @@ impl Module {
     /// Makes a copy of `inst` that defines `result` and is in no list yet. The opcode must be known.
     pub(crate) fn duplicate(&mut self, inst: InstId, result: Id) -> InstId {
         let original = self.records[inst.index()];
-        let at = self.words.len() as u32;
+        let mut copy = Record { result, ..original };
+        copy.at = self.words.len() as u32 + copy.lead();
+        self.words.resize(copy.at as usize, 0);
         self.words.extend_from_within(original.operand_range());
-        self.push_record(Record { result, at, ..original })
+        copy.write_lead(&mut self.words);
+        self.push_record(copy)
     }
 
     /// Gives an instruction another opcode and operands. It keeps its place, and its result and
@@ -136,26 +168,33 @@ impl Module {
     /// Replaces operand word `at` with another of the same kind, which brings no parameters.
     #[inline]
     pub(crate) fn set_word(&mut self, inst: InstId, at: usize, word: u32) {
-        let range = self.records[inst.index()].operand_range();
-        self.words[range][at] = word;
+        let record = &mut self.records[inst.index()];
+        self.words[record.operand_range()][at] = word;
+        if at < IdMask::HEAD && record.ids.contains(at) {
+            record.head[at] = Id(word);
+        }
     }
 
     /// Changes an instruction's opcode to another with the same layout and effect.
     #[inline]
     pub(crate) fn set_op(&mut self, inst: InstId, op: Op) {
-        self.records[inst.index()].op = op;
+        let record = &mut self.records[inst.index()];
+        record.op = op;
+        record.write_lead(&mut self.words);
     }
 
     /// Changes an instruction's result type.
     #[inline]
     pub(crate) fn set_type(&mut self, inst: InstId, ty: Id) {
-        self.records[inst.index()].ty = ty;
+        let record = &mut self.records[inst.index()];
+        record.ty = ty;
+        record.write_lead(&mut self.words);
     }
 
     /// Passes each id among the operands through `map`, and says whether any changed.
     #[inline]
     pub fn map_ids(&mut self, inst: InstId, mut map: impl FnMut(Id) -> Id) -> bool {
-        let record = &self.records[inst.index()];
+        let record = &mut self.records[inst.index()];
         let positions = record.id_positions(&self.words);
         let operands = &mut self.words[record.operand_range()];
         let mut changed = false;
@@ -164,6 +203,7 @@ impl Module {
             changed |= new != operands[at];
             operands[at] = new;
         }
+        record.read_head(&self.words);
         changed
     }
 
@@ -237,9 +277,16 @@ impl Module {
             Ok(classified) => classified,
             Err(flaw) => panic!("a pass made Op{op:?} with the operands {operands:?}: {flaw:?}"),
         };
-        let at = self.words.len() as u32;
-        self.words.extend_from_slice(operands);
-        Record { op, ty, result, at, ids, len: operands.len() as u16, effect, opaque: unknown_at.is_some() }
+        let (len, opaque) = (operands.len() as u16, unknown_at.is_some());
+        let mut record = Record { op, ty, result, ids, len, effect, opaque, ..Record::NONE };
+        record.at = self.words.len() as u32 + record.lead();
+        let first = (record.lead() + u32::from(len)) << 16 | op as u32;
+        // An instruction with a type has a result, so the words to keep come first.
+        self.words.extend_from_slice(&[first, if info.has_type { ty.0 } else { result.0 }, result.0]);
+        self.words.truncate(record.at as usize);
+        self.words.extend(operands.iter().copied());
+        record.read_head(&self.words);
+        record
     }
 
     /// The most operand words that fit in an instruction with a result and a result type.

@@ -5,7 +5,7 @@ use spirv::Op;
 use super::{Id, InstId, Module};
 
 /// A function. One without blocks is a declaration.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Function {
     pub(crate) id: Id,
     pub(crate) params: Vec<InstId>,
@@ -15,6 +15,19 @@ pub struct Function {
     /// Whether an opaque instruction ends a block or may name one, which hides the control flow.
     /// Passes leave such a function alone.
     pub(crate) opaque: bool,
+}
+
+impl Clone for Function {
+    fn clone(&self) -> Self {
+        Function { params: self.params.clone(), blocks: self.blocks.clone(), ..*self }
+    }
+
+    /// Unlike the derived one, this keeps the memory of the blocks.
+    fn clone_from(&mut self, source: &Self) {
+        (self.id, self.end, self.opaque) = (source.id, source.end, source.opaque);
+        self.params.clone_from(&source.params);
+        self.blocks.clone_from(&source.blocks);
+    }
 }
 
 impl Function {
@@ -45,11 +58,23 @@ impl Function {
 }
 
 /// A basic block.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Block {
     pub(crate) label: Id,
     /// Never empty: the last is the terminator.
     pub(crate) insts: Vec<InstId>,
+}
+
+impl Clone for Block {
+    fn clone(&self) -> Self {
+        Block { label: self.label, insts: self.insts.clone() }
+    }
+
+    #[inline]
+    fn clone_from(&mut self, source: &Self) {
+        self.label = source.label;
+        self.insts.clone_from(&source.insts);
+    }
 }
 
 impl Block {

@@ -57,7 +57,7 @@ impl<T: Clone + Default> IdMap<T> {
     /// A table with room for the ids below `bound`.
     pub fn new(bound: u32) -> Self {
         // The slack saves moving the table for the first few fresh ids.
-        let mut values = Vec::with_capacity(bound as usize + 512);
+        let mut values = Vec::with_capacity((bound + bound / 8 + 32) as usize);
         values.resize(bound as usize, T::default());
         IdMap { values, default: T::default() }
     }
@@ -70,9 +70,15 @@ impl<T: Clone + Default> IdMap<T> {
         }
     }
 
+    /// Gives every id the default again, and keeps the memory.
+    pub fn clear(&mut self) {
+        self.values.clear();
+    }
+
     #[cold]
-    fn grow(&mut self, id: Id) {
-        self.values.resize(id.0 as usize + 256, T::default());
+    fn grow(&mut self, id: Id) -> &mut T {
+        self.values.resize(id.0 as usize + 32, T::default());
+        &mut self.values[id.0 as usize]
     }
 }
 
@@ -81,17 +87,21 @@ impl<T> Index<Id> for IdMap<T> {
 
     #[inline]
     fn index(&self, id: Id) -> &T {
-        self.values.get(id.0 as usize).unwrap_or(&self.default)
+        self.values.get(id.0 as usize).unwrap_or_else(|| seldom(&self.default))
     }
+}
+
+/// Has the compiler branch around `value`, which is quicker than choosing it without a branch.
+#[cold]
+#[inline]
+fn seldom<T>(value: T) -> T {
+    value
 }
 
 impl<T: Clone + Default> IndexMut<Id> for IdMap<T> {
     #[inline]
     fn index_mut(&mut self, id: Id) -> &mut T {
-        if id.0 as usize >= self.values.len() {
-            self.grow(id);
-        }
-        &mut self.values[id.0 as usize]
+        if id.0 as usize >= self.values.len() { self.grow(id) } else { &mut self.values[id.0 as usize] }
     }
 }
 

@@ -33,6 +33,8 @@ pub(crate) struct Record {
     /// The position of the first operand in the word arena.
     pub at: u32,
     pub ids: IdMask,
+    /// The first operands, with [`Id::NONE`] for each that is no id. Most sweeps need no others.
+    pub head: [Id; IdMask::HEAD],
     /// The number of operand words.
     pub len: u16,
     pub effect: Effect,
@@ -45,8 +47,9 @@ impl Record {
         op: Op::Nop,
         ty: Id::NONE,
         result: Id::NONE,
-        at: 0,
+        at: 1,
         ids: IdMask::EMPTY,
+        head: [Id::NONE; IdMask::HEAD],
         len: 0,
         effect: Effect::Writes,
         opaque: false,
@@ -55,6 +58,28 @@ impl Record {
     #[inline]
     pub fn operand_range(&self) -> std::ops::Range<usize> {
         self.at as usize..self.at as usize + usize::from(self.len)
+    }
+
+    /// Brings [`Record::head`] up to date with `words`, the arena.
+    #[inline]
+    pub fn read_head(&mut self, words: &[u32]) {
+        let words = &words[self.at as usize..];
+        let first = match words.first_chunk() {
+            Some(&first) => first,
+            None => std::array::from_fn(|at| words.get(at).copied().unwrap_or(0)),
+        };
+        self.head = self.ids.select(first).map(Id);
+    }
+
+    /// Brings the words before the operands up to date with this record.
+    #[inline]
+    pub fn write_lead(&self, words: &mut [u32]) {
+        let start = (self.at - self.lead()) as usize;
+        if self.op != Op::Nop || !self.opaque {
+            words[start] = (self.lead() + u32::from(self.len)) << 16 | self.op as u32;
+        }
+        let ids = [self.ty, self.result].into_iter().filter_map(Id::get);
+        ids.enumerate().for_each(|(nth, id)| words[start + 1 + nth] = id.0);
     }
 
     /// The number of words before the operands: the opcode, result type and result.
@@ -94,8 +119,19 @@ impl Iterator for IdPositions {
 
     #[inline]
     fn next(&mut self) -> Option<usize> {
-        self.first.pop().or_else(|| self.rest.find(|&at| self.pattern.contains(at)))
+        self.first.pop().or_else(|| {
+            let at = (!self.rest.is_empty()).then(|| first_in(self.pattern, self.rest.clone()))??;
+            self.rest.start = at + 1;
+            Some(at)
+        })
     }
+}
+
+/// Few instructions are this long, and every loop over ids would have a copy of this.
+#[cold]
+#[inline(never)]
+fn first_in(pattern: IdMask, mut positions: std::ops::Range<usize>) -> Option<usize> {
+    positions.find(|&at| pattern.contains(at))
 }
 
 /// A view of one instruction.
@@ -149,20 +185,18 @@ impl<'m> Inst<'m> {
 
     /// Calls `visit` with each id among the operands, and perhaps with [`Id::NONE`] too.
     ///
-    /// For sweeps over whole functions. A loop that runs once for each id ends unpredictably, and
-    /// that costs more than looking at a few words in vain.
+    /// For sweeps over code and globals; it would miss the interface of an entry point with a long
+    /// name. A loop that runs once for each id ends unpredictably, and that costs more than looking
+    /// at a few words in vain.
     #[inline(always)]
     pub(crate) fn visit_ids(self, mut visit: impl FnMut(Id)) {
-        let mut rest = self.record.ids;
-        if let Some(words) = self.words[self.record.at as usize..].first_chunk::<3>() {
-            let ids;
-            (ids, rest) = rest.split(words);
-            ids.into_iter().for_each(|id| visit(Id(id)));
-            if rest == IdMask::EMPTY && usize::from(self.record.len) <= IdMask::WORDS {
-                return;
-            }
+        debug_assert_ne!(self.op(), Op::EntryPoint);
+        let Record { head, ids, len, .. } = *self.record;
+        head.into_iter().for_each(&mut visit);
+        if ids.tail() != IdMask::EMPTY {
+            let tail = IdPositions { first: ids.tail(), pattern: ids, rest: IdMask::WORDS..len.into() };
+            tail.for_each(|at| visit(Id(self.word(at))));
         }
-        IdPositions { first: rest, ..self.id_positions() }.for_each(|at| visit(self.id(at)));
     }
 
     /// Whether `holds` of some id among the operands. It must not hold of [`Id::NONE`].
@@ -171,6 +205,14 @@ impl<'m> Inst<'m> {
         let mut any = false;
         self.visit_ids(|id| any |= holds(id));
         any
+    }
+
+    /// Whether `holds` of every id among the operands, even of one that is wrongly zero.
+    #[inline(always)]
+    pub(crate) fn all_ids(self, holds: impl Fn(Id) -> bool) -> bool {
+        let Record { head, ids, .. } = *self.record;
+        let failures = (0..IdMask::HEAD).fold(0, |bits, at| bits | u32::from(!holds(head[at])) << at);
+        !ids.intersects(failures) && (ids.tail() == IdMask::EMPTY || self.ids().all(holds))
     }
 
     /// The result, or [`Id::NONE`].
@@ -192,10 +234,12 @@ impl<'m> Inst<'m> {
         self.words[self.record.at as usize + at]
     }
 
-    /// Operand word `at`, as an id.
+    /// Operand word `at`, which the opcode's layout must guarantee to be an id.
     #[inline]
     pub(crate) fn id(self, at: usize) -> Id {
-        Id(self.word(at))
+        let id = self.record.head.get(at).copied().unwrap_or_else(|| Id(self.word(at)));
+        debug_assert_eq!(id.0, self.word(at), "operand {at} of {self:?} is no id");
+        id
     }
 
     /// The string that starts at operand word `at`.
@@ -208,14 +252,10 @@ impl<'m> Inst<'m> {
         self.record.id_positions(self.words)
     }
 
-    /// The number of ids among the operands.
+    /// Where all its words are in the arena.
     #[inline]
-    pub(crate) fn id_count(self) -> usize {
-        if usize::from(self.record.len) <= IdMask::WORDS {
-            self.record.ids.count()
-        } else {
-            self.id_positions().count()
-        }
+    pub(crate) fn span(self) -> std::ops::Range<usize> {
+        (self.record.at - self.record.lead()) as usize..self.record.operand_range().end
     }
 
     /// Whether the opcode alone rules out that an operand is a pointer. It does for most code.
@@ -229,13 +269,7 @@ impl<'m> Inst<'m> {
     /// The opcode's number, known or not.
     #[inline]
     pub(crate) fn opcode(self) -> u16 {
-        match self.record {
-            // Only the reader makes these, so the instruction's first word is in the arena.
-            Record { op: Op::Nop, opaque: true, at, .. } => {
-                self.words[(at - self.record.lead()) as usize] as u16
-            }
-            known => known.op as u16,
-        }
+        if self.is_opaque() { self.words[self.span().start] as u16 } else { self.op() as u16 }
     }
 
     /// What the instruction does besides giving its result. A `Volatile` memory or image operand
@@ -254,14 +288,17 @@ impl<'m> Inst<'m> {
     /// The labels that a terminator may branch to, in operand order and with repeats.
     #[inline]
     pub(crate) fn targets(self) -> impl Iterator<Item = Id> + 'm {
-        let operands = self.operands();
-        let (labels, step) = match self.op() {
-            Op::Branch => (operands, 1),
-            Op::BranchConditional => (&operands[1..3], 1),
-            Op::Switch => (&operands[1..], self.case_width()),
-            _ => (&[][..], 1),
+        let (mut at, end, step) = match self.op() {
+            Op::Branch => (0, 1, 1),
+            Op::BranchConditional => (1, 3, 1),
+            Op::Switch => (1, self.record.len.into(), self.case_width()),
+            _ => (0, 0, 1),
         };
-        labels.iter().step_by(step).copied().map(Id)
+        std::iter::from_fn(move || {
+            let label = (at < end).then(|| self.id(at));
+            at += step;
+            label
+        })
     }
 
     /// The words in one case of an `OpSwitch`.

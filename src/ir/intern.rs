@@ -5,7 +5,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use hashbrown::HashTable;
+use hashbrown::hash_table::{Entry, HashTable};
 use rustc_hash::FxHasher;
 use spirv::Op;
 
@@ -22,11 +22,38 @@ pub(crate) struct Interner {
     decorated: Option<IdSet>,
 }
 
-fn hash(op: Op, ty: Id, operands: &[u32]) -> u32 {
-    let mut hasher = FxHasher::default();
-    (u64::from(ty.0) << 32 | op as u64).hash(&mut hasher);
-    operands.iter().for_each(|word| word.hash(&mut hasher));
-    hasher.finish() as u32
+/// The content of a global.
+struct Key<'a> {
+    op: Op,
+    ty: Id,
+    operands: &'a [u32],
+    hash: u32,
+}
+
+impl<'a> Key<'a> {
+    #[inline]
+    fn new(op: Op, ty: Id, operands: &'a [u32]) -> Self {
+        let mut hasher = FxHasher::default();
+        (u64::from(ty.0) << 32 | op as u64).hash(&mut hasher);
+        match operands {
+            [word] => word.hash(&mut hasher),
+            _ => operands.iter().for_each(|word| word.hash(&mut hasher)),
+        }
+        Key { op, ty, operands, hash: hasher.finish() as u32 }
+    }
+
+    #[inline]
+    fn of(inst: Inst<'a>) -> Self {
+        Key::new(inst.op(), inst.ty(), inst.operands())
+    }
+
+    #[inline]
+    fn matches(&self, other: Inst<'_>, hash: u32) -> bool {
+        hash == self.hash
+            && other.op() == self.op
+            && other.ty() == self.ty
+            && other.operands().iter().eq(self.operands)
+    }
 }
 
 /// The table reads both ends of a hash.
@@ -66,7 +93,10 @@ impl Module {
     /// The first undecorated global with this content.
     pub(crate) fn find_interned(&mut self, op: Op, ty: Id, operands: &[u32]) -> Option<Id> {
         self.catch_up();
-        self.lookup(hash(op, ty, operands), op, ty, operands)
+        let key = Key::new(op, ty, operands);
+        let found =
+            self.interner.table.find(widen(key.hash), |&(other, hash)| key.matches(self.inst(other), hash));
+        found.map(|&(inst, _)| self.inst(inst).result())
     }
 
     /// Appends `inst` to the globals, unless an earlier one can stand for it: then gives that one's id.
@@ -83,7 +113,16 @@ impl Module {
 
     #[inline]
     fn catch_up(&mut self) {
-        while let Some(&inst) = self.globals().get(self.interner.seen) {
+        if self.interner.seen < self.globals().len() {
+            self.intern_globals(usize::MAX);
+        }
+    }
+
+    /// Enters the first `count` globals now, so that copies of the module need not.
+    #[inline(never)]
+    pub(crate) fn intern_globals(&mut self, count: usize) {
+        while let Some(&inst) = self.globals().get(self.interner.seen).filter(|_| self.interner.seen < count)
+        {
             self.interner.seen += 1;
             self.enter(inst);
         }
@@ -95,22 +134,17 @@ impl Module {
         if !is_shareable(self.inst(handle)) || self.is_decorated(self.inst(handle).result()) {
             return None;
         }
-        let inst = self.inst(handle);
-        let hash = hash(inst.op(), inst.ty(), inst.operands());
-        let twin = self.lookup(hash, inst.op(), inst.ty(), inst.operands());
-        if twin.is_none() {
-            self.interner.table.insert_unique(widen(hash), (handle, hash), |&(_, hash)| widen(hash));
+        let Module { records, words, interner, .. } = self;
+        let view = |inst: InstId| Inst { record: &records[inst.index()], words };
+        let key = Key::of(view(handle));
+        let is_equal = |&(other, hash): &(InstId, u32)| key.matches(view(other), hash);
+        match interner.table.entry(widen(key.hash), is_equal, |&(_, hash)| widen(hash)) {
+            Entry::Occupied(twin) => Some(view(twin.get().0).result()),
+            Entry::Vacant(gap) => {
+                gap.insert((handle, key.hash));
+                None
+            }
         }
-        twin
-    }
-
-    #[inline]
-    fn lookup(&self, hash: u32, op: Op, ty: Id, operands: &[u32]) -> Option<Id> {
-        let is_equal = |&(other, other_hash): &(InstId, u32)| {
-            let other = self.inst(other);
-            other_hash == hash && other.op() == op && other.ty() == ty && other.operands() == operands
-        };
-        self.interner.table.find(widen(hash), is_equal).map(|&(inst, _)| self.inst(inst).result())
     }
 
     #[inline]
@@ -132,8 +166,15 @@ impl Module {
 
     /// Forgets the table. Call this after removing, reordering, changing or decorating a global.
     pub(crate) fn reset_interner(&mut self) {
-        self.interner.table.clear();
-        self.interner.seen = 0;
+        self.reset_interner_from(0);
+    }
+
+    /// The same, if the globals before `position` are as they were.
+    pub(crate) fn reset_interner_from(&mut self, position: usize) {
+        if position < self.interner.seen {
+            self.interner.table.clear();
+            self.interner.seen = 0;
+        }
         self.interner.decorated = None;
     }
 }

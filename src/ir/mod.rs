@@ -1,7 +1,7 @@
 //! The module as passes see it.
 //!
-//! It keeps SPIR-V's own ids, phis and merge instructions. Operands live in one word arena, which
-//! starts as a copy of the input; an instruction is a small record that points into it; sections
+//! It keeps SPIR-V's own ids, phis and merge instructions. Instructions live in one word arena, which
+//! starts as a copy of the input; each has a small record that points into it; sections
 //! and blocks are lists of handles to records. Removing an instruction takes its handle out of
 //! its list, and nothing else.
 //!
@@ -83,7 +83,7 @@ pub(crate) struct Header {
 #[derive(Clone)]
 pub struct Module {
     pub(crate) header: Header,
-    /// The arena of operand words.
+    /// The arena, in which each instruction is a run of words.
     pub(crate) words: Vec<u32>,
     /// How much of the arena is the input.
     pub(crate) input_len: u32,
@@ -107,10 +107,8 @@ pub struct Module {
 impl Module {
     /// A module with no instructions, over an arena that holds the input.
     pub(crate) fn empty(header: Header, input: &[u32]) -> Self {
-        let mut words = Vec::with_capacity(input.len() + input.len() / 4 + 1);
+        let mut words = Vec::with_capacity(input.len() + input.len() / 2);
         words.extend_from_slice(input);
-        // The gap tells an instruction without operands that ends the input from a new one.
-        words.push(0);
         // Real instructions average a little over four words.
         let mut records = Vec::with_capacity(words.len() / 3);
         records.push(Record::NONE);
@@ -245,8 +243,8 @@ impl Module {
 
     /// Where the instruction began in the input, in words, unless a pass made or replaced it.
     pub(crate) fn word_offset(&self, inst: InstId) -> Option<usize> {
-        let record = &self.records[inst.index()];
-        (inst != InstId::NONE && record.at <= self.input_len).then(|| (record.at - record.lead()) as usize)
+        Some(self.inst(inst).span().start)
+            .filter(|&start| inst != InstId::NONE && start < self.input_len as usize)
     }
 }
 

@@ -15,6 +15,7 @@ impl Module {
             self.map_ids(inst, &number);
             let record = &mut self.records[inst.index()];
             (record.ty, record.result) = (number(record.ty), number(record.result));
+            record.write_lead(&mut self.words);
             if let Some(Id(result)) = record.result.get() {
                 defs.resize(defs.len().max(result as usize + 1), 0);
                 defs[result as usize] = inst.0;

@@ -8,7 +8,7 @@ use super::spec::EmptyArray;
 use super::verify::Verifier;
 use super::{Changed, Error, Options, Specialization};
 use crate::fold::{Environment, Registry};
-use crate::ir::{Id, IdMap, Module};
+use crate::ir::{Id, IdMap, Inst, Module};
 
 /// What a [`Pass`](super::Pass) can use besides the module.
 pub struct Context<'a> {
@@ -22,6 +22,8 @@ pub struct Context<'a> {
     pub(super) changes: Changes,
     /// The steps that have nothing left to do, by function.
     pub(super) settled: IdMap<Steps>,
+    /// How many globals, from the first, are known to be distinct and not to be specializable.
+    pub(super) settled_globals: usize,
     pub(super) verifier: Verifier,
     pub(super) empty_arrays: Vec<EmptyArray>,
     /// Whether a name or decoration may have lost its target.
@@ -48,6 +50,7 @@ impl<'a> Context<'a> {
             notes: Notes::new(options.explain),
             changes: Changes::new(module),
             settled: IdMap::default(),
+            settled_globals: 0,
             verifier: Verifier::default(),
             empty_arrays: Vec::new(),
             is_untidy: false,
@@ -77,7 +80,7 @@ impl<'a> Context<'a> {
         module.reset_interner();
         self.env = Environment::new(module, self.options.fast_math);
         self.changes = Changes::new(module);
-        self.settled = IdMap::default();
+        (self.settled, self.settled_globals) = (IdMap::default(), 0);
         self.is_untidy = true;
     }
 
@@ -122,12 +125,15 @@ pub(super) struct Changes {
 struct Change {
     /// The value that this one is known to equal, and that dominates it.
     alias: Id,
-    /// For a value, when it or something that it is computed from last changed. For a function,
-    /// the first moment that its last sweep has not seen.
+    /// For a value, when it or something that it is computed from last changed, or
+    /// [`Changes::ALIASED`]. For a function, the first moment that its last sweep has not seen.
     time: Time,
 }
 
 impl Changes {
+    /// The time of a value with an alias, which is news to any user that it still has.
+    pub const ALIASED: Time = Time::MAX;
+
     fn new(module: &Module) -> Self {
         Changes { values: IdMap::new(module.bound()), now: 1 }
     }
@@ -136,7 +142,9 @@ impl Changes {
     #[inline]
     pub fn touch(&mut self, id: Id) {
         debug_assert_ne!(id, Id::NONE);
-        self.values[id].time = self.now;
+        let now = self.now;
+        let time = &mut self.values[id].time;
+        *time = now.max(*time);
     }
 
     #[inline]
@@ -144,18 +152,23 @@ impl Changes {
         self.values[id].time >= time
     }
 
-    /// When `id` last changed. One with an alias is news to any user that it still has.
-    #[inline]
-    pub fn last_news(&self, id: Id) -> Time {
-        let change = self.values[id];
-        if change.alias == Id::NONE { change.time } else { Time::MAX }
+    /// When `inst`, or one of its operands, last changed.
+    #[inline(always)]
+    pub fn last_news(&self, inst: Inst<'_>) -> Time {
+        let mut latest = self.values[inst.result()].time;
+        inst.visit_ids(|id| latest = latest.max(self.values[id].time));
+        latest
     }
 
     /// Records that `value` can replace `id`. The next sweep over its users makes the change.
     #[inline]
     pub fn set_alias(&mut self, id: Id, value: Id) {
         let alias = self.resolve(value);
-        self.values[id] = Change { alias: if alias == id { Id::NONE } else { alias }, time: self.now };
+        self.values[id] = if alias == id {
+            Change { alias: Id::NONE, time: self.now }
+        } else {
+            Change { alias, time: Self::ALIASED }
+        };
     }
 
     #[inline]

@@ -46,19 +46,10 @@ impl PrivateVariables {
                 if has_initializer { Unused::all() } else { Unused::FOR_READING } - self.unused[id];
             self.open += usize::from(!self.assumed[id].is_empty());
         }
-        module
-            .insts_in(Section::Annotations)
-            .filter_map(calls::linked)
-            .for_each(|id| self.note(id, Unused::all()));
-        for inst in module
-            .insts_in(Section::Globals)
-            .filter(|inst| inst.op() != Op::Constant && inst.effect() != Effect::Describes)
-        {
-            if inst.any_id(|id| self.roots[id] != Id::NONE) {
-                inst.ids().for_each(|id| self.note(id, Unused::all()));
-            }
-        }
         order.iter().for_each(|&index| self.scan(module, index));
+        if self.open != 0 {
+            self.scan_module_scope(module);
+        }
         self.variables.iter().for_each(|&id| self.unused[id] |= self.assumed[id]);
         self.open != 0
     }
@@ -81,6 +72,21 @@ impl PrivateVariables {
             }
         }
         !self.variables.is_empty()
+    }
+
+    fn scan_module_scope(&mut self, module: &Module) {
+        module
+            .insts_in(Section::Annotations)
+            .filter_map(calls::linked)
+            .for_each(|id| self.note(id, Unused::all()));
+        for inst in module
+            .insts_in(Section::Globals)
+            .filter(|inst| inst.op() != Op::Constant && inst.effect() != Effect::Describes)
+        {
+            if inst.any_id(|id| self.roots[id] != Id::NONE) {
+                inst.ids().for_each(|id| self.note(id, Unused::all()));
+            }
+        }
     }
 
     fn scan(&mut self, module: &Module, index: usize) {

@@ -3,12 +3,13 @@
 //! No pass runs on the chance that it might find something. Each function has a set of steps that
 //! are due; a step that changes it says which others that may have given work to.
 
+use std::cell::Cell;
+
 use super::calls::{CallGraph, Summaries};
 use super::private::PrivateVariables;
 use super::{Builtin, Changed, Context, control, dead, lanes, promote, reuse, select, split, unroll, values};
 use crate::analysis::{Flow, Volatility};
 use crate::ir::{Function, IdMap, Module};
-use crate::validate::Features;
 
 bitflags::bitflags! {
     /// A set of passes over one function.
@@ -88,44 +89,79 @@ struct Scratch {
     propagate: values::Propagator,
     dead: dead::Marker,
     merge: control::Merger,
+    /// Made when first needed, and for one module only.
+    expanding: Option<Expanding>,
+}
+
+/// The same for the steps of `-O`.
+#[derive(Default)]
+struct Expanding {
     split: split::Splitter,
     trim: lanes::Trimmer,
     reuse: reuse::Reuser,
     unroll: unroll::Unroller,
 }
 
+impl Scratch {
+    fn expanding(&mut self) -> &mut Expanding {
+        self.expanding.get_or_insert_default()
+    }
+
+    /// Forgets the module that it has served.
+    fn clear(&mut self) {
+        self.promote.clear();
+        self.simplify.clear();
+        self.propagate.clear();
+        self.dead.clear();
+        self.expanding = None;
+    }
+}
+
+thread_local! {
+    /// The buffers of this thread's last module. Allocating them would be much of the work on a small one.
+    static SPARE: Cell<Option<Box<(Flow, Scratch)>>> = const { Cell::new(None) };
+}
+
+/// Whether a thread may hold on to the memory that `module` has needed: a few megabytes at most.
+pub(super) fn is_small(module: &Module) -> bool {
+    module.bound() < 1 << 15 && module.records.len() < 1 << 15
+}
+
 type Step = fn(&mut Scratch, &mut Work<'_, '_>) -> Progress;
 
 /// The steps in the order in which they take turns.
 const STEPS: [(Steps, Builtin, Step); 10] = [
-    (Steps::SPLIT, Builtin::SplitAggregates, |scratch, work| scratch.split.run(work)),
+    (Steps::SPLIT, Builtin::SplitAggregates, |scratch, work| scratch.expanding().split.run(work)),
     (Steps::PROMOTE, Builtin::Promote, |scratch, work| scratch.promote.run(work)),
     (Steps::SIMPLIFY, Builtin::Simplify, |scratch, work| scratch.simplify.run(work)),
     (Steps::PROPAGATE, Builtin::Propagate, |scratch, work| scratch.propagate.run(work)),
     (Steps::REMOVE_DEAD, Builtin::RemoveDeadCode, |scratch, work| scratch.dead.run(work)),
     (Steps::MERGE, Builtin::MergeBlocks, |scratch, work| scratch.merge.run(work)),
-    (Steps::REUSE, Builtin::Reuse, |scratch, work| scratch.reuse.run(work)),
+    (Steps::REUSE, Builtin::Reuse, |scratch, work| scratch.expanding().reuse.run(work)),
     (Steps::FLATTEN, Builtin::FlattenSelections, |_, work| select::flatten_selections(work)),
-    (Steps::TRIM, Builtin::TrimLanes, |scratch, work| scratch.trim.run(work)),
-    (Steps::UNROLL, Builtin::Unroll, |scratch, work| scratch.unroll.run(work)),
+    (Steps::TRIM, Builtin::TrimLanes, |scratch, work| scratch.expanding().trim.run(work)),
+    (Steps::UNROLL, Builtin::Unroll, |scratch, work| scratch.expanding().unroll.run(work)),
 ];
 
 /// Runs `enabled` on every function that is in use.
 pub(super) fn run(module: &mut Module, cx: &mut Context<'_>, enabled: Steps) {
     let facts = Facts {
-        is_structured: Features::new(module).is_shader(),
+        is_structured: cx.env.features.is_shader(),
         volatility: Volatility::new(module, &cx.env.decorations),
         summaries: Summaries::default(),
         private: PrivateVariables::default(),
     };
-    let mut driver = Driver {
-        cx,
-        enabled,
-        facts,
-        flow: Flow::default(),
-        scratch: Scratch::default(),
-        rounds: IdMap::default(),
-    };
+    let mut buffers = SPARE.take().unwrap_or_default();
+    let (flow, scratch) = &mut *buffers;
+    settle_all(&mut Driver { cx, enabled, facts, flow, scratch, rounds: IdMap::default() }, module);
+    if is_small(module) {
+        flow.clear();
+        scratch.clear();
+        SPARE.set(Some(buffers));
+    }
+}
+
+fn settle_all(driver: &mut Driver<'_, '_>, module: &mut Module) {
     let mut graph = CallGraph::new(module);
     // Whether the code has changed since the private variables were last looked at.
     let mut is_news = true;
@@ -136,7 +172,7 @@ pub(super) fn run(module: &mut Module, cx: &mut Context<'_>, enabled: Steps) {
         for &index in &order {
             has_changed |= driver.visit(module, &mut graph, index);
         }
-        if order.len() > 1 && enabled.contains(Steps::SIMPLIFY) {
+        if order.len() > 1 && driver.enabled.contains(Steps::SIMPLIFY) {
             for index in graph.callees_first().into_iter().rev() {
                 if graph.bind_arguments(module, index, &mut driver.cx.changes) {
                     driver.cx.settled[module.functions[index].id].remove(Steps::AFTER_NEW_CONSTANTS);
@@ -160,8 +196,8 @@ struct Driver<'a, 'c> {
     cx: &'a mut Context<'c>,
     enabled: Steps,
     facts: Facts,
-    flow: Flow,
-    scratch: Scratch,
+    flow: &'a mut Flow,
+    scratch: &'a mut Scratch,
     /// How often the rationed steps have changed each function.
     rounds: IdMap<u8>,
 }

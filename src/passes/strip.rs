@@ -19,7 +19,7 @@ pub(super) fn debug(module: &mut Module, cx: &mut Context<'_>) -> Changed {
             Source | SourceContinued | SourceExtension | Name | MemberName | ModuleProcessed | Line | NoLine
         );
         if !is_debug {
-            inst.visit_ids(|id| _ = used.insert(id));
+            inst.ids().for_each(|id| _ = used.insert(id));
         }
         is_debug
     });

@@ -128,7 +128,7 @@ impl Checker<'_> {
         use Op::*;
         let op = if it.op == SpecConstantOp { Op::from_u32(it.word(0)).unwrap_or(Nop) } else { it.op };
         let (info, is_extended) = (grammar::info(op), matches!(op, ExtInst | ExtInstWithForwardRefsKHR));
-        if def.op() == Label && info.names_code {
+        if def.op() == Label && grammar::names_code(info.op) {
             return Ok(());
         }
         let set = if is_extended { self.module.ext_set(it.id(0)) } else { ExtSet::Unknown };

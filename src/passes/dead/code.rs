@@ -43,6 +43,13 @@ pub(in crate::passes) struct Marker {
 }
 
 impl Marker {
+    /// Forgets the module that it has worked on.
+    pub fn clear(&mut self) {
+        self.marks.clear();
+        self.waiting.clear();
+        self.live = 0;
+    }
+
     pub fn run(&mut self, work: &mut Work<'_, '_>) -> Progress {
         work.flow.update(work.module, work.function);
         self.marks.reserve(work.module.bound());
@@ -67,6 +74,7 @@ impl Marker {
         Progress::new(removed + emptied, wakes)
     }
 
+    #[inline(never)]
     fn sweep(&mut self, work: &Work<'_, '_>, block: BlockIndex) {
         let module = &*work.module;
         let insts = &work.function.blocks[block as usize].insts;
@@ -79,6 +87,11 @@ impl Marker {
         for (position, &handle) in body.iter().enumerate().rev() {
             let inst = module.inst(handle);
             let awaited = match inst.effect() {
+                Effect::Pure | Effect::Reads | Effect::Tangled if self.marks[inst.result()] == self.live => {
+                    self.mark_operands(work, inst);
+                    is_live = true;
+                    continue;
+                }
                 Effect::Describes => {
                     if self.described.last() != Some(&block) {
                         self.described.push(block);
@@ -177,12 +190,14 @@ impl Marker {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn mark_operands(&mut self, work: &Work<'_, '_>, inst: Inst<'_>) {
-        if inst.op() != Op::Phi {
-            return inst.visit_ids(|id| self.mark(id));
-        }
-        for (value, source) in inst.incoming() {
+        if inst.op() == Op::Phi { self.mark_incoming(work, inst) } else { inst.visit_ids(|id| self.mark(id)) }
+    }
+
+    #[inline(never)]
+    fn mark_incoming(&mut self, work: &Work<'_, '_>, phi: Inst<'_>) {
+        for (value, source) in phi.incoming() {
             self.mark(value);
             // The value depends on the way taken.
             let (structure, source) = (&work.flow.structure, work.flow.cfg.index(source));

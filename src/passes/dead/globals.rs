@@ -49,7 +49,7 @@ fn sweep(module: &mut Module, cx: &mut Context<'_>, mut live: Live) -> Changed {
     let removed = before - module.globals().len();
     live.trim_interfaces(module);
     live.remove_orphans(module);
-    cx.is_untidy = false;
+    (cx.is_untidy, cx.settled_globals) = (false, 0);
     Changed::count(removed)
 }
 
@@ -69,29 +69,30 @@ impl Live {
     /// What functions and the sections before the globals define, and if asked, what functions use.
     fn in_functions(module: &Module, with_uses: bool) -> Self {
         let mut live = Live { ids: IdSet::new(module.bound()) };
-        let mut visit = |inst: InstId| {
-            let inst = module.inst(inst);
-            live.ids.insert(inst.result());
-            if with_uses {
-                live.mark_uses(inst);
-            }
-        };
+        let mut visit = |insts: &[InstId]| live.mark_all(module, insts, with_uses);
         for function in module.functions() {
-            visit(module.def_id(function.id));
-            function.params.iter().copied().for_each(&mut visit);
-            for block in &function.blocks {
-                visit(module.def_id(block.label));
-                block.insts.iter().copied().for_each(&mut visit);
-            }
+            visit(&[module.def_id(function.id)]);
+            visit(&function.params);
+            function.blocks.iter().for_each(|block| visit(&block.insts));
         }
-        module.strays.values().flatten().copied().for_each(&mut visit);
-        for section in [Section::Imports, Section::Sources] {
-            module.section(section).iter().copied().for_each(&mut visit);
-        }
+        module.strays.values().for_each(|strays| visit(strays));
+        visit(module.section(Section::Imports));
+        visit(module.section(Section::Sources));
+        let blocks = module.functions().iter().flat_map(|function| &function.blocks);
+        blocks.for_each(|block| _ = live.ids.insert(block.label));
         live
     }
 
-    #[inline]
+    fn mark_all(&mut self, module: &Module, insts: &[InstId], with_uses: bool) {
+        for inst in insts.iter().map(|&inst| module.inst(inst)) {
+            self.ids.insert(inst.result());
+            if with_uses {
+                self.mark_uses(inst);
+            }
+        }
+    }
+
+    #[inline(always)]
     fn mark_uses(&mut self, inst: Inst<'_>) {
         self.ids.insert(inst.ty());
         inst.visit_ids(|id| _ = self.ids.insert(id));
@@ -103,7 +104,7 @@ impl Live {
             .insts_in(Section::EntryPoints)
             .filter(|inst| inst.op() != Op::EntryPoint || inst.is_opaque())
         {
-            self.mark_uses(inst);
+            inst.ids().for_each(|id| _ = self.ids.insert(id));
         }
         for inst in module.insts_in(Section::Annotations) {
             match inst.op() {

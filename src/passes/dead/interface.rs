@@ -26,7 +26,7 @@ pub(in crate::passes) fn remove_interface_variables(module: &mut Module) -> Chan
             }
         }
         let length = entry.operands().len();
-        let mut operands = entry.operands()[..length - (entry.id_count() - 1)].to_vec();
+        let mut operands = entry.operands()[..length - (entry.ids().count() - 1)].to_vec();
         operands.extend(entry.ids().skip(1).filter(|id| reached.contains(id)).map(Id::word));
         if operands.len() < length {
             removed += length - operands.len();

@@ -15,7 +15,6 @@ use super::settle::Steps;
 use super::{Builtin, Changed, Context};
 use crate::analysis::Flow;
 use crate::ir::Module;
-use crate::validate::Features;
 
 /// What the parts of the pass share.
 struct Inliner<'a, 'c> {
@@ -30,7 +29,7 @@ struct Inliner<'a, 'c> {
 /// Inlines what is worth it. Unreachable blocks must have been pruned.
 pub(super) fn run(module: &mut Module, cx: &mut Context<'_>) {
     let _ = cx.measure(Builtin::Inline.name(), |cx| {
-        let is_structured = Features::new(module).is_shader();
+        let is_structured = cx.env.features.is_shader();
         let (flow, copier, crossings) = Default::default();
         let mut inliner = Inliner { module, cx, is_structured, flow, copier, crossings };
         let mut plan = inliner.plan();

@@ -23,6 +23,11 @@ pub(super) struct Promoter {
 }
 
 impl Promoter {
+    /// Forgets the module that it has worked on.
+    pub fn clear(&mut self) {
+        self.placement.clear();
+    }
+
     pub fn run(&mut self, work: &mut Work<'_, '_>) -> Progress {
         if !self.accesses.find(work) {
             return Progress::default();

@@ -48,6 +48,11 @@ pub(super) struct Placement {
 }
 
 impl Placement {
+    /// Forgets the types of the last module.
+    pub fn clear(&mut self) {
+        self.mergeable.clear();
+    }
+
     pub fn place(&mut self, work: &Work<'_, '_>, accesses: &mut Accesses) {
         self.survey(work, accesses);
         for (slot, usage) in accesses.slots.iter_mut().zip(&self.usages) {

@@ -44,7 +44,7 @@ pub(in crate::passes) fn freeze(
     }
     if changes != 0 {
         remove_spec_ids(module, &frozen);
-        module.reset_interner();
+        module.reset_interner_from(cx.settled_globals);
         sizes::check(module, cx)?;
         cx.wake_all(module);
     }

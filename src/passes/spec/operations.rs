@@ -22,10 +22,10 @@ pub(in crate::passes) fn fold_operations(
     cx: &mut Context<'_>,
 ) -> Result<Changed, Error> {
     cx.env.enter(None);
-    let globals = module.globals().to_vec();
+    let globals = module.globals()[cx.settled_globals..].to_vec();
+    module.section_mut(Section::Globals).truncate(cx.settled_globals);
+    module.reset_interner_from(cx.settled_globals);
     let mut sweep = Sweep { cx, lines: Lines::default(), restored: IdSet::default(), folded: 0, merged: 0 };
-    module.section_mut(Section::Globals).clear();
-    module.reset_interner();
     for &inst in &globals {
         sweep.visit(module, inst);
     }
@@ -179,7 +179,7 @@ impl Sweep<'_, '_> {
 }
 
 /// Replaces the merged ids in one instruction, but for its first `kept` ids.
-#[inline]
+#[inline(always)]
 fn redirect(module: &mut Module, cx: &mut Context<'_>, inst: InstId, kept: usize) {
     if has_aliases(module.inst(inst), &cx.changes) {
         replace_aliases(module, cx, inst, kept);
@@ -191,6 +191,7 @@ fn has_aliases(inst: Inst<'_>, changes: &Changes) -> bool {
     inst.any_id(|id| changes.has_alias(id)) | changes.has_alias(inst.ty())
 }
 
+#[inline(never)]
 fn replace_aliases(module: &mut Module, cx: &mut Context<'_>, inst: InstId, mut kept: usize) {
     let old = module.inst(inst);
     let (ty, result) = (old.ty(), old.result());
@@ -231,10 +232,7 @@ fn redirect_users(module: &mut Module, cx: &mut Context<'_>) {
             redirect(module, cx, module.def_id(function.id), 0);
             function.params.iter().for_each(|&inst| redirect(module, cx, inst, 0));
             for block in &function.blocks {
-                let mut rest = block.insts.iter().copied();
-                while let Some(inst) = rest.find(|&inst| has_aliases(module.inst(inst), &cx.changes)) {
-                    replace_aliases(module, cx, inst, 0);
-                }
+                block.insts.iter().for_each(|&inst| redirect(module, cx, inst, 0));
             }
         });
     }

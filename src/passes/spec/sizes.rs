@@ -59,8 +59,9 @@ pub(super) fn check(module: &mut Module, cx: &Context<'_>) -> Result<(), Cause> 
     if let Some(value) = dimensions.find(|&value| value < 1).filter(|_| cx.is_specialized) {
         return Err(Cause::BelowOne { what: "a dimension of the workgroup size".into(), value });
     }
+    let globals = &module.globals()[cx.settled_globals..];
     let mut new_arrays = IdSet::default();
-    for &inst in module.globals().iter().filter(|&&inst| module.inst(inst).op() == Op::TypeArray) {
+    for &inst in globals.iter().filter(|&&inst| module.inst(inst).op() == Op::TypeArray) {
         let (array, length) = (module.inst(inst).result(), module.inst(inst).id(1));
         match module.int_value(length).filter(|_| is_new(array) || is_new(length)) {
             Some(length @ ..1) => return Err(EmptyArray { inst, length }.error(module)),
@@ -70,29 +71,35 @@ pub(super) fn check(module: &mut Module, cx: &Context<'_>) -> Result<(), Cause> 
     }
     if !new_arrays.is_empty() {
         let blocks = module.functions().iter().flat_map(|function| &function.blocks);
-        let mut lists = blocks.map(|block| &block.insts[..]).chain([module.globals()]);
+        let mut lists = blocks.map(|block| &block.insts[..]).chain([globals]);
         lists.try_for_each(|insts| check_composites(module, insts, &new_arrays))?;
     }
     let is_risky =
         |inst: Inst<'_>| is_new(inst.result()) && restrictions::may_be_forbidden(module, inst.result());
-    if module.insts_in(Section::Globals).any(is_risky) {
+    if globals.iter().map(|&inst| module.inst(inst)).any(is_risky) {
         restrictions::shield_constants(module);
     }
     Ok(())
 }
 
 fn check_composites(module: &Module, insts: &[InstId], new_arrays: &IdSet) -> Result<(), Cause> {
-    let is_suspect = |inst: &Inst<'_>| match inst.op() {
-        Op::CompositeExtract => module.def(module.type_of(inst.id(0))).op() != Op::TypeVector,
-        op => matches!(op, Op::CompositeInsert | Op::SpecConstantOp) | new_arrays.contains(inst.ty()),
-    };
-    insts
-        .iter()
-        .map(|&inst| module.inst(inst))
-        .filter(is_suspect)
-        .try_for_each(|inst| check_lengths(module, inst, new_arrays))
+    for inst in insts.iter().map(|&inst| module.inst(inst)) {
+        let is_suspect = match inst.op() {
+            Op::CompositeExtract => module.def(module.type_of(inst.id(0))).op() != Op::TypeVector,
+            Op::CompositeInsert | Op::SpecConstantOp => true,
+            Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite => {
+                new_arrays.contains(inst.ty())
+            }
+            _ => continue,
+        };
+        if is_suspect {
+            check_lengths(module, inst, new_arrays)?;
+        }
+    }
+    Ok(())
 }
 
+#[inline(never)]
 fn check_lengths(module: &Module, inst: Inst<'_>, new_arrays: &IdSet) -> Result<(), Cause> {
     let new_length = |ty| match module.ty(ty) {
         Type::Array { length, .. } if new_arrays.contains(ty) => module.int_constant(length),

@@ -9,6 +9,7 @@ use smallvec::{SmallVec, smallvec};
 use spirv::Op;
 
 use crate::ir::{Function, Id, Inst, InstId, Module, Type};
+use crate::passes::context::Changes;
 use crate::passes::settle::Work;
 
 /// A value, and the indices of one of its components.
@@ -38,8 +39,7 @@ impl Components {
     #[inline]
     pub fn constant(&mut self, work: &mut Work<'_, '_>, extract: InstId) -> Option<Id> {
         let extract = work.module.inst(extract);
-        let source = work.module.def(extract.id(0)).op();
-        if matches!(source, Op::Load | Op::FunctionParameter | Op::FunctionCall) {
+        if is_hopeless(work.module, &mut work.cx.changes, extract.id(0)) {
             return None;
         }
         self.fuel += STEPS;
@@ -119,12 +119,29 @@ impl Components {
     }
 }
 
+/// Whether `id` is computed lane by lane from something that no search looks into, as most values are.
+fn is_hopeless(module: &Module, changes: &mut Changes, mut id: Id) -> bool {
+    use Op::*;
+    for _ in 0..=DEEPEST {
+        let def = module.def(changes.resolve(id));
+        if !is_lane_wise(def.op()) {
+            let moves = (VectorShuffle..=CopyObject).contains(&def.op());
+            return !(moves || matches!(def.op(), Phi | Select | Undef) || module.is_constant(def.result()));
+        }
+        let Some(variable) = def.ids().find(|&operand| !module.is_constant(operand)) else { break };
+        id = variable;
+    }
+    false
+}
+
 /// Whether each lane of the result depends on the same lane of the operands alone.
 fn is_lane_wise(op: Op) -> bool {
     use Op::*;
-    [(ConvertFToU, QuantizeToF16), (SNegate, VectorTimesScalar), (IsNan, LogicalNot), (IEqual, Not)]
-        .iter()
-        .any(|&(first, last)| (first..=last).contains(&op))
+    let within = |first: Op, last: Op| (first..=last).contains(&op);
+    within(ConvertFToU, QuantizeToF16)
+        || within(SNegate, VectorTimesScalar)
+        || within(IsNan, LogicalNot)
+        || within(IEqual, Not)
 }
 
 /// Where `def` took the component at `path` from: `None` if it computed it, and an empty list if

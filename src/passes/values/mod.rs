@@ -14,6 +14,12 @@ use spirv::Op;
 
 use crate::ir::{Id, Inst, Module};
 
+/// Whether the values of type `ty` have components.
+#[inline]
+fn is_composite(module: &Module, ty: Id) -> bool {
+    matches!(module.def(ty).op(), Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeStruct)
+}
+
 /// The one label that `terminator` can branch to when its condition or selector is `selector`.
 #[inline]
 pub(super) fn decided_target(module: &Module, terminator: Inst<'_>, selector: Id) -> Option<Id> {

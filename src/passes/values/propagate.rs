@@ -11,7 +11,7 @@ use spirv::Op;
 
 use super::components::Components;
 use super::counters::{self, FirstTest};
-use super::decided_target;
+use super::{decided_target, is_composite};
 use crate::analysis::BlockIndex;
 use crate::grammar::Effect;
 use crate::ir::{Id, IdMap, InstId, Module};
@@ -61,6 +61,11 @@ pub(in crate::passes) struct Propagator {
 }
 
 impl Propagator {
+    /// Forgets the module that it has worked on.
+    pub fn clear(&mut self) {
+        self.function = Id::NONE;
+    }
+
     pub fn run(&mut self, work: &mut Work<'_, '_>) -> Progress {
         work.flow.update(work.module, work.function);
         if std::mem::replace(&mut self.function, work.function.id) != work.function.id {
@@ -137,10 +142,7 @@ impl Propagator {
             for handle in work.function.blocks[block as usize].phis(module) {
                 let phi = module.inst(handle);
                 let id = phi.result();
-                has_composite_phi |= matches!(
-                    module.def(phi.ty()).op(),
-                    Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeStruct
-                );
+                has_composite_phi |= is_composite(module, phi.ty());
                 if repeats
                     && phi.incoming().any(|(next, source)| {
                         !is_forward(source)

@@ -5,7 +5,7 @@
 
 use spirv::{Capability, Op, StorageClass};
 
-use crate::ir::{Id, Inst, Module, Type};
+use crate::ir::{Id, Module, Type};
 use crate::passes::notes::Left;
 
 /// The position from which the operands of `op` are restricted, if any are.
@@ -24,16 +24,16 @@ pub(in crate::passes) fn first_restricted(op: Op) -> Option<usize> {
     }
 }
 
-/// Why operand `at` of `inst` may not be `value`.
+/// Why operand `at` of an `op` whose result type is `ty` may not be `value`.
 #[inline]
-pub(in crate::passes) fn objection(module: &Module, inst: Inst<'_>, at: usize, value: Id) -> Option<Left> {
-    let first = first_restricted(inst.op()).filter(|&first| at >= first)?;
+pub(in crate::passes) fn objection(module: &Module, op: Op, ty: Id, at: usize, value: Id) -> Option<Left> {
+    let first = first_restricted(op).filter(|&first| at >= first)?;
     let value = module.int_value(value)?;
-    if inst.op() == Op::CopyMemorySized {
+    if op == Op::CopyMemorySized {
         return (at == first && value < 1).then_some(Left::BadSize);
     }
     let is_physical = || {
-        matches!(module.ty(inst.ty()), Type::Pointer { class: StorageClass::PhysicalStorageBuffer, .. })
+        matches!(module.ty(ty), Type::Pointer { class: StorageClass::PhysicalStorageBuffer, .. })
             || module.declares(Capability::Addresses)
     };
     (value < 0 && !is_physical()).then_some(Left::NegativeIndex)
@@ -53,7 +53,8 @@ pub(in crate::passes) fn shield_constants(module: &mut Module) {
             for block in &mut function.blocks {
                 for user in std::mem::take(&mut block.insts) {
                     let inst = module.inst(user);
-                    let objects = |&at: &usize| objection(module, inst, at, inst.id(at)).is_some();
+                    let objects =
+                        |&at: &usize| objection(module, inst.op(), inst.ty(), at, inst.id(at)).is_some();
                     for at in inst.id_positions().filter(objects).collect::<Vec<_>>() {
                         let constant = module.inst(user).id(at);
                         let (copy, id) =

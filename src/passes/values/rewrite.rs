@@ -6,6 +6,7 @@
 use smallvec::SmallVec;
 use spirv::{Decoration, Op};
 
+use super::restrictions;
 use crate::analysis::Marks;
 use crate::fold::{Arg, Fold, Outcome};
 use crate::ir::{Id, InstId};
@@ -100,12 +101,19 @@ impl Work<'_, '_> {
             }
             Fold::Same(value) => self.replace(handle, value),
             Fold::Rewrite(op, args) => {
-                let words = args.into_iter().map(|arg| match arg {
-                    Arg::Id(id) => Some(self.cx.changes.resolve(id).0),
-                    Arg::Literal(word) => Some(word),
-                    Arg::Const(ty, value) => value.intern(self.module, ty).map(Id::word),
-                });
-                let words = words.collect::<Option<SmallVec<[u32; 8]>>>()?;
+                let mut words = SmallVec::<[u32; 8]>::new();
+                for (at, arg) in args.iter().enumerate() {
+                    words.push(match *arg {
+                        Arg::Id(id) => {
+                            let value = self.cx.changes.resolve(id);
+                            let is_refused = value != id
+                                && restrictions::objection(self.module, op, ty, at, value).is_some();
+                            if is_refused { id.0 } else { value.0 }
+                        }
+                        Arg::Literal(word) => word,
+                        Arg::Const(ty, ref value) => value.intern(self.module, ty)?.0,
+                    });
+                }
                 self.rewrite(handle, op, &words)
             }
             Fold::ConstAndStore { result, pointer, stored } => {

@@ -11,10 +11,10 @@ use spirv::Op;
 use super::components::Components;
 use super::counters::{self, FirstTest};
 use super::rewrite::Cursor;
-use super::{decided_target, restrictions};
+use super::{decided_target, is_composite, restrictions};
 use crate::analysis::BlockIndex;
 use crate::grammar::Effect;
-use crate::ir::{Id, IdMap, InstId, Module};
+use crate::ir::{Id, IdMap, InstId};
 use crate::passes::context::{Changes, Time};
 use crate::passes::control::{Exit, Pruner};
 use crate::passes::notes;
@@ -24,8 +24,10 @@ use crate::passes::settle::{Progress, Steps, Work};
 pub(in crate::passes) struct Simplifier {
     /// Where each block can go. One that is reached but not visited yet can go anywhere.
     exits: Vec<Exit>,
-    /// The phis that back edges feed, with their blocks.
-    loop_phis: Vec<(BlockIndex, InstId)>,
+    /// The phis that wait for their back edges, innermost last.
+    loop_phis: Vec<LoopPhi>,
+    /// Whether one of those has got an alias after its users were visited.
+    has_late_alias: bool,
     /// The block of each value, filled in when a phi first needs it.
     homes: IdMap<Option<BlockIndex>>,
     has_homes: bool,
@@ -38,7 +40,20 @@ pub(in crate::passes) struct Simplifier {
     waits_on_pruning: bool,
 }
 
+#[derive(Clone, Copy)]
+struct LoopPhi {
+    inst: InstId,
+    block: BlockIndex,
+    /// The rank of the last block that feeds it.
+    end: u32,
+}
+
 impl Simplifier {
+    /// Forgets the module that it has worked on.
+    pub fn clear(&mut self) {
+        self.homes.clear();
+    }
+
     pub fn run(&mut self, work: &mut Work<'_, '_>) -> Progress {
         work.flow.update(work.module, work.function);
         self.start(work);
@@ -47,20 +62,22 @@ impl Simplifier {
             if self.exits[block as usize] != Exit::Never {
                 self.visit_block(work, block);
             }
+            while let Some(phi) = self.loop_phis.pop_if(|phi| phi.end <= rank as u32) {
+                self.close_loop(work, phi);
+            }
         }
         work.cx.changes.end_sweep(work.function.id);
-        let mut is_unfinished = self.close_loops(work);
         let pruned = self.pruner.run(work, &mut self.exits);
-        is_unfinished |=
-            pruned.wakes.contains(Steps::SIMPLIFY) || pruned.changes != 0 && self.waits_on_pruning;
+        let is_unfinished = self.has_late_alias
+            || pruned.wakes.contains(Steps::SIMPLIFY)
+            || pruned.changes != 0 && self.waits_on_pruning;
         let wakes = if is_unfinished { Steps::all() } else { Steps::all() - Steps::SIMPLIFY };
         Progress::new(self.changes + pruned.changes, wakes)
     }
 
     fn start(&mut self, work: &mut Work<'_, '_>) {
         self.since = work.cx.changes.begin_sweep(work.function.id);
-        (self.changes, self.has_homes) = (0, false);
-        self.loop_phis.clear();
+        (self.changes, self.has_homes, self.has_late_alias) = (0, false, false);
         self.components.reset(work.function);
         self.exits.clear();
         self.exits.resize(work.flow.cfg.len(), Exit::Never);
@@ -80,13 +97,27 @@ impl Simplifier {
             self.skip_loop(work, block);
         }
         let mut position = 0;
-        loop {
-            let rest = &work.function.blocks[block as usize].insts[position..];
-            let Some(skipped) = first_of_interest(work.module, &work.cx.changes, rest, self.since) else {
-                break;
-            };
-            position += skipped + 1;
-            self.visit(work, block, rest[skipped]);
+        while let Some(&handle) = work.function.blocks[block as usize].insts.get(position) {
+            position += 1;
+            let inst = work.module.inst(handle);
+            if inst.op() == Op::Phi {
+                self.open_phi(work, block, handle);
+                continue;
+            }
+            let news = work.cx.changes.last_news(inst);
+            if news == Changes::ALIASED {
+                self.substitute(work, handle);
+            }
+            // A call depends on more than its operands.
+            let inst = work.module.inst(handle);
+            if news >= self.since && inst.ty() != Id::NONE
+                || matches!(inst.op(), Op::FunctionCall | Op::CopyMemorySized)
+            {
+                self.visit(work, handle);
+            }
+            if work.cx.notes.explain {
+                self.cursor.lines.pass(work.module, handle);
+            }
         }
         let terminator = work.module.inst(work.function.blocks[block as usize].terminator());
         let (cfg, structure) = (&work.flow.cfg, &work.flow.structure);
@@ -132,21 +163,10 @@ impl Simplifier {
         *exit = if *exit == Exit::Never { Exit::Any } else { *exit };
     }
 
-    #[inline]
-    fn visit(&mut self, work: &mut Work<'_, '_>, block: BlockIndex, handle: InstId) {
+    #[inline(never)]
+    fn visit(&mut self, work: &mut Work<'_, '_>, handle: InstId) {
         let inst = work.module.inst(handle);
         let (op, id, effect) = (inst.op(), inst.result(), inst.effect());
-        if op == Op::Phi {
-            if !self.visit_phi(work, block, handle, work.flow.cfg.rank(block)) {
-                self.loop_phis.push((block, handle));
-            }
-            return;
-        }
-        self.substitute(work, handle);
-        if effect == Effect::Describes && work.cx.notes.explain {
-            self.cursor.lines.pass(work.module, handle);
-        }
-        let inst = work.module.inst(handle);
         let has_changed = match op {
             _ if work.cx.changes.has_alias(id) => false,
             Op::FunctionCall => {
@@ -174,24 +194,22 @@ impl Simplifier {
     }
 
     /// Takes up the aliases of the operands.
-    #[inline]
+    #[inline(never)]
     fn substitute(&mut self, work: &mut Work<'_, '_>, handle: InstId) {
-        let inst = work.module.inst(handle);
-        if inst.any_id(|id| work.cx.changes.has_alias(id)) {
-            for at in inst.id_positions() {
-                self.substitute_operand(work, handle, at);
-            }
+        for at in work.module.inst(handle).id_positions() {
+            self.substitute_operand(work, handle, at);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn substitute_operand(&mut self, work: &mut Work<'_, '_>, handle: InstId, at: usize) -> bool {
         let inst = work.module.inst(handle);
-        let (old, new) = (inst.id(at), work.cx.changes.resolve(inst.id(at)));
-        if new == old {
+        let old = Id(inst.word(at));
+        if !work.cx.changes.has_alias(old) {
             return false;
         }
-        if let Some(why) = restrictions::objection(work.module, inst, at, new) {
+        let new = work.cx.changes.resolve(old);
+        if let Some(why) = restrictions::objection(work.module, inst.op(), inst.ty(), at, new) {
             work.cx.notes.left(old, why);
             return false;
         }
@@ -242,16 +260,16 @@ impl Simplifier {
         let id = work.module.inst(handle).result();
         let (mut common, mut undefined) = (None, None);
         let (mut varies, mut is_complete, mut is_news) = (false, true, false);
-        for at in (0..work.module.inst(handle).operands().len()).step_by(2) {
-            let source = work.flow.cfg.index(work.module.inst(handle).id(at + 1));
+        for nth in 0..work.module.inst(handle).operands().len() / 2 {
+            let source = work.flow.cfg.index(Id(work.module.inst(handle).word(2 * nth + 1)));
             if work.flow.cfg.is_reachable(source) && work.flow.cfg.rank(source) >= frontier {
                 is_complete = false;
             } else if !self.exits[source as usize].leads_to(block) {
                 is_news = true;
                 continue;
             }
-            is_news |= self.substitute_operand(work, handle, at);
-            let value = work.module.inst(handle).id(at);
+            is_news |= self.substitute_operand(work, handle, 2 * nth);
+            let value = Id(work.module.inst(handle).word(2 * nth));
             is_news |= work.cx.changes.is_touched_since(value, self.since);
             if work.module.def(value).op() == Op::Undef {
                 undefined = Some(value);
@@ -271,7 +289,9 @@ impl Simplifier {
         };
         if value.is_some_and(|value| self.replace(work, handle, value, "phi")) {
             self.changes += 1;
-        } else if is_news && frontier != u32::MAX {
+        } else if is_news && frontier != u32::MAX && is_composite(work.module, work.module.inst(handle).ty())
+        {
+            // Only the search for components looks through a phi.
             work.cx.changes.touch(id);
         }
         is_complete
@@ -299,32 +319,22 @@ impl Simplifier {
         is_available
     }
 
-    /// Looks at the phis of loop headers again, now that their back edges are known, and says
-    /// whether that gives another sweep something to do.
-    fn close_loops(&mut self, work: &mut Work<'_, '_>) -> bool {
-        let mut has_new_alias = false;
-        // Inner loops first, since the phis of outer ones are fed by theirs.
-        while let Some((block, phi)) = self.loop_phis.pop() {
-            let id = work.module.inst(phi).result();
-            let had_alias = work.cx.changes.has_alias(id);
-            self.visit_phi(work, block, phi, u32::MAX);
-            has_new_alias |= !had_alias && work.cx.changes.has_alias(id);
+    /// Looks at a phi in its turn, and keeps it for later if a back edge feeds it.
+    #[inline(never)]
+    fn open_phi(&mut self, work: &mut Work<'_, '_>, block: BlockIndex, inst: InstId) {
+        if !self.visit_phi(work, block, inst, work.flow.cfg.rank(block)) {
+            let cfg = &work.flow.cfg;
+            let sources = cfg.predecessors(block).iter().filter(|&&source| cfg.is_reachable(source));
+            let end = sources.map(|&source| cfg.rank(source)).max().unwrap_or(0);
+            self.loop_phis.push(LoopPhi { inst, block, end });
         }
-        has_new_alias
     }
-}
 
-/// The position of the first instruction that a sweep must look at: one that something new has
-/// reached, or one that depends on more than its operands.
-#[inline(never)]
-fn first_of_interest(module: &Module, changes: &Changes, insts: &[InstId], since: Time) -> Option<usize> {
-    insts.iter().position(|&inst| {
-        let inst = module.inst(inst);
-        let mut latest = changes.last_news(inst.result());
-        inst.visit_ids(|id| latest = latest.max(changes.last_news(id)));
-        let has_no_rules = matches!(inst.op(), Op::Branch | Op::SelectionMerge | Op::LoopMerge);
-        (latest >= since) & !has_no_rules
-            | matches!(inst.op(), Op::Phi | Op::FunctionCall)
-            | (inst.effect() == Effect::Describes)
-    })
+    /// Looks at the phi of a loop header again, now that its back edges are known.
+    fn close_loop(&mut self, work: &mut Work<'_, '_>, phi: LoopPhi) {
+        let id = work.module.inst(phi.inst).result();
+        let had_alias = work.cx.changes.has_alias(id);
+        self.visit_phi(work, phi.block, phi.inst, u32::MAX);
+        self.has_late_alias |= !had_alias && work.cx.changes.has_alias(id);
+    }
 }
