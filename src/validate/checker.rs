@@ -4,6 +4,7 @@ use spirv::{AddressingModel, Decoration, Op, StorageClass};
 
 use super::error::{Checked, at};
 use super::ids::Sites;
+use super::requirements::Approved;
 use super::type_facts::TypeFacts;
 use crate::analysis::{Decorations, Features};
 use crate::grammar::{self, Section};
@@ -16,6 +17,7 @@ pub(super) struct Checker<'m> {
     pub decorations: Decorations,
     pub types: IdMap<TypeFacts>,
     pub addressing: AddressingModel,
+    pub approved: Approved,
 }
 
 impl<'m> Checker<'m> {
@@ -27,12 +29,12 @@ impl<'m> Checker<'m> {
             .find(|inst| inst.op() == Op::MemoryModel)
             .and_then(|inst| AddressingModel::from_u32(inst.word(0)))
             .unwrap_or(AddressingModel::Logical);
-        Checker { module, features, decorations, types, addressing }
+        Checker { module, features, decorations, types, addressing, approved: Approved::default() }
     }
 
     /// Checks the whole module.
     pub fn run(&self) -> Checked {
-        let sites = Sites::new(self.module)?;
+        let sites = Sites::new(self.module, &self.types)?;
         self.check_preamble(&sites)?;
         self.check_globals(&sites)?;
         let summaries = self.check_functions(&sites)?;
@@ -84,6 +86,9 @@ impl<'m> Checker<'m> {
     /// The storage class and the pointee of `ty`, if it is a pointer type.
     #[inline]
     pub fn pointer_type(&self, ty: Id) -> Option<(StorageClass, Option<Id>)> {
+        if !self.module.is_pointer_type(ty) {
+            return None;
+        }
         match self.module.ty(ty) {
             Type::Pointer { class, pointee } => Some((class, pointee)),
             _ => None,

@@ -9,7 +9,7 @@ use super::operation::Operation;
 use super::stages::Stages;
 use super::structure::Structure;
 use crate::analysis::{BlockIndex, Cfg, Dominators, Edges};
-use crate::grammar::{self, Effect, Section};
+use crate::grammar::{self, Effect, Places};
 use crate::ir::{Block, Function, Id, IdMap, Inst, InstId};
 
 /// What a function means for the entry points that reach it.
@@ -260,7 +260,7 @@ impl Walk<'_, '_> {
     fn block_of(&self, label: Id) -> Checked<BlockIndex> {
         let site = self.sites.of(label)?;
         ensure!(
-            site.function == self.number && self.checker.op_of(label) == Op::Label,
+            site.function == self.number && site.op == Op::Label,
             "{label} must be a block of this function"
         );
         Ok(site.block)
@@ -272,9 +272,14 @@ impl Walk<'_, '_> {
         let (checker, place) = (self.checker, self.sites.place(handle));
         if let Some(ty) = inst.result_type() {
             self.sites.of(ty)?;
+            checker.check_result_type(ty)?;
         }
         for id in inst.ids() {
-            let (site, def) = (self.sites.of(id)?, checker.op_of(id));
+            let site = self.sites.of(id)?;
+            let def = site.op;
+            if !(site.is_plain || def == Op::Label && grammar::names_code(inst.op())) {
+                checker.check_special_operand(inst.into(), id, checker.module.def(id))?;
+            }
             if site.function == 0 || def == Op::Function {
                 let is_shared = matches!(def, Op::Function | Op::Variable | Op::UntypedVariableKHR);
                 if is_shared
@@ -301,7 +306,7 @@ impl Walk<'_, '_> {
                 );
             }
         }
-        checker.check_operand_kinds(inst.into(), inst.ids())
+        Ok(())
     }
 
     #[inline]
@@ -334,17 +339,10 @@ impl Walk<'_, '_> {
             ),
             _ if inst.effect() == Effect::Describes => {}
             op => {
-                let info = grammar::info(op);
-                ensure!(
-                    rest.is_empty() || !grammar::is_terminator(op),
-                    "a terminator must be the last of its block"
-                );
-                ensure!(
-                    !info.is_declaration
-                        && info.section.is_none_or(|section| section == Section::Globals)
-                        && !matches!(op, Op::Label | Op::Function | Op::FunctionParameter | Op::FunctionEnd),
-                    "the instruction cannot stand in a block"
-                );
+                if !grammar::info(op).places.intersects(Places::BLOCK) {
+                    ensure!(grammar::is_terminator(op), "the instruction cannot stand in a block");
+                    ensure!(rest.is_empty(), "a terminator must be the last of its block");
+                }
                 *is_head = false;
             }
         }

@@ -5,13 +5,13 @@ use spirv::Op;
 use super::checker::Checker;
 use super::error::{Checked, at};
 use super::operation::Operation;
-use super::type_facts::Holds;
+use super::type_facts::{Holds, TypeFacts};
 use crate::analysis::BlockIndex;
 use crate::grammar::{self, Section};
 use crate::ir::{ExtSet, Id, IdMap, Inst, InstId, Module};
 
 /// Where an id is defined.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Site {
     /// The instruction's place in the module, counted from one; 0 if it is in no list.
     pub place: u32,
@@ -19,6 +19,15 @@ pub(super) struct Site {
     pub function: u32,
     /// A parameter counts as part of the entry block.
     pub block: BlockIndex,
+    pub op: Op,
+    /// Whether it is a value that any instruction may use.
+    pub is_plain: bool,
+}
+
+impl Default for Site {
+    fn default() -> Self {
+        Site { place: 0, function: 0, block: 0, op: Op::Nop, is_plain: false }
+    }
 }
 
 /// The definitions that are in the module's lists.
@@ -31,7 +40,7 @@ pub(super) struct Sites {
 }
 
 impl Sites {
-    pub fn new(module: &Module) -> Checked<Self> {
+    pub fn new(module: &Module, types: &IdMap<TypeFacts>) -> Checked<Self> {
         let mut sites = IdMap::<Site>::new(module.bound());
         let mut places = vec![0; module.records.len()];
         let mut announced = rustc_hash::FxHashMap::default();
@@ -51,6 +60,7 @@ impl Sites {
                 _ => {}
             }
             places[handle.index()] = next.place;
+            (next.op, next.is_plain) = (inst.op(), is_plain_value(inst, types));
             if let Some(id) = inst.result_id()
                 && (std::mem::replace(&mut sites[id], next).place != 0 || module.def_id(id) != handle)
             {
@@ -81,6 +91,11 @@ impl Checker<'_> {
     /// Checks the ids of an instruction outside all blocks.
     pub(super) fn check_global_ids(&self, sites: &Sites, inst: Inst<'_>, handle: InstId) -> Checked {
         let place = sites.place(handle);
+        let is_plain = |id| (1..place).contains(&sites.sites[id].place) && sites.sites[id].is_plain;
+        let has_earlier_type = (1..place).contains(&sites.sites[inst.ty()].place);
+        if has_earlier_type && inst.all_ids(is_plain) {
+            return self.check_result_type(inst.ty());
+        }
         let may_look_ahead = self.may_look_ahead(inst);
         for id in inst.result_type().into_iter().chain(inst.ids()) {
             let is_announced = || sites.announced.get(&id).is_some_and(|&announced| announced <= place);
@@ -108,23 +123,25 @@ impl Checker<'_> {
     /// value as the opcode requires.
     #[inline]
     pub(super) fn check_operand_kinds(&self, it: Operation<'_>, ids: impl Iterator<Item = Id>) -> Checked {
-        if it.ty != Id::NONE {
-            ensure!(self.types[it.ty].element != Id::NONE, "the result type {} is not a type", it.ty);
-            ensure!(self.op_of(it.ty) != Op::TypeFunction, "no result can have a function type");
-        }
+        it.ty.get().map_or(Ok(()), |ty| self.check_result_type(ty))?;
         for id in ids {
             let def = self.module.def(id);
-            let is_plain_value = def.ty() != Id::NONE
-                && !matches!(def.op(), Op::Function)
-                && !self.types[def.ty()].holds.intersects(Holds::LIMITED);
-            if !is_plain_value {
+            if !is_plain_value(def, &self.types) {
                 self.check_special_operand(it, id, def)?;
             }
         }
         Ok(())
     }
 
-    fn check_special_operand(&self, it: Operation<'_>, id: Id, def: Inst<'_>) -> Checked {
+    #[inline]
+    pub(super) fn check_result_type(&self, ty: Id) -> Checked {
+        ensure!(self.types[ty].element != Id::NONE, "the result type {ty} is not a type");
+        ensure!(self.op_of(ty) != Op::TypeFunction, "no result can have a function type");
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub(super) fn check_special_operand(&self, it: Operation<'_>, id: Id, def: Inst<'_>) -> Checked {
         use Op::*;
         let op = if it.op == SpecConstantOp { Op::from_u32(it.word(0)).unwrap_or(Nop) } else { it.op };
         let (info, is_extended) = (grammar::info(op), matches!(op, ExtInst | ExtInstWithForwardRefsKHR));
@@ -164,6 +181,11 @@ impl Checker<'_> {
         }
         Ok(())
     }
+}
+
+#[inline]
+fn is_plain_value(def: Inst<'_>, types: &IdMap<TypeFacts>) -> bool {
+    def.ty() != Id::NONE && def.op() != Op::Function && !types[def.ty()].holds.intersects(Holds::LIMITED)
 }
 
 fn takes_function(op: Op) -> bool {

@@ -2,6 +2,12 @@
 //!
 //! The grammar tables give the capabilities and extensions. The versions are stated here.
 
+use std::cell::Cell;
+use std::hash::BuildHasher;
+
+use rspirv::dr::Operand as Value;
+use rspirv::grammar::LogicalOperand;
+use rustc_hash::FxBuildHasher;
 use spirv::{
     BuiltIn, Capability, Decoration, ExecutionMode, GroupOperation, ImageOperands, LoopControl, Op,
     StorageClass,
@@ -11,7 +17,6 @@ use super::checker::Checker;
 use super::error::Checked;
 use crate::grammar::{self, Flaw, Kind, OpInfo, enumerants};
 use crate::ir::Inst;
-use rspirv::dr::Operand as Value;
 
 /// The minor version that brought `op`, if it came after 1.0 and no capability stands in for it.
 fn opcode_arrival(op: Op) -> Option<u8> {
@@ -103,19 +108,70 @@ macro_rules! is_enumeration {
 }
 enumerants::with_enumerations!(is_enumeration);
 
+/// Whether any of `operands` has something to be checked.
+fn needs_walk(operands: &[LogicalOperand]) -> bool {
+    operands.iter().any(|operand| is_enumeration(operand.kind) || operand.kind == Kind::LiteralString)
+}
+
+/// What the module has been found to be allowed, and uses over and over.
+pub(super) struct Approved {
+    /// The core opcodes that are enabled and take no enumerants.
+    opcodes: [Cell<bool>; 512],
+    /// Recent instructions with enumerants, as their [`literals`].
+    recent: [Cell<Option<Literals>>; 64],
+}
+
+impl Default for Approved {
+    fn default() -> Self {
+        Approved { opcodes: [const { Cell::new(false) }; 512], recent: [const { Cell::new(None) }; 64] }
+    }
+}
+
+/// An opcode, a length, and operands with zero for each id.
+type Literals = (Op, usize, [u32; 4]);
+
+/// All that the requirements of a short instruction depend on.
+#[inline]
+fn literals(inst: Inst<'_>) -> Option<Literals> {
+    let mut words = [0; 4];
+    let operands =
+        Some(inst.operands()).filter(|operands| operands.len() <= words.len() && !inst.is_opaque())?;
+    words.iter_mut().zip(operands).for_each(|(word, operand)| *word = *operand);
+    inst.id_positions().for_each(|at| words[at] = 0);
+    Some((inst.op(), operands.len(), words))
+}
+
 impl Checker<'_> {
     /// Checks that the module may use the opcode of `inst` and each of its enumerants.
     #[inline]
     pub(super) fn check_requirements(&self, inst: Inst<'_>) -> Checked {
+        let is_approved = self.approved.opcodes.get(inst.op() as usize).is_some_and(Cell::get);
+        if is_approved { Ok(()) } else { self.approve(inst) }
+    }
+
+    #[inline(never)]
+    fn approve(&self, inst: Inst<'_>) -> Checked {
+        let Approved { opcodes, recent } = &self.approved;
+        let key = literals(inst);
+        let slot = &recent[FxBuildHasher.hash_one(key) as usize % recent.len()];
+        if key.is_some() && slot.get() == key {
+            return Ok(());
+        }
         ensure!(inst.op() != Op::Nop || !inst.is_opaque(), "opcode {} is not known", inst.opcode());
-        self.check_opcode_and_enumerants(grammar::info(inst.op()), inst.operands())
+        let info = grammar::info(inst.op());
+        self.check_opcode_and_enumerants(info, inst.operands())?;
+        match opcodes.get(inst.op() as usize).filter(|_| inst.op() != Op::Nop && !needs_walk(info.operands)) {
+            Some(approved) => approved.set(true),
+            None => slot.set(key),
+        }
+        Ok(())
     }
 
     #[inline]
     pub(super) fn check_opcode_and_enumerants(&self, info: &OpInfo, operands: &[u32]) -> Checked {
         self.check_opcode(info)?;
         let given = &info.operands[..info.operands.len().min(operands.len())];
-        if !given.iter().any(|operand| is_enumeration(operand.kind) || operand.kind == Kind::LiteralString) {
+        if !needs_walk(given) {
             return Ok(());
         }
         let mut checked = Ok(());
