@@ -43,6 +43,16 @@ impl IdMask {
         self.0 & words != 0
     }
 
+    /// The mask of the first 32 of `words`, which lie beyond those that have a bit of their own.
+    #[cold]
+    #[inline(never)]
+    pub fn window(self, words: std::ops::Range<usize>) -> Self {
+        let at = |bit: usize| u32::from(self.contains(words.start + bit)) << bit;
+        let period = (0..Self::PERIOD).map(at).sum::<u32>();
+        IdMask((0..Self::WORDS).step_by(Self::PERIOD).map(|shift| period << shift).sum())
+            .truncated(words.len())
+    }
+
     /// The mask of an instruction that ends after `len` words.
     #[inline]
     pub fn truncated(self, len: usize) -> Self {

@@ -91,9 +91,8 @@ impl Record {
     /// The positions of the operand words that are ids. `words` is the arena.
     #[inline(always)]
     pub fn id_positions(&self, words: &[u32]) -> IdPositions {
-        let len = usize::from(self.len);
-        let mut positions = IdPositions { first: self.ids, pattern: self.ids, rest: IdMask::WORDS..len };
-        if len > IdMask::WORDS && self.op == Op::EntryPoint {
+        let mut positions = IdPositions::new(self.ids, self.ids, self.len);
+        if usize::from(self.len) > IdMask::WORDS && self.op == Op::EntryPoint {
             positions.pattern = IdMask::FULL;
             positions.rest.start = self.interface_start(words).max(IdMask::WORDS);
         }
@@ -109,9 +108,19 @@ impl Record {
 
 /// The positions of the ids among an instruction's operand words, rising.
 pub(crate) struct IdPositions {
-    first: IdMask,
+    /// The ids that are left of the words from `base` on.
+    window: IdMask,
+    base: usize,
     pattern: IdMask,
+    /// The words after the window.
     rest: std::ops::Range<usize>,
+}
+
+impl IdPositions {
+    #[inline]
+    fn new(window: IdMask, pattern: IdMask, len: u16) -> Self {
+        IdPositions { window, base: 0, pattern, rest: IdMask::WORDS..len.into() }
+    }
 }
 
 impl Iterator for IdPositions {
@@ -119,19 +128,12 @@ impl Iterator for IdPositions {
 
     #[inline]
     fn next(&mut self) -> Option<usize> {
-        self.first.pop().or_else(|| {
-            let at = (!self.rest.is_empty()).then(|| first_in(self.pattern, self.rest.clone()))??;
-            self.rest.start = at + 1;
-            Some(at)
-        })
+        if self.window == IdMask::EMPTY && !self.rest.is_empty() {
+            (self.window, self.base) = (self.pattern.window(self.rest.clone()), self.rest.start);
+            self.rest.start += IdMask::WORDS;
+        }
+        Some(self.base + self.window.pop()?)
     }
-}
-
-/// Few instructions are this long, and every loop over ids would have a copy of this.
-#[cold]
-#[inline(never)]
-fn first_in(pattern: IdMask, mut positions: std::ops::Range<usize>) -> Option<usize> {
-    positions.find(|&at| pattern.contains(at))
 }
 
 /// A view of one instruction.
@@ -194,7 +196,7 @@ impl<'m> Inst<'m> {
         let Record { head, ids, len, .. } = *self.record;
         head.into_iter().for_each(&mut visit);
         if ids.tail() != IdMask::EMPTY {
-            let tail = IdPositions { first: ids.tail(), pattern: ids, rest: IdMask::WORDS..len.into() };
+            let tail = IdPositions::new(ids.tail(), ids, len);
             tail.for_each(|at| visit(Id(self.word(at))));
         }
     }
