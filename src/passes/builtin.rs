@@ -20,7 +20,7 @@ pub enum Builtin {
     Simplify,
     /// Finds the constants that only hold around a loop, and simplifies with them.
     Propagate,
-    /// Removes unused values, stores that nothing reads, and selections that do nothing.
+    /// Removes unused values, stores that nothing reads, and selections and finite loops that do nothing.
     RemoveDeadCode,
     /// Joins blocks that always follow each other, and bypasses empty ones.
     MergeBlocks,
@@ -41,8 +41,8 @@ pub enum Builtin {
     /// Replaces calls with the bodies of their callees. At [`Level::Size`], only where that makes no
     /// more code.
     Inline,
-    /// Unrolls the loops whose trips can be counted, within [`Options::unroll_budget`], and removes
-    /// counted loops that do nothing. It runs [`Builtin::Settle`] before and after.
+    /// Unrolls the loops whose trips can be counted, within [`Options::unroll_budget`]. It runs
+    /// [`Builtin::Settle`] before and after.
     Unroll,
     /// What [`Level::Speed`] and [`Level::Size`] add: inlines, and then runs every pass that works inside
     /// functions until nothing is left to do. At [`Level::Size`] it is undone if the code has grown.

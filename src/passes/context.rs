@@ -24,6 +24,8 @@ pub struct Context<'a> {
     pub(super) settled: IdMap<Steps>,
     /// How many globals, from the first, are known to be distinct and not to be specializable.
     pub(super) settled_globals: usize,
+    /// Whether constants have been settled, and the functions that use them are still to be woken.
+    pub(super) has_new_constants: bool,
     pub(super) verifier: Verifier,
     pub(super) empty_arrays: Vec<EmptyArray>,
     /// Whether a name or decoration may have lost its target.
@@ -51,6 +53,7 @@ impl<'a> Context<'a> {
             changes: Changes::new(module),
             settled: IdMap::default(),
             settled_globals: 0,
+            has_new_constants: false,
             verifier: Verifier::default(),
             empty_arrays: Vec::new(),
             is_untidy: false,
@@ -65,14 +68,6 @@ impl<'a> Context<'a> {
     /// Adds a warning to the report.
     pub fn warn(&mut self, message: impl Into<String>) {
         self.notes.warn(message.into());
-    }
-
-    /// Has every function looked at again, for the users of constants that were touched.
-    pub(super) fn wake_all(&mut self, module: &Module) {
-        module
-            .functions()
-            .iter()
-            .for_each(|function| self.settled[function.id].remove(Steps::AFTER_NEW_CONSTANTS));
     }
 
     /// Starts afresh after a change that was not recorded.
@@ -111,7 +106,8 @@ impl<'a> Context<'a> {
     }
 }
 
-/// A moment in a pipeline's run. It advances with each sweep over a function.
+/// A moment in a pipeline's run. It advances with each sweep over a function, by more than
+/// [`Changes::REACH`]: news that is passed on gets older, until it predates the sweep.
 pub(super) type Time = u32;
 
 /// What has happened to each value, so that a sweep can skip the instructions whose operands are
@@ -134,17 +130,26 @@ impl Changes {
     /// The time of a value with an alias, which is news to any user that it still has.
     pub const ALIASED: Time = Time::MAX;
 
+    /// How many unchanged scalars the news of a change passes through. No rule looks further.
+    const REACH: Time = 3;
+
     fn new(module: &Module) -> Self {
-        Changes { values: IdMap::new(module.bound()), now: 1 }
+        Changes { values: IdMap::new(module.bound()), now: 1 + Self::REACH }
     }
 
     /// Records that `id` is defined differently, so that its users are looked at again.
     #[inline]
     pub fn touch(&mut self, id: Id) {
+        self.pass_on(id, self.now);
+    }
+
+    /// Records that something which `id` is computed from has changed at `time`.
+    #[inline]
+    pub fn pass_on(&mut self, id: Id, time: Time) {
         debug_assert_ne!(id, Id::NONE);
-        let now = self.now;
-        let time = &mut self.values[id].time;
-        *time = now.max(*time);
+        let time = time.min(self.now);
+        let own = &mut self.values[id].time;
+        *own = time.max(*own);
     }
 
     #[inline]
@@ -194,7 +199,7 @@ impl Changes {
 
     /// Records that `function` has seen every change so far.
     pub fn end_sweep(&mut self, function: Id) {
-        self.now += 1;
-        self.values[function].time = self.now;
+        self.values[function].time = self.now + 1;
+        self.now += 1 + Self::REACH;
     }
 }

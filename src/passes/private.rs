@@ -81,6 +81,7 @@ impl PrivateVariables {
             .for_each(|id| self.note(id, Unused::all()));
         for inst in module
             .insts_in(Section::Globals)
+            .skip_while(|inst| inst.op() != Op::Variable)
             .filter(|inst| inst.op() != Op::Constant && inst.effect() != Effect::Describes)
         {
             if inst.any_id(|id| self.roots[id] != Id::NONE) {

@@ -145,6 +145,12 @@ const STEPS: [(Steps, Builtin, Step); 10] = [
 
 /// Runs `enabled` on every function that is in use.
 pub(super) fn run(module: &mut Module, cx: &mut Context<'_>, enabled: Steps) {
+    if std::mem::take(&mut cx.has_new_constants) {
+        module
+            .functions()
+            .iter()
+            .for_each(|function| cx.settled[function.id].remove(Steps::AFTER_NEW_CONSTANTS));
+    }
     let facts = Facts {
         is_structured: cx.env.features.is_shader(),
         volatility: Volatility::new(module, &cx.env.decorations),
@@ -224,7 +230,7 @@ impl Driver<'_, '_> {
 
     fn settle(&mut self, module: &mut Module, index: usize) -> bool {
         let id = module.functions[index].id;
-        let mut has_changed = false;
+        let (mut has_changed, mut sweeps) = (false, 0usize);
         if !self.cx.settled[id].contains(self.enabled) {
             self.cx.env.enter(Some(id));
         }
@@ -241,7 +247,9 @@ impl Driver<'_, '_> {
                 // promoted, a first sweep would find little.
                 let goes_first =
                     (Steps::SPLIT | Steps::PROMOTE).contains(step) && self.cx.changes.begin_sweep(id) == 0;
-                if step != Steps::SIMPLIFY && due.contains(Steps::SIMPLIFY) && !goes_first {
+                // A sweep may find one link of a chain that propagation finds all of.
+                let is_overdue = step == Steps::PROPAGATE && sweeps > 3 && sweeps.is_power_of_two();
+                if step != Steps::SIMPLIFY && due.contains(Steps::SIMPLIFY) && !goes_first && !is_overdue {
                     continue;
                 }
                 let is_rationed = Steps::RATIONED.contains(step);
@@ -249,6 +257,7 @@ impl Driver<'_, '_> {
                     self.cx.settled[id] |= step;
                     continue;
                 }
+                sweeps += usize::from(step == Steps::SIMPLIFY);
                 let Driver { cx, facts, flow, scratch, .. } = self;
                 let changed = cx.measure(pass.name(), |cx| {
                     let progress = module.edit_function(index, |module, function| {

@@ -153,17 +153,6 @@ impl Merger {
         let (&terminator, body) = second.insts.split_last().expect("a block has a terminator");
         first.insts.extend_from_slice(body);
         first.insts.extend(loop_merge.into_iter().chain([terminator]));
-        // A loop's test may now follow its header, which shows that the loop ends.
-        if loop_merge.is_some()
-            || work
-                .flow
-                .cfg
-                .predecessors(block)
-                .iter()
-                .any(|&source| work.flow.structure.is_loop_header(source))
-        {
-            self.wakes |= Steps::REMOVE_DEAD;
-        }
         // A continue construct that is down to one block may now join its header, which has had its turn.
         if work.flow.structure.continue_of(block).is_some() {
             self.wakes |= Steps::MERGE;

@@ -4,7 +4,8 @@
 //! sweep passes as dead waits on an id: a value on its own result, and a store on its variable. If
 //! a phi or a loop makes that id live later, the waiting instructions are marked after all.
 //!
-//! A construct is live if something in it is. So is a loop that may never end.
+//! A construct is live if something in it is. So is a loop that may never end. A break or a continue
+//! waits on the construct that it leaves, and then keeps the constructs in between.
 
 use spirv::{MemoryAccess, Op, StorageClass};
 
@@ -25,6 +26,17 @@ struct Waiting {
     is_dead: bool,
 }
 
+/// The end of a block: its merge instruction and its terminator.
+#[derive(Clone, Copy, Default)]
+struct End {
+    /// Whether it is live, and for a header whether its construct is.
+    is_kept: bool,
+    /// For a header, the last block whose branch waits on its construct.
+    last_exit: Option<BlockIndex>,
+    /// The block before this one that waits on the same construct.
+    previous_exit: Option<BlockIndex>,
+}
+
 #[derive(Default)]
 pub(in crate::passes) struct Marker {
     /// `live` for a live id; above it, one more than the position in `waiting` of the last
@@ -34,10 +46,9 @@ pub(in crate::passes) struct Marker {
     waiting: Vec<Waiting>,
     /// Marks of instructions that have waited long enough.
     revived: Vec<u32>,
-    /// For a header, whether its construct is live.
-    is_kept: Vec<bool>,
-    /// For a loop that is sure to end, the block that tests for that.
-    counted_exits: Vec<Option<BlockIndex>>,
+    ends: Vec<End>,
+    /// Blocks whose branch has waited long enough.
+    revived_exits: Vec<BlockIndex>,
     /// The blocks with lines or debug information.
     described: Vec<BlockIndex>,
 }
@@ -55,18 +66,22 @@ impl Marker {
         self.marks.reserve(work.module.bound());
         self.live += self.waiting.len() as u32 + 1;
         self.waiting.clear();
-        self.is_kept.clear();
-        self.is_kept.resize(work.function.blocks.len(), false);
-        let blocks = 0..work.function.blocks.len() as BlockIndex;
-        self.counted_exits.clear();
-        self.counted_exits.extend(blocks.clone().map(|block| {
-            work.flow.structure.is_loop_header(block).then(|| loops::counted_exit(work, block))?
-        }));
-        for block in blocks.rev() {
-            self.sweep(work, block);
+        self.ends.clear();
+        self.ends.resize(work.function.blocks.len(), End::default());
+        for block in (0..work.function.blocks.len() as BlockIndex).rev() {
+            self.sweep_end(work, block);
+            self.sweep_body(work, block);
         }
-        while let Some(mark) = self.revived.pop() {
-            self.revive(work, mark);
+        self.drain(work);
+        // Inner loops first: one that may not end keeps those around it, which need no proof then.
+        for block in (0..work.function.blocks.len() as BlockIndex).rev() {
+            if !self.is_kept(block)
+                && work.flow.structure.is_loop_header(block)
+                && !loops::is_sure_to_end(work, block)
+            {
+                self.keep_construct(work, Some(block));
+                self.drain(work);
+            }
         }
         let removed = self.remove_instructions(work) + self.mend_debug_info(work);
         let emptied = self.remove_constructs(work);
@@ -74,16 +89,26 @@ impl Marker {
         Progress::new(removed + emptied, wakes)
     }
 
+    /// Marks what has waited for something that is live by now.
+    fn drain(&mut self, work: &Work<'_, '_>) {
+        loop {
+            if let Some(mark) = self.revived.pop() {
+                self.revive(work, mark);
+            } else if let Some(block) = self.revived_exits.pop() {
+                self.revived_exits.extend(self.ends[block as usize].previous_exit);
+                self.keep_construct(work, Some(block));
+            } else {
+                return;
+            }
+        }
+    }
+
     #[inline(never)]
-    fn sweep(&mut self, work: &Work<'_, '_>, block: BlockIndex) {
+    fn sweep_body(&mut self, work: &Work<'_, '_>, block: BlockIndex) {
         let module = &*work.module;
         let insts = &work.function.blocks[block as usize].insts;
         let body = &insts[..work.function.blocks[block as usize].body_end(module)];
-        let mut is_live = self.is_needed_branch(work, block);
-        if is_live {
-            self.keep_branch(work, block);
-            self.keep_construct(work, work.flow.structure.enclosing(block));
-        }
+        let mut is_live = false;
         for (position, &handle) in body.iter().enumerate().rev() {
             let inst = module.inst(handle);
             let awaited = match inst.effect() {
@@ -120,65 +145,84 @@ impl Marker {
         }
     }
 
-    /// Whether the end of `block` matters even if no instruction around it does.
+    /// Keeps the end of `block` if it matters by itself, or has it wait on the construct that it leaves.
     #[inline]
-    fn is_needed_branch(&self, work: &Work<'_, '_>, block: BlockIndex) -> bool {
+    fn sweep_end(&mut self, work: &Work<'_, '_>, block: BlockIndex) {
         let (cfg, structure) = (&work.flow.cfg, &work.flow.structure);
-        let stays_in = |header: Option<BlockIndex>| {
-            let is_inside = |&next: &BlockIndex| {
-                !structure.is_exit(next)
-                    || Some(next) == header
-                    || structure.merge_of(next).or(structure.continue_of(next)) == header
-            };
-            cfg.successors(block).iter().all(is_inside)
+        if !cfg.is_reachable(block) {
+            return self.keep_unreachable(work, block);
+        }
+        let (successors, enclosing) = (cfg.successors(block), structure.enclosing(block));
+        if successors.is_empty() || !work.facts.is_structured {
+            return self.keep_construct(work, Some(block));
+        }
+        let is_header = structure.headed_by(block).is_some();
+        let own = if is_header { Some(block) } else { enclosing };
+        let left = |&next: &BlockIndex| {
+            let is_own = Some(next) == own || structure.merge_of(next) == own;
+            structure
+                .continue_of(next)
+                .or(structure.merge_of(next))
+                .filter(|&left| !is_own && Some(left) != own && cfg.rank(left) <= cfg.rank(block))
         };
-        let enclosing = structure.enclosing(block);
-        let is_idle = match structure.headed_by(block) {
-            Some(construct) if construct.latch.is_some() => self.counted_exits[block as usize].is_some(),
-            Some(construct) => cfg.is_reachable(construct.merge) && stays_in(Some(block)),
-            None if enclosing.is_some_and(|header| self.counted_exits[header as usize] == Some(block)) => {
-                true
+        let outermost = successors.iter().filter_map(left).min_by_key(|&header| cfg.rank(header));
+        let is_plain = work.module.inst(work.function.blocks[block as usize].terminator()).op() == Op::Branch;
+        if outermost.is_none() && (is_header || is_plain) {
+            return;
+        }
+        match outermost.or(enclosing).filter(|&header| !self.is_kept(header)) {
+            Some(header) => {
+                self.ends[block as usize].previous_exit = self.ends[header as usize].last_exit.replace(block)
             }
-            None => {
-                work.module.inst(work.function.blocks[block as usize].terminator()).op() == Op::Branch
-                    && stays_in(enclosing)
-            }
-        };
-        !(is_idle && work.facts.is_structured && cfg.is_reachable(block))
+            None => self.keep_construct(work, Some(block)),
+        }
     }
 
-    #[inline]
-    fn keep_branch(&mut self, work: &Work<'_, '_>, block: BlockIndex) {
-        self.mark_branch(work, block);
-        if !work.flow.cfg.is_reachable(block) {
-            // No construct holds it, but its targets must stay.
-            let merges = work.function.blocks[block as usize].merge(work.module).into_iter();
-            let named = merges
-                .flat_map(|merge| work.module.inst(merge).ids())
-                .map(|label| work.flow.cfg.index(label));
-            for next in work.flow.cfg.successors(block).iter().copied().chain(named) {
-                self.keep_construct(work, work.flow.structure.enclosing(next));
+    /// No construct holds a block that nothing reaches, but its targets must stay. A stub that only stands
+    /// for a merge block or a continue target goes with its construct.
+    #[cold]
+    fn keep_unreachable(&mut self, work: &Work<'_, '_>, block: BlockIndex) {
+        let (cfg, structure) = (&work.flow.cfg, &work.flow.structure);
+        let own = &work.function.blocks[block as usize];
+        let is_stub = match work.module.inst(own.insts[0]).op() {
+            Op::Unreachable => structure.is_exit(block),
+            Op::Branch => {
+                structure.continue_of(block).is_some_and(|header| cfg.successors(block) == [header])
+            }
+            _ => false,
+        };
+        if !is_stub {
+            self.keep_construct(work, Some(block));
+            let named = own.merge(work.module).into_iter().flat_map(|merge| work.module.inst(merge).ids());
+            for next in cfg.successors(block).iter().copied().chain(named.map(|label| cfg.index(label))) {
+                self.keep_construct(work, structure.enclosing(next));
             }
         }
     }
 
     #[inline]
-    fn keep_construct(&mut self, work: &Work<'_, '_>, mut header: Option<BlockIndex>) {
-        while let Some(block) = header.filter(|&block| !self.is_kept[block as usize]) {
-            self.mark_branch(work, block);
-            header = work.flow.structure.enclosing(block);
+    fn is_kept(&self, block: BlockIndex) -> bool {
+        self.ends[block as usize].is_kept
+    }
+
+    /// Keeps the end of `block`, and every construct around it.
+    #[inline]
+    fn keep_construct(&mut self, work: &Work<'_, '_>, mut block: Option<BlockIndex>) {
+        while let Some(next) = block.filter(|&next| !self.is_kept(next)) {
+            self.keep_end(work, next);
+            block = work.flow.structure.enclosing(next);
         }
     }
 
-    /// Keeps the end of `block`, and for a counted loop the test that ends it.
-    #[inline]
-    fn mark_branch(&mut self, work: &Work<'_, '_>, block: BlockIndex) {
-        self.is_kept[block as usize] = true;
-        for block in [block].into_iter().chain(self.counted_exits[block as usize]) {
-            let end = work.module.inst(work.function.blocks[block as usize].terminator());
-            if end.op() != Op::Branch {
-                end.visit_ids(|id| self.mark(id));
-            }
+    #[inline(never)]
+    fn keep_end(&mut self, work: &Work<'_, '_>, block: BlockIndex) {
+        self.ends[block as usize].is_kept = true;
+        self.revived_exits.extend(self.ends[block as usize].last_exit);
+        let end = work.module.inst(work.function.blocks[block as usize].terminator());
+        match end.op() {
+            Op::Branch => {}
+            Op::BranchConditional | Op::Switch => self.mark(end.id(0)),
+            _ => end.ids().for_each(|id| self.mark(id)),
         }
     }
 
@@ -269,7 +313,7 @@ impl Marker {
     fn remove_constructs(&self, work: &mut Work<'_, '_>) -> usize {
         let structure = &work.flow.structure;
         let mut removed = 0;
-        for header in (0..self.is_kept.len()).filter(|&block| !self.is_kept[block]) {
+        for header in (0..self.ends.len()).filter(|&block| !self.ends[block].is_kept) {
             if let Some(construct) = structure.headed_by(header as BlockIndex) {
                 let merge = work.module.inst(construct.inst).word(0);
                 work.module.rewrite(construct.inst, Op::Branch, &[merge]);
@@ -278,8 +322,8 @@ impl Marker {
             }
         }
         if removed != 0 {
-            let mut stays = (0..)
-                .map(|block| structure.enclosing(block).is_none_or(|header| self.is_kept[header as usize]));
+            let mut stays =
+                (0..).map(|block| structure.enclosing(block).is_none_or(|header| self.is_kept(header)));
             work.function.blocks.retain(|_| stays.next() == Some(true));
             work.flow.invalidate();
         }

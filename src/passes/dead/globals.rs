@@ -99,6 +99,10 @@ impl Live {
     }
 
     fn mark_roots(&mut self, module: &Module) {
+        let globals = std::cell::LazyCell::new(|| {
+            module.insts_in(Section::Globals).map(Inst::result).collect::<IdSet>()
+        });
+        let is_global = |id| globals.contains(id);
         module.insts_in(Section::ExecutionModes).for_each(|inst| self.mark_uses(inst));
         for inst in module
             .insts_in(Section::EntryPoints)
@@ -118,7 +122,10 @@ impl Live {
                         self.ids.insert(inst.id(0));
                     }
                 }
-                Op::DecorateId | Op::MemberDecorateIdEXT => {
+                // Which globals stay is not known yet.
+                Op::DecorateId | Op::MemberDecorateIdEXT
+                    if self.ids.contains(inst.id(0)) || is_global(inst.id(0)) =>
+                {
                     inst.ids().skip(1).for_each(|id| _ = self.ids.insert(id))
                 }
                 Op::GroupDecorate => inst

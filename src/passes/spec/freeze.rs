@@ -46,7 +46,7 @@ pub(in crate::passes) fn freeze(
         remove_spec_ids(module, &frozen);
         module.reset_interner_from(cx.settled_globals);
         sizes::check(module, cx)?;
-        cx.wake_all(module);
+        cx.has_new_constants = true;
     }
     Ok(Changed::count(changes))
 }

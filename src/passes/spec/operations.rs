@@ -12,8 +12,9 @@ use crate::fold::{Fold, Outcome};
 use crate::grammar::Section;
 use crate::ir::{Id, IdSet, Inst, InstId, Module};
 use crate::passes::context::Changes;
-use crate::passes::debug_info::Lines;
+use crate::passes::debug_info::{self, Lines};
 use crate::passes::notes::{self, Left};
+use crate::passes::settle::Steps;
 use crate::passes::values::restrictions;
 use crate::passes::{Changed, Context, Error};
 
@@ -25,16 +26,28 @@ pub(in crate::passes) fn fold_operations(
     let globals = module.globals()[cx.settled_globals..].to_vec();
     module.section_mut(Section::Globals).truncate(cx.settled_globals);
     module.reset_interner_from(cx.settled_globals);
-    let mut sweep = Sweep { cx, lines: Lines::default(), restored: IdSet::default(), folded: 0, merged: 0 };
+    let mut sweep = Sweep {
+        cx,
+        lines: Lines::default(),
+        restored: IdSet::default(),
+        dimensions: None,
+        folded: 0,
+        merged: 0,
+    };
     for &inst in &globals {
         sweep.visit(module, inst);
     }
     let Sweep { folded, merged, .. } = sweep;
     if folded + merged != 0 {
-        redirect_users(module, cx);
+        redirect_annotations(module, cx);
+        redirect_functions(module, cx);
         sizes::check(module, cx)?;
-        cx.wake_all(module);
+    } else if cx.has_new_constants
+        && module.functions().iter().any(|function| !cx.settled[function.id].is_empty())
+    {
+        redirect_functions(module, cx);
     }
+    cx.has_new_constants = false;
     Ok(Changed::count(folded + merged))
 }
 
@@ -43,6 +56,8 @@ struct Sweep<'a, 'c> {
     lines: Lines,
     /// The operations that were folded, but stay as the length of an empty array.
     restored: IdSet,
+    /// The dimensions of workgroup sizes, once they have been needed.
+    dimensions: Option<IdSet>,
     folded: usize,
     merged: usize,
 }
@@ -162,7 +177,10 @@ impl Sweep<'_, '_> {
         // Without the caller's doing, a valid module must not become an error.
         if !self.cx.is_specialized
             && module.int_value(value).is_some_and(|size| size < 1)
-            && sizes::workgroup_dimensions(module).contains(&id)
+            && self
+                .dimensions
+                .get_or_insert_with(|| sizes::workgroup_dimensions(module).into_iter().collect())
+                .contains(id)
         {
             return self.leave(id, Left::BadSize);
         }
@@ -194,11 +212,11 @@ fn has_aliases(inst: Inst<'_>, changes: &Changes) -> bool {
 #[inline(never)]
 fn replace_aliases(module: &mut Module, cx: &mut Context<'_>, inst: InstId, mut kept: usize) {
     let old = module.inst(inst);
-    let (ty, result) = (old.ty(), old.result());
+    let (ty, result, declared) = (old.ty(), old.result(), debug_info::declared_variable(module, old));
     let mut changed = module.map_ids(inst, |id| {
         let is_kept = kept != 0;
         kept -= usize::from(is_kept);
-        let value = if is_kept { id } else { cx.changes.resolve(id) };
+        let value = if is_kept || Some(id) == declared { id } else { cx.changes.resolve(id) };
         // An earlier pass may have left this alias unused because the operand may not be that constant.
         if value != id {
             cx.changes.touch(value);
@@ -214,7 +232,7 @@ fn replace_aliases(module: &mut Module, cx: &mut Context<'_>, inst: InstId, mut 
     }
 }
 
-fn redirect_users(module: &mut Module, cx: &mut Context<'_>) {
+fn redirect_annotations(module: &mut Module, cx: &mut Context<'_>) {
     // A name or a decoration goes with its target, but a decoration's operands are uses.
     for section in [Section::ExecutionModes, Section::Annotations] {
         for position in 0..module.section(section).len() {
@@ -227,12 +245,31 @@ fn redirect_users(module: &mut Module, cx: &mut Context<'_>) {
             }
         }
     }
+}
+
+/// Also wakes each function that has a new constant in it, or a variable whose size may be one.
+fn redirect_functions(module: &mut Module, cx: &mut Context<'_>) {
     for index in 0..module.functions().len() {
         module.edit_function(index, |module, function| {
             redirect(module, cx, module.def_id(function.id), 0);
             function.params.iter().for_each(|&inst| redirect(module, cx, inst, 0));
+            let mut latest = 0;
             for block in &function.blocks {
-                block.insts.iter().for_each(|&inst| redirect(module, cx, inst, 0));
+                let mut rest = block.insts.iter().copied();
+                let mut names_alias = |module: &Module, changes: &Changes, inst| {
+                    let inst = module.inst(inst);
+                    let news =
+                        if changes.has_alias(inst.ty()) { Changes::ALIASED } else { changes.last_news(inst) };
+                    latest = latest.max(news);
+                    news == Changes::ALIASED
+                };
+                while let Some(inst) = rest.find(|&inst| names_alias(module, &cx.changes, inst)) {
+                    replace_aliases(module, cx, inst, 0);
+                }
+            }
+            let has_variables = function.blocks.first().is_some_and(|entry| entry.body_start(module) != 0);
+            if latest >= cx.changes.begin_sweep(function.id) || has_variables {
+                cx.settled[function.id].remove(Steps::AFTER_NEW_CONSTANTS);
             }
         });
     }

@@ -5,7 +5,6 @@
 //! inner loops whose counts have only now become known.
 
 mod emit;
-mod idle;
 mod rehearse;
 mod shape;
 
@@ -79,7 +78,7 @@ impl Unroller {
         let size = work.function.blocks.iter().map(|block| copy::size(work.module, block)).sum();
         let mut account = self.account.unwrap_or_else(|| Account::new(work, size));
         account.open_round(size);
-        let (mut plans, idle) = self.survey(work, &headers, &mut account);
+        let mut plans = self.survey(work, &headers, &mut account);
         plans.sort_by_key(Plan::growth);
         let budget = account.budget;
         plans.retain(|plan| {
@@ -93,17 +92,17 @@ impl Unroller {
             emit::unroll(work, &mut self.copier, plans.iter().map(|plan| (&plan.shape, plan.forecast.trips)));
         }
         self.account = Some(account);
-        Progress::new(plans.len() + idle, Steps::all())
+        Progress::new(plans.len(), Steps::all())
     }
 
-    /// Plans the innermost loops that are worth unrolling. Ends the idle ones, and counts them.
+    /// Plans the innermost loops that are worth unrolling.
     fn survey(
         &mut self,
         work: &mut Work<'_, '_>,
         headers: &[BlockIndex],
         account: &mut Account,
-    ) -> (Vec<Plan>, usize) {
-        let (mut plans, mut idle) = (Vec::new(), 0);
+    ) -> Vec<Plan> {
+        let mut plans = Vec::new();
         self.finder.reset(work.flow.cfg.len());
         self.has_crossings = false;
         for &header in headers {
@@ -111,18 +110,12 @@ impl Unroller {
                 break;
             }
             let Some(shape) = self.finder.find(work, header, &mut account.effort) else { continue };
-            if let Some(test) = idle::ending_test(work, &shape, &self.finder)
-                && self.escapes(work, &shape).is_empty()
-            {
-                test.take_at_once(work);
-                self.finder.take(&shape);
-                idle += 1;
-            } else if let Some(plan) = self.plan(work, shape, account) {
+            if let Some(plan) = self.plan(work, shape, account) {
                 self.finder.take(&plan.shape);
                 plans.push(plan);
             }
         }
-        (plans, idle)
+        plans
     }
 
     fn plan(&mut self, work: &mut Work<'_, '_>, shape: Loop, account: &mut Account) -> Option<Plan> {

@@ -6,6 +6,9 @@
 //! So every other value starts out as varying here, and only the users of *assumed* constants are
 //! recorded. The result is an alias for each such phi; the next sweep derives the rest.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use smallvec::SmallVec;
 use spirv::Op;
 
@@ -41,6 +44,8 @@ const VARYING: u32 = u32::MAX;
 #[derive(Default)]
 pub(in crate::passes) struct Propagator {
     assumptions: Vec<Assumption>,
+    /// How many of them still stand.
+    standing: usize,
     /// Each value's assumption, counted from one.
     positions: IdMap<u32>,
     /// The phis whose position is [`VARYING`].
@@ -48,11 +53,17 @@ pub(in crate::passes) struct Propagator {
     users: Vec<User>,
     exits: Vec<Exit>,
     is_reached: Vec<bool>,
-    new_blocks: Vec<BlockIndex>,
+    /// The ranks of the blocks that are reached but not visited. The lowest goes first, so that a phi
+    /// mostly has all its forward edges.
+    new_blocks: BinaryHeap<Reverse<u32>>,
     /// Instructions to evaluate again.
     stale: Vec<(InstId, BlockIndex)>,
     /// The phis that start as constants.
     candidates: Vec<InstId>,
+    /// The highest rank of their blocks.
+    last_candidate: u32,
+    /// For each header, whether the function can end inside its construct.
+    has_end: Vec<bool>,
     components: Components,
     /// The last function, and how often a run over it has found something. A first test may have
     /// rested on a constant that was still to be found, so after a few it is no longer trusted.
@@ -123,10 +134,17 @@ impl Propagator {
         self.positions.reserve(work.module.bound());
         self.candidates.clear();
         self.varying.drain(..).for_each(|id| self.positions[id] = 0);
+        self.last_candidate = 0;
+        self.has_end.clear();
+        self.has_end.resize(work.flow.cfg.len(), false);
         let mut has_composite_phi = false;
         // Inner loops first, since they feed the phis of outer ones.
         for rank in (0..work.flow.cfg.order().len()).rev() {
             let block = work.flow.cfg.order()[rank];
+            if let Some(header) = work.flow.structure.enclosing(block) {
+                self.has_end[header as usize] |=
+                    self.has_end[block as usize] || work.flow.cfg.successors(block).is_empty();
+            }
             if work
                 .flow
                 .cfg
@@ -136,7 +154,9 @@ impl Propagator {
             {
                 continue;
             }
-            let repeats = counters::first_test(work, block) == Some(FirstTest::Stays) && self.finds < 2;
+            let repeats = !self.has_end[block as usize]
+                && self.finds < 2
+                && counters::first_test(work, block) == Some(FirstTest::Stays);
             let (module, cfg) = (&*work.module, &work.flow.cfg);
             let is_forward = |source| cfg.rank(cfg.index(source)) < rank as u32;
             for handle in work.function.blocks[block as usize].phis(module) {
@@ -157,6 +177,7 @@ impl Propagator {
                 {
                     // Any other start depends on one of these, or it varies.
                     self.candidates.push(handle);
+                    self.last_candidate = self.last_candidate.max(rank as u32);
                 }
             }
         }
@@ -170,23 +191,16 @@ impl Propagator {
         self.is_reached.clear();
         self.is_reached.resize(work.flow.cfg.len(), false);
         self.is_reached[0] = true;
-        self.new_blocks.push(0);
+        self.new_blocks.clear();
+        self.new_blocks.push(Reverse(0));
+        self.standing = 0;
         loop {
             if let Some((inst, block)) = self.stale.pop() {
                 self.evaluate(work, inst, block, false);
-            } else if let Some(block) = self.new_blocks.pop() {
-                let mut position = 0;
-                while let Some(skipped) = self
-                    .first_of_interest(work.module, &work.function.blocks[block as usize].insts[position..])
-                {
-                    position += skipped + 1;
-                    self.evaluate(
-                        work,
-                        work.function.blocks[block as usize].insts[position - 1],
-                        block,
-                        true,
-                    );
-                }
+            } else if let Some(Reverse(rank)) = self.new_blocks.pop()
+                && (self.standing != 0 || rank <= self.last_candidate)
+            {
+                self.visit(work, work.flow.cfg.order()[rank as usize]);
             } else {
                 break;
             }
@@ -201,13 +215,21 @@ impl Propagator {
         );
     }
 
-    /// The position of the first phi, branch, or user of a value that has had an assumption.
-    #[inline(never)]
-    fn first_of_interest(&self, module: &Module, insts: &[InstId]) -> Option<usize> {
-        insts.iter().map(|&inst| module.inst(inst)).position(|inst| {
-            matches!(inst.op(), Op::Phi | Op::Branch | Op::BranchConditional | Op::Switch)
-                | inst.any_id(|id| !matches!(self.positions[id], 0 | VARYING))
-        })
+    /// Evaluates the phis of a block, its branch, and the users of assumptions.
+    fn visit(&mut self, work: &mut Work<'_, '_>, block: BlockIndex) {
+        let insts = &work.function.blocks[block as usize];
+        let (start, end) = (insts.body_start(work.module), insts.insts.len() - 1);
+        for position in 0..end {
+            if position >= start && self.standing == 0 {
+                break;
+            }
+            let handle = work.function.blocks[block as usize].insts[position];
+            let inst = work.module.inst(handle);
+            if inst.op() == Op::Phi || inst.any_id(|id| !matches!(self.positions[id], 0 | VARYING)) {
+                self.evaluate(work, handle, block, true);
+            }
+        }
+        self.evaluate(work, work.function.blocks[block as usize].terminator(), block, true);
     }
 
     /// What `id` is assumed to be, if that is not simply what it is.
@@ -236,6 +258,7 @@ impl Propagator {
             if value.is_some() {
                 self.assumptions.push(Assumption { id, value, last_user: 0 });
                 self.positions[id] = self.assumptions.len() as u32;
+                self.standing += 1;
                 work.module.inst(handle).ids().for_each(|operand| self.add_user(operand, handle, block));
             }
         } else if value != self.assumed(id) {
@@ -248,6 +271,7 @@ impl Propagator {
         let assumption = &mut self.assumptions[self.positions[id] as usize - 1];
         let was_undefined = assumption.value.is_some_and(|old| !module.is_constant(old));
         assumption.value = value.filter(|&new| was_undefined && module.is_constant(new));
+        self.standing -= usize::from(assumption.value.is_none());
         let mut next = assumption.last_user;
         while let Some(user) = self.users.get((next as usize).wrapping_sub(1)) {
             self.stale.push((user.inst, user.block));
@@ -305,7 +329,7 @@ impl Propagator {
             cfg.successors(block).iter().rev().filter(|&&next| new.leads_to(next) && !old.leads_to(next))
         {
             if !std::mem::replace(&mut self.is_reached[next as usize], true) {
-                self.new_blocks.push(next);
+                self.new_blocks.push(Reverse(cfg.rank(next)));
                 continue;
             }
             for phi in work.function.blocks[next as usize].phis(work.module) {

@@ -17,8 +17,8 @@ use crate::grammar::Effect;
 use crate::ir::{Id, IdMap, InstId};
 use crate::passes::context::{Changes, Time};
 use crate::passes::control::{Exit, Pruner};
-use crate::passes::notes;
 use crate::passes::settle::{Progress, Steps, Work};
+use crate::passes::{debug_info, notes};
 
 #[derive(Default)]
 pub(in crate::passes) struct Simplifier {
@@ -97,27 +97,19 @@ impl Simplifier {
             self.skip_loop(work, block);
         }
         let mut position = 0;
-        while let Some(&handle) = work.function.blocks[block as usize].insts.get(position) {
-            position += 1;
-            let inst = work.module.inst(handle);
-            if inst.op() == Op::Phi {
+        while let Some((skipped, news)) =
+            self.first_of_interest(work, &work.function.blocks[block as usize].insts[position..])
+        {
+            let handle = work.function.blocks[block as usize].insts[position + skipped];
+            position += skipped + 1;
+            if work.module.inst(handle).op() == Op::Phi {
                 self.open_phi(work, block, handle);
                 continue;
             }
-            let news = work.cx.changes.last_news(inst);
             if news == Changes::ALIASED {
                 self.substitute(work, handle);
             }
-            // A call depends on more than its operands.
-            let inst = work.module.inst(handle);
-            if news >= self.since && inst.ty() != Id::NONE
-                || matches!(inst.op(), Op::FunctionCall | Op::CopyMemorySized)
-            {
-                self.visit(work, handle);
-            }
-            if work.cx.notes.explain {
-                self.cursor.lines.pass(work.module, handle);
-            }
+            self.visit(work, handle, news);
         }
         let terminator = work.module.inst(work.function.blocks[block as usize].terminator());
         let (cfg, structure) = (&work.flow.cfg, &work.flow.structure);
@@ -143,6 +135,27 @@ impl Simplifier {
         }
     }
 
+    /// The position of the first instruction that the sweep must look at, and when it last had news.
+    #[inline(always)]
+    fn first_of_interest(&self, work: &Work<'_, '_>, insts: &[InstId]) -> Option<(usize, Time)> {
+        let (module, changes) = (&*work.module, &work.cx.changes);
+        // Explanations follow the lines, which never have news.
+        let since = if work.cx.notes.explain { 0 } else { self.since };
+        insts.iter().enumerate().find_map(|(position, &inst)| {
+            let inst = module.inst(inst);
+            let news = changes.last_news(inst);
+            // Phis and calls depend on more than their operands.
+            let is_of_interest = match inst.op() {
+                Op::Phi | Op::FunctionCall => true,
+                Op::Store | Op::LoopMerge | Op::SelectionMerge | Op::Branch | Op::BranchConditional => {
+                    news == Changes::ALIASED
+                }
+                _ => news >= since,
+            };
+            is_of_interest.then_some((position, news))
+        })
+    }
+
     /// In a loop that is left at its first test, each phi keeps the value that it starts with.
     fn skip_loop(&mut self, work: &mut Work<'_, '_>, header: BlockIndex) {
         if counters::first_test(work, header) != Some(FirstTest::Leaves) {
@@ -163,8 +176,8 @@ impl Simplifier {
         *exit = if *exit == Exit::Never { Exit::Any } else { *exit };
     }
 
-    #[inline(never)]
-    fn visit(&mut self, work: &mut Work<'_, '_>, handle: InstId) {
+    #[inline(always)]
+    fn visit(&mut self, work: &mut Work<'_, '_>, handle: InstId, news: Time) {
         let inst = work.module.inst(handle);
         let (op, id, effect) = (inst.op(), inst.result(), inst.effect());
         let has_changed = match op {
@@ -173,9 +186,18 @@ impl Simplifier {
                 let result = work.facts.summaries.of(inst.id(0)).result;
                 result.is_some_and(|result| self.replace(work, handle, result, "call-result"))
             }
-            _ if inst.is_opaque() => false,
+            _ if effect == Effect::Describes => {
+                self.cursor.lines.pass(work.module, handle);
+                false
+            }
+            _ if inst.is_opaque() || news < self.since => false,
             _ if effect == Effect::Pure || op == Op::ExtInst && effect == Effect::Writes => {
-                work.cx.changes.touch(id);
+                // Rules follow components and pointers much further than scalars.
+                let is_scalar =
+                    matches!(work.module.def(inst.ty()).op(), Op::TypeInt | Op::TypeFloat | Op::TypeBool);
+                work.cx
+                    .changes
+                    .pass_on(id, news.saturating_sub((is_scalar && op != Op::CompositeExtract).into()));
                 work.apply_rules(handle, &mut self.cursor) | self.trace_component(work, handle)
             }
             Op::Load if effect == Effect::Reads => {
@@ -209,6 +231,10 @@ impl Simplifier {
             return false;
         }
         let new = work.cx.changes.resolve(old);
+        if inst.effect() == Effect::Describes && debug_info::declared_variable(work.module, inst) == Some(old)
+        {
+            return false;
+        }
         if let Some(why) = restrictions::objection(work.module, inst.op(), inst.ty(), at, new) {
             work.cx.notes.left(old, why);
             return false;
