@@ -20,6 +20,7 @@ pub const SHAPES: &[Shape] = &[
     },
     Shape { name: "breaks in one loop", size: 30_000, code: breaks },
     Shape { name: "loops of no trips in a row", size: 10_000, code: |n| plain(n, skipped_loop) },
+    Shape { name: "loops that each decide the next", size: 10_000, code: |n| plain(n, summing_loop) },
     Shape { name: "variables, each set in a branch", size: 30_000, code: variables },
     Shape {
         name: "chain of constants",
@@ -80,6 +81,17 @@ fn skipped_loop(i: usize) -> String {
         "OpBranch %h{i}\n%h{i} = OpLabel\n%a{i} = OpLoad %uint %v\n%t{i} = OpINotEqual %bool %a{i} %u0\n\
          OpLoopMerge %m{i} %b{i} None\nOpBranchConditional %t{i} %b{i} %m{i}\n%b{i} = OpLabel\n{}OpBranch %h{i}\n%m{i} = OpLabel\n",
         add_to_v(&i.to_string(), "%x")
+    )
+}
+
+/// `sum = 0; for (i = 0; i < x; i++) sum += v; v = sum`, in which `v` stays zero.
+fn summing_loop(i: usize) -> String {
+    format!(
+        "%a{i} = OpLoad %uint %v\nOpBranch %p{i}\n%p{i} = OpLabel\nOpBranch %h{i}\n%h{i} = OpLabel\n\
+         %i{i} = OpPhi %uint %u0 %p{i} %j{i} %b{i}\n%s{i} = OpPhi %uint %u0 %p{i} %n{i} %b{i}\n\
+         %t{i} = OpULessThan %bool %i{i} %x\nOpLoopMerge %m{i} %b{i} None\nOpBranchConditional %t{i} %b{i} %m{i}\n\
+         %b{i} = OpLabel\n%n{i} = OpIAdd %uint %s{i} %a{i}\n%j{i} = OpIAdd %uint %i{i} %u1\nOpBranch %h{i}\n\
+         %m{i} = OpLabel\nOpStore %v %s{i}\n"
     )
 }
 
