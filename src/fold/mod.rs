@@ -7,7 +7,8 @@
 //! - an *evaluator* computes the result of constant operands. Lanes, widths and float modes are
 //!   handled around it;
 //! - a *partial* rule simplifies an instruction of which only something is known. It declares that
-//!   as a [`Pattern`] for each operand, so that it is seldom called in vain.
+//!   as a [`Pattern`] for each operand, so that it is seldom called in vain. It is asked again when
+//!   something changes within four definitions of the instruction.
 //!
 //! ```
 //! use spirv_fold::fold::{Opcode, Pattern, Registry};

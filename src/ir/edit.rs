@@ -191,7 +191,8 @@ impl Module {
         record.write_lead(&mut self.words);
     }
 
-    /// Passes each id among the operands through `map`, and says whether any changed.
+    /// Passes each id among the operands through `map`, and says whether any changed. Each new id must be
+    /// one that the instruction may use.
     #[inline]
     pub fn map_ids(&mut self, inst: InstId, mut map: impl FnMut(Id) -> Id) -> bool {
         let record = &mut self.records[inst.index()];

@@ -103,6 +103,7 @@ pub enum Type<'m> {
         pointee: Option<Id>,
     },
     /// `OpTypeCooperativeMatrixKHR` or its NV form.
+    #[non_exhaustive]
     CooperativeMatrix {
         /// The type of a component.
         component: Id,

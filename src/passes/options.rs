@@ -10,15 +10,14 @@ pub enum Level {
     /// Folds, and removes what that leaves dead. Nothing is copied.
     #[default]
     Fold,
-    /// `-Os`: whatever of [`Level::Speed`] does not grow the code. The result is never larger than
-    /// that of [`Level::Fold`].
+    /// `-Os`: whatever of [`Level::Speed`] leaves the code no larger than [`Level::Fold`] does.
     Size,
     /// `-O`: also inlines calls, unrolls loops, splits aggregates and reuses values, so that more
     /// becomes constant.
     Speed,
 }
 
-/// How to fold. The default is exact, freezes nothing, and never grows the code.
+/// How to fold. The default is exact, freezes nothing, and copies no code.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Options {
