@@ -57,7 +57,7 @@ pub(super) fn check(module: &Module) -> Result<(), ReadError> {
         references.check_globally(own.start)?;
         for handle in (own.start.0 + 1..own.end.0).map(InstId) {
             let inst = module.inst(handle);
-            let is_visible = |def| def < first_function || (own.start..handle).contains(&def);
+            let is_visible = |def| (def < first_function) | (own.start <= def) & (def < handle);
             if grammar::names_code(inst.op()) || !is_plain(module, inst, is_visible) {
                 references.check_locally(handle, &own)?;
             }

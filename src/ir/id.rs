@@ -82,6 +82,16 @@ impl<T: Clone + Default> IdMap<T> {
     }
 }
 
+impl<T: Copy + Default> IdMap<T> {
+    /// A function from an id to its value. In a sweep it is quicker than indexing, since it holds the
+    /// table's bounds in registers.
+    #[inline(always)]
+    pub fn reader(&self) -> impl Fn(Id) -> T + Copy + '_ {
+        let values = self.values.as_slice();
+        move |id| values.get(id.0 as usize).copied().unwrap_or_default()
+    }
+}
+
 impl<T> Index<Id> for IdMap<T> {
     type Output = T;
 

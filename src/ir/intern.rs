@@ -159,7 +159,9 @@ impl Module {
             }
             self.interner.decorated = Some(decorated);
             let expected = self.sections[Section::Globals as usize].capacity();
-            self.interner.table.reserve(expected, |&(_, hash)| widen(hash));
+            if self.interner.table.is_empty() {
+                self.interner.table.reserve(expected, |&(_, hash)| widen(hash));
+            }
         }
         self.interner.decorated.as_ref().is_some_and(|decorated| decorated.contains(id))
     }

@@ -160,8 +160,9 @@ impl Changes {
     /// When `inst`, or one of its operands, last changed.
     #[inline(always)]
     pub fn last_news(&self, inst: Inst<'_>) -> Time {
-        let mut latest = self.values[inst.result()].time;
-        inst.visit_ids(|id| latest = latest.max(self.values[id].time));
+        let change = self.values.reader();
+        let mut latest = change(inst.result()).time;
+        inst.visit_ids(|id| latest = latest.max(change(id).time));
         latest
     }
 

@@ -17,7 +17,7 @@ use super::counters::{self, FirstTest};
 use super::{decided_target, is_composite};
 use crate::analysis::BlockIndex;
 use crate::grammar::Effect;
-use crate::ir::{Id, IdMap, InstId, Module};
+use crate::ir::{Id, IdMap, Inst, InstId, Module};
 use crate::passes::control::Exit;
 use crate::passes::debug_info::Lines;
 use crate::passes::notes;
@@ -225,11 +225,18 @@ impl Propagator {
             }
             let handle = work.function.blocks[block as usize].insts[position];
             let inst = work.module.inst(handle);
-            if inst.op() == Op::Phi || inst.any_id(|id| !matches!(self.positions[id], 0 | VARYING)) {
+            if inst.op() == Op::Phi || self.uses_assumption(inst) {
                 self.evaluate(work, handle, block, true);
             }
         }
         self.evaluate(work, work.function.blocks[block as usize].terminator(), block, true);
+    }
+
+    /// Whether an operand of `inst` has, or has had, an assumption.
+    #[inline]
+    fn uses_assumption(&self, inst: Inst<'_>) -> bool {
+        let position = self.positions.reader();
+        inst.any_id(|id| !matches!(position(id), 0 | VARYING))
     }
 
     /// What `id` is assumed to be, if that is not simply what it is.
