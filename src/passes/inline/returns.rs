@@ -166,8 +166,11 @@ impl<'a> Unifier<'a> {
         let mut headers = returns.iter().filter_map(|&block| structure.enclosing(block));
         let header = headers.next().filter(|&first| headers.all(|other| other == first))?;
         let selection = structure.headed_by(header).filter(|construct| construct.latch.is_none())?;
+        let branch = self.module.inst(self.body.blocks[header as usize].terminator());
         let has_one_way_on = match *cfg.predecessors(selection.merge) {
             [] => true,
+            // Invocations that reach one case by different selectors need not meet before the merge block.
+            _ if branch.op() == Op::Switch => false,
             [source] => {
                 source == header
                     || structure.enclosing(source) == Some(header)
