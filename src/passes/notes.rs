@@ -21,13 +21,15 @@ pub(super) enum Left {
     NegativeIndex,
     /// It is an array length or a workgroup size below one, or a size of zero.
     BadSize,
+    /// It is a count, a size, a scope or memory semantics that would not be valid as a constant.
+    ForbiddenConstant,
 }
 
 impl Left {
     fn is_undefined(&self) -> bool {
         match self {
             Left::Declined(reason) => reason.is_undefined(),
-            Left::StorageOnly => false,
+            Left::StorageOnly | Left::ForbiddenConstant => false,
             Left::NegativeIndex | Left::BadSize => true,
         }
     }
@@ -40,6 +42,9 @@ impl std::fmt::Display for Left {
             Left::StorageOnly => f.write_str("the module's capabilities allow no constant of this type"),
             Left::NegativeIndex => f.write_str("its value is negative, and is used as an index"),
             Left::BadSize => f.write_str("its value is below one, and is used as a size"),
+            Left::ForbiddenConstant => {
+                f.write_str("it is used where a constant of its value may not be valid")
+            }
         }
     }
 }

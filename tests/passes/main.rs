@@ -7,6 +7,7 @@ mod shapes;
 
 mod extremes;
 mod memory;
+mod restrictions;
 mod runner;
 
 use spirv_fold::Options;
