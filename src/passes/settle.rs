@@ -77,7 +77,7 @@ pub(super) struct Work<'a, 'c> {
     pub module: &'a mut Module,
     pub function: &'a mut Function,
     pub cx: &'a mut Context<'c>,
-    pub facts: &'a Facts,
+    pub facts: &'a mut Facts,
     pub flow: &'a mut Flow,
 }
 
