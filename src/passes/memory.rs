@@ -56,10 +56,12 @@ impl Place {
         place
     }
 
-    /// Whether `other` is this place or a part of it.
-    #[inline]
-    pub fn contains(&self, other: &Place) -> bool {
-        self.base == other.base && other.path.starts_with(&self.path)
+    /// The indices, if they are all known.
+    pub fn known_path(&self) -> Option<SmallVec<[u32; 4]>> {
+        self.path
+            .iter()
+            .map(|&index| if let Index::Known(index) = index { Some(index) } else { None })
+            .collect()
     }
 }
 
@@ -100,7 +102,7 @@ impl Regions {
 pub(super) struct Memory {
     /// Whether anything is `Coherent`, so that other invocations' writes show without a barrier.
     has_coherent: bool,
-    /// Whether an index may lead out of its array into the next, as in a kernel.
+    /// Whether every pointer is physical, as in a kernel.
     has_addresses: bool,
     /// The regions of the inputs and buffers that have been asked about.
     variables: IdMap<Option<Regions>>,
@@ -178,8 +180,41 @@ impl Memory {
             matches!(class_of(module, a.base), Some(StorageClass::Uniform | StorageClass::StorageBuffer))
                 && depth < without_arrays(module, pointee).1
         };
-        matches!(fork, (Index::Known(_), Index::Known(_))) && !self.has_addresses && !picks_descriptor()
+        matches!(fork, (Index::Known(_), Index::Known(_)))
+            && !picks_descriptor()
+            && self.stays_inside(module, a, depth)
+            && self.stays_inside(module, b, depth)
     }
+
+    /// Whether `inner` is the place `outer`, or a part of it.
+    #[inline]
+    pub fn contains(&self, module: &Module, outer: &Place, inner: &Place) -> bool {
+        outer.base == inner.base
+            && inner.path.starts_with(&outer.path)
+            && self.stays_inside(module, inner, outer.path.len())
+    }
+
+    /// Whether each index of `place`, from the one at `depth` on, selects a member of what it indexes.
+    /// Anything else is undefined for a logical pointer, but leads a physical one next door (§3.3.8).
+    fn stays_inside(&self, module: &Module, place: &Place, depth: usize) -> bool {
+        if !self.has_addresses && class_of(module, place.base) != Some(StorageClass::PhysicalStorageBuffer) {
+            return true;
+        }
+        let step = |ty, (at, &index)| match index {
+            Index::Known(index) if at < depth || has_member(module, ty, index.into()) => {
+                module.member_type(ty, index)
+            }
+            Index::Computed(_) if at < depth => module.member_type(ty, 0),
+            _ => None,
+        };
+        let root = module.pointee(module.type_of(place.base));
+        root.and_then(|root| place.path.iter().enumerate().try_fold(root, step)).is_some()
+    }
+}
+
+/// Whether member `index` of a `ty` is sure to lie in nothing else. Nothing follows a runtime array.
+pub(super) fn has_member(module: &Module, ty: Id, index: u64) -> bool {
+    module.member_count(ty).map_or(matches!(module.ty(ty), Type::RuntimeArray { .. }), |count| index < count)
 }
 
 /// Where the value `pointer` points, if it is a pointer.

@@ -26,11 +26,17 @@ pub(super) struct PrivateVariables {
     open: usize,
     /// For a pointer, the variable that it points into.
     roots: IdMap<Id>,
+    /// Whether `unused` also speaks of some function variable.
+    has_tables: bool,
 }
 
 impl PrivateVariables {
-    pub fn is_empty(&self) -> bool {
-        self.variables.is_empty()
+    /// Takes in a function variable that is never written, so that its loads fold as their indices do.
+    pub fn add_table(&mut self, module: &Module, variable: Id) {
+        if module.def(variable).operands().len() > 1 {
+            self.unused[variable] |= Unused::FOR_WRITING;
+            self.has_tables = true;
+        }
     }
 
     /// Looks at the functions at `order` again, and says whether it has learnt anything.
@@ -151,7 +157,7 @@ impl PrivateVariables {
     /// keeps its initializer.
     #[inline]
     pub fn constant_at(&self, module: &mut Module, pointer: Id) -> Option<Id> {
-        if self.is_empty() {
+        if self.variables.is_empty() && !self.has_tables {
             return None;
         }
         let variable = crate::analysis::root_of(module, pointer)?;

@@ -1,7 +1,7 @@
 //! Growth and work stay bounded. Without the bounds these would not end, or run out of memory.
 
 use spirv_fold::spirv::Op;
-use spirv_fold::{Level, Module, Options, Prepared, Specialization, validate};
+use spirv_fold::{Level, Module, Options, Pipeline, Prepared, Specialization, validate};
 
 use crate::{assemble, assert_equivalent, at, count, optimize};
 
@@ -15,6 +15,27 @@ fn with_main(rest: &str, body: &str) -> Module {
         OpReturn
         OpFunctionEnd"
     ))
+}
+
+/// Promotion would find one link a round, and the rounds of splitting run out.
+#[test]
+fn one_sweep_follows_a_chain_of_lookups_in_a_table() {
+    let link = |n| format!("%p{n} = OpAccessChain %local_uint %v %i{n}\n%i{} = OpLoad %uint %p{n}\n", n + 1);
+    let module = assemble(&format!(
+        "%table = OpConstantComposite %list %u1 %u2 %u3 %u0
+        %main = OpFunction %void None %main_type\n%entry = OpLabel\n%v = OpVariable %local_list Function %table
+        %i0 = OpCopyObject %uint %u0\n{}%out = OpAccessChain %word_ptr %buffer %u0 %u0
+        OpStore %out %i99\nOpReturn\nOpFunctionEnd",
+        (0..99).map(link).collect::<String>()
+    ));
+    for level in [Level::Fold, Level::Speed] {
+        let mut result = module.clone();
+        let report = Pipeline::new(&at(level).explain(true)).run(&mut result).unwrap();
+        let rules = report.explanations().iter().filter_map(|each| each.rule.as_deref());
+        assert_eq!(rules.filter(|&rule| rule == "load-constant").count(), 99);
+        assert_eq!(count(&result, Op::Load), 0);
+        assert_equivalent(&module, &result);
+    }
 }
 
 /// `%main` calls `%f{depth}`. `body(n)` makes `%r{n}` of `%p{n}`, and `%f0` stores its argument.

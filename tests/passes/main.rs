@@ -7,6 +7,7 @@ mod shapes;
 
 mod extremes;
 mod memory;
+mod physical;
 mod restrictions;
 mod runner;
 

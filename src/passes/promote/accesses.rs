@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use spirv::{MemoryAccess, Op};
+use spirv::{Capability, MemoryAccess, Op};
 
 use crate::analysis::{BlockIndex, chain_indices};
 use crate::grammar::Effect;
@@ -13,18 +13,46 @@ use crate::passes::settle::Work;
 pub(super) type PartIndex = u32;
 pub(super) type SlotIndex = u32;
 
+/// What the accesses that we cannot follow may do to a part.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Exposure {
+    None,
+    /// Its stores must stay, but its other loads can be given what those stored.
+    Read,
+    /// It must stay in memory.
+    Written,
+}
+
 /// A variable, or a member of a part.
 #[derive(Clone, Copy)]
 struct Part {
     /// The part around this one, and this one's index in it.
     parent: Option<(PartIndex, u32)>,
     root: PartIndex,
-    /// [`Id::NONE`] for whatever an index that is not constant selects.
+    /// [`Id::NONE`] for whatever an index that is not constant selects, which may be anywhere in the parent.
     ty: Id,
     is_accessed: bool,
-    /// Whether it must stay in memory. On a variable, that binds all its parts.
-    is_fixed: bool,
+    is_loaded: bool,
+    is_stored: bool,
+    /// It binds the parts inside this one too.
+    exposure: Exposure,
     slot: Option<SlotIndex>,
+}
+
+impl Part {
+    fn new(parent: Option<(PartIndex, u32)>, root: PartIndex, ty: Id) -> Self {
+        let exposure = Exposure::None;
+        Part {
+            parent,
+            root,
+            ty,
+            is_accessed: false,
+            is_loaded: false,
+            is_stored: false,
+            exposure,
+            slot: None,
+        }
+    }
 }
 
 pub(super) struct Slot {
@@ -32,6 +60,9 @@ pub(super) struct Slot {
     pub ty: Id,
     pub variable: Id,
     pub is_promoted: bool,
+    /// Whether it is also read through a computed index, so that only its loads can go.
+    pub keeps_stores: bool,
+    is_loaded: bool,
 }
 
 /// A load or a store.
@@ -52,12 +83,14 @@ pub(super) struct Accesses {
     /// The part that each pointer points to, counted from one.
     pointees: IdMap<u32>,
     pointers: Vec<Id>,
-    /// How many variables are not fixed.
+    /// How many variables need not stay in memory as a whole.
     hopeful: usize,
     accesses: Vec<Access>,
     /// Where each block's accesses start.
     starts: Vec<u32>,
     pub slots: Vec<Slot>,
+    /// The variables that are read through a computed index, and never written.
+    pub tables: Vec<Id>,
     /// The `DebugDeclare`s of each variable.
     pub declarations: FxHashMap<Id, SmallVec<[InstId; 1]>>,
 }
@@ -96,6 +129,7 @@ impl Accesses {
         self.members.clear();
         self.accesses.clear();
         self.starts.clear();
+        self.tables.clear();
         self.declarations.clear();
         let entry = &work.function.blocks[0];
         for inst in entry.insts[..entry.body_start(module)].iter().map(|&inst| module.inst(inst)) {
@@ -107,7 +141,7 @@ impl Accesses {
             // An initializer that cannot be taken apart keeps the variable in one piece.
             let is_accessed = inst.ids().any(|initializer| !module.is_constant(initializer));
             let root = self.parts.len() as PartIndex;
-            self.parts.push(Part { parent: None, root, ty, is_accessed, is_fixed: false, slot: None });
+            self.parts.push(Part { is_accessed, ..Part::new(None, root, ty) });
             self.variables.push(id);
             self.pointees.reserve(module.bound());
             self.point(id, root);
@@ -161,9 +195,15 @@ impl Accesses {
         let part = &mut self.parts[access.part as usize];
         if part.ty == ty && ty != Id::NONE {
             part.is_accessed = true;
+            part.is_loaded |= !access.is_store;
+            part.is_stored |= access.is_store;
             self.accesses.push(access);
-        } else if part.ty != Id::NONE {
-            self.fix(access.part);
+        } else if let (Id::NONE, Some((parent, _))) = (part.ty, part.parent) {
+            self.expose(parent, if access.is_store { Exposure::Written } else { Exposure::Read });
+        } else {
+            // It may be larger than the part.
+            let root = part.root;
+            self.expose(root, Exposure::Written);
         }
     }
 
@@ -182,8 +222,10 @@ impl Accesses {
 
     fn member(&mut self, module: &Module, parent: PartIndex, index: Id) -> PartIndex {
         let Part { ty, root, .. } = self.parts[parent as usize];
-        if ty == Id::NONE || self.parts[root as usize].is_fixed {
-            return if ty == Id::NONE { parent } else { self.unknown_member(parent) };
+        if self.parts[root as usize].exposure == Exposure::Written {
+            return root;
+        } else if ty == Id::NONE {
+            return parent;
         }
         let index = module
             .int_constant(index)
@@ -192,55 +234,41 @@ impl Accesses {
             .and_then(|index| u32::try_from(index).ok())
             .and_then(|index| Some((index, module.member_type(ty, index)?)))
         else {
-            self.fix(parent);
-            return self.unknown_member(parent);
+            // Only for a logical pointer is it undefined to leave the array (§3.3.8).
+            let range = if parent != root && module.declares(Capability::Addresses) { root } else { parent };
+            self.parts.push(Part::new(Some((range, 0)), root, Id::NONE));
+            return self.parts.len() as PartIndex - 1;
         };
         *self.members.entry((parent, index)).or_insert_with(|| {
-            self.parts.push(Part {
-                parent: Some((parent, index)),
-                root,
-                ty,
-                is_accessed: false,
-                is_fixed: false,
-                slot: None,
-            });
+            self.parts.push(Part::new(Some((parent, index)), root, ty));
             self.parts.len() as PartIndex - 1
         })
-    }
-
-    fn unknown_member(&mut self, parent: PartIndex) -> PartIndex {
-        let root = self.parts[parent as usize].root;
-        self.parts.push(Part {
-            parent: Some((parent, 0)),
-            root,
-            ty: Id::NONE,
-            is_accessed: false,
-            is_fixed: true,
-            slot: None,
-        });
-        self.parts.len() as PartIndex - 1
     }
 
     /// A pointer that gets away may be used to reach any part of its variable.
     #[inline]
     fn escape(&mut self, pointer: Id) {
         if let Some(part) = self.pointee(pointer) {
-            self.fix(self.parts[part as usize].root);
+            self.expose(self.parts[part as usize].root, Exposure::Written);
         }
     }
 
-    fn fix(&mut self, part: PartIndex) {
-        let was_fixed = std::mem::replace(&mut self.parts[part as usize].is_fixed, true);
-        self.hopeful -= usize::from(!was_fixed && (part as usize) < self.variables.len());
+    fn expose(&mut self, index: PartIndex, exposure: Exposure) {
+        let part = &mut self.parts[index as usize];
+        if exposure > part.exposure {
+            part.exposure = exposure;
+            self.hopeful -= usize::from(exposure == Exposure::Written && index == part.root);
+        }
     }
 
     fn make_slots(&mut self) {
         self.slots.clear();
+        let mut is_any_read = false;
         for index in 0..self.parts.len() {
             let mut part = self.parts[index];
             if let Some((parent, _)) = part.parent {
                 part.slot = self.parts[parent as usize].slot;
-                part.is_fixed |= self.parts[parent as usize].is_fixed;
+                part.exposure = part.exposure.max(self.parts[parent as usize].exposure);
             }
             if part.slot.is_none() && part.is_accessed {
                 part.slot = Some(self.slots.len() as SlotIndex);
@@ -249,13 +277,33 @@ impl Accesses {
                     ty: part.ty,
                     variable: self.variables[part.root as usize],
                     is_promoted: true,
+                    keeps_stores: false,
+                    is_loaded: false,
                 });
             }
             if let Some(slot) = part.slot {
-                self.slots[slot as usize].is_promoted &= !part.is_fixed;
+                let slot = &mut self.slots[slot as usize];
+                slot.is_promoted &= part.exposure != Exposure::Written;
+                slot.keeps_stores |= part.exposure == Exposure::Read;
+                slot.is_loaded |= part.is_loaded;
             }
+            is_any_read |= part.exposure == Exposure::Read;
             self.parts[index] = part;
         }
+        if is_any_read {
+            self.slots.iter_mut().for_each(|slot| slot.is_promoted &= slot.is_loaded || !slot.keeps_stores);
+            self.find_tables();
+        }
+    }
+
+    fn find_tables(&mut self) {
+        let mut exposures = vec![Exposure::None; self.variables.len()];
+        for part in &self.parts {
+            let all = &mut exposures[part.root as usize];
+            *all = if part.is_stored { Exposure::Written } else { part.exposure.max(*all) };
+        }
+        let tables = self.variables.iter().zip(exposures).filter(|&(_, exposure)| exposure == Exposure::Read);
+        self.tables.extend(tables.map(|(&variable, _)| variable));
     }
 
     /// The accesses in `block` to slots that are promoted, in order.

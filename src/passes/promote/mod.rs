@@ -4,7 +4,8 @@
 //! The unit is the *slot*: a part of a variable that is loaded or stored as a whole, and lies in no
 //! larger such part. So an array that is only reached through constant indices falls apart into
 //! its elements, and a member can be promoted while another is indexed at run time. An access to
-//! less than a slot becomes an extract or an insert.
+//! less than a slot becomes an extract or an insert. A slot that is only read at run-time indices
+//! keeps its stores, and loses its other loads if that takes no phi and no insert.
 //!
 //! A load becomes an `OpCopyObject`, which keeps its id and decorations until the next sweep
 //! forwards it. The variable itself is left for dead code removal.
@@ -29,7 +30,9 @@ impl Promoter {
     }
 
     pub fn run(&mut self, work: &mut Work<'_, '_>) -> Progress {
-        if !self.accesses.find(work) {
+        let has_slots = self.accesses.find(work);
+        self.accesses.tables.iter().for_each(|&table| work.facts.private.add_table(work.module, table));
+        if !has_slots {
             return Progress::default();
         }
         work.flow.update(work.module, work.function);

@@ -1,6 +1,6 @@
 //! Decides where each slot may need a phi: in the iterated dominance frontier of its stores.
 
-use spirv::{Capability, StorageClass};
+use spirv::{Capability, Op, StorageClass};
 
 use super::accesses::{Accesses, SlotIndex};
 use crate::analysis::{BlockIndex, Frontiers};
@@ -28,6 +28,9 @@ struct Usage {
     is_exposed: bool,
     /// Whether it is accessed in part, or in a block that never runs.
     is_irregular: bool,
+    /// Whether it is stored in part, or copied from memory. If the stores stay, passing such a value on
+    /// to the loads would only add instructions or keep them alive.
+    is_best_reloaded: bool,
     /// The last entry for it in `stores`, counted from one.
     last_store: u32,
 }
@@ -60,6 +63,7 @@ impl Placement {
                 usage.scope.is_some() && self.stores[usage.last_store as usize - 1].1 == 0;
             let needs_no_merging = !usage.is_irregular && (!usage.is_exposed || has_one_definition);
             slot.is_promoted &= usage.accesses != 0
+                && !(slot.keeps_stores && usage.is_best_reloaded)
                 && (needs_no_merging || is_mergeable(work.module, slot.ty, &mut self.mergeable));
         }
         self.phis.clear();
@@ -94,6 +98,11 @@ impl Placement {
                 };
                 usage.accesses += 1;
                 usage.is_irregular |= !is_whole;
+                if access.is_store && accesses.slots[slot as usize].keeps_stores {
+                    let value = work.module.def(work.module.inst(access.inst).id(1));
+                    usage.is_best_reloaded |=
+                        !is_whole || matches!(value.op(), Op::Load | Op::CopyLogical | Op::CompositeExtract);
+                }
                 usage.overwritten_in = if overwrites { Some(block) } else { usage.overwritten_in };
                 usage.is_exposed |= usage.overwritten_in != Some(block);
                 let last = self.stores.get((usage.last_store as usize).wrapping_sub(1));
@@ -104,7 +113,8 @@ impl Placement {
             }
         }
         for block in (0..cfg.len() as BlockIndex).filter(|&block| !cfg.is_reachable(block)) {
-            for (slot, _) in accesses.in_block(block) {
+            for (slot, access) in accesses.in_block(block) {
+                self.usages[slot as usize].is_best_reloaded |= access.is_store;
                 self.usages[slot as usize].is_irregular = true;
                 self.usages[slot as usize].accesses += 1;
             }
@@ -136,7 +146,7 @@ impl Placement {
                 std::iter::successors(entry(usage.last_store), |&(_, previous)| entry(previous))
                     .map(|(block, _)| block),
             );
-            while let Some(block) = self.pending.pop() {
+            while let Some(block) = self.pending.pop().filter(|_| slot.is_promoted) {
                 for &join in self.frontiers.of(block) {
                     let is_in_scope =
                         usage.scope.is_none_or(|scope| scope != join && dominators.dominates(scope, join));
@@ -148,7 +158,9 @@ impl Placement {
                             id: None,
                         });
                         self.operand_count += cfg.predecessors(join).len();
-                        slot.is_promoted &= 2 * cfg.predecessors(join).len() <= Module::MAX_OPERANDS;
+                        // Where the stores stay, a phi would come on top of them.
+                        slot.is_promoted &=
+                            !slot.keeps_stores && 2 * cfg.predecessors(join).len() <= Module::MAX_OPERANDS;
                         self.pending.push(join);
                     }
                 }

@@ -113,6 +113,9 @@ impl Walk<'_, '_, '_> {
 
     fn store(&mut self, block: BlockIndex, slot: SlotIndex, access: Access) {
         let mut value = self.work.module.inst(access.inst).id(1);
+        if self.accesses.slots[slot as usize].keeps_stores {
+            return self.set(block, slot, Held::Value(value));
+        }
         let mut replacement = InstId::NONE;
         if access.part != self.accesses.slots[slot as usize].part {
             let whole = self.read(slot, self.state.current[slot as usize]);
@@ -191,7 +194,9 @@ impl Walk<'_, '_, '_> {
         if self.accesses.declarations.is_empty() {
             return;
         }
-        for (index, slot) in (0..).zip(&self.accesses.slots).filter(|(_, slot)| slot.is_promoted) {
+        for (index, slot) in
+            (0..).zip(&self.accesses.slots).filter(|(_, slot)| slot.is_promoted && !slot.keeps_stores)
+        {
             let initializer = self.work.module.def(slot.variable).ids().next();
             initializer.into_iter().for_each(|value| self.describe_at_start(0, index, value));
         }

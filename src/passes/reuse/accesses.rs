@@ -95,10 +95,14 @@ impl Walk<'_, '_, '_> {
         if !self.memory.is_plain(self.work, inst, regions) {
             return self.visit_effect(handle);
         }
-        for overwritten in self.unread.extract_if(.., |store| place.contains(&store.place)) {
-            self.work.module.rewrite(overwritten.inst, Op::Nop, &[]);
-            self.changes += 1;
-        }
+        self.unread.retain(|store| {
+            let is_overwritten = self.memory.contains(self.work.module, &place, &store.place);
+            if is_overwritten {
+                self.work.module.rewrite(store.inst, Op::Nop, &[]);
+                self.changes += 1;
+            }
+            !is_overwritten
+        });
         self.writes.record(regions, Some(place.clone()));
         let ty = self.work.module.type_of(value);
         // An untyped pointer does not say how much is written. An undefined value is not one value.

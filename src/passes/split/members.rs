@@ -80,7 +80,7 @@ impl Edit<'_, '_, '_> {
         let is_better_whole =
             stores < 2 && !variable.is_indexed || is_given_whole && variable.is_needed_whole;
         let can_start = initializer.is_none_or(|initializer| module.is_constant(initializer));
-        if !is_used_both_ways || is_better_whole || !can_start {
+        if !is_used_both_ways || is_better_whole || !can_start || variable.may_stray {
             return None;
         }
         *self.budget = self.budget.checked_sub(whole_accesses * u64::from(count))?;

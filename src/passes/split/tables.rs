@@ -42,7 +42,7 @@ impl Edit<'_, '_, '_> {
                 } else if inst.op() == Op::Load {
                     reads.push(Read { at, place });
                 } else {
-                    contents.push((known_path(&place)?, inst.id(1)));
+                    contents.push((place.known_path()?, inst.id(1)));
                     stores.push(at);
                 }
             }
@@ -80,7 +80,7 @@ impl Edit<'_, '_, '_> {
         );
         for read in reads {
             if let Some(member) =
-                known_path(&read.place).and_then(|path| self.work.module.constant_member(table, &path))
+                read.place.known_path().and_then(|path| self.work.module.constant_member(table, &path))
             {
                 self.rewrite(read.at.inst, Op::CopyObject, &[member.0]);
                 has_changed = true;
@@ -145,8 +145,8 @@ impl Edit<'_, '_, '_> {
         stores: &[Use],
         reads: &[Read],
     ) -> Option<bool> {
-        let class = self.indexable_class(source)?;
-        if known_path(source).is_none() {
+        let class = self.indexable_class(source).filter(|_| !variable.may_stray)?;
+        if source.known_path().is_none() {
             self.check_indices_reach(variable, stores, reads)?;
         }
         let module = &*self.work.module;
@@ -216,10 +216,6 @@ impl Edit<'_, '_, '_> {
 fn agree(whole: &mut Option<Place>, mut member: Place, path: &[u32]) -> Option<()> {
     let is_at_path = path.iter().rev().all(|&index| member.path.pop() == Some(Index::Known(index)));
     (is_at_path && *whole.get_or_insert_with(|| member.clone()) == member).then_some(())
-}
-
-fn known_path(place: &Place) -> Option<Path> {
-    place.path.iter().map(|&index| if let Index::Known(index) = index { Some(index) } else { None }).collect()
 }
 
 /// The type that `index` selects in a `ty`, if an access chain may have that index there.

@@ -1,10 +1,10 @@
 //! Lists the uses of the function variables whose every use is understood.
 
-use spirv::Op;
+use spirv::{Capability, Op};
 
 use crate::analysis::{BlockIndex, Marks, chain_indices};
 use crate::ir::{Id, IdMap, Inst, InstId, Module, Type};
-use crate::passes::memory::has_plain_operands;
+use crate::passes::memory::{has_member, has_plain_operands};
 use crate::passes::settle::Work;
 
 /// A load, a store, a copy or an access chain.
@@ -23,6 +23,8 @@ pub(super) struct Variable {
     pub uses: Vec<Use>,
     /// Whether some index into it is not a constant.
     pub is_indexed: bool,
+    /// Whether an index may lead from one member into another, as that of a physical pointer can.
+    pub may_stray: bool,
     /// Whether a load of all of it is taken apart, and whether one is used in some other way.
     pub is_extracted_from: bool,
     pub is_needed_whole: bool,
@@ -44,6 +46,7 @@ pub(super) struct Survey {
     links: IdMap<Link>,
     linked: Vec<Id>,
     variables: Vec<Variable>,
+    has_addresses: bool,
 }
 
 impl Survey {
@@ -55,6 +58,7 @@ impl Survey {
         if self.variables.iter().any(|variable| variable.is_composite)
             || !self.variables.is_empty() && has_copies()
         {
+            self.has_addresses = module.declares(Capability::Addresses);
             let mut phis = Vec::new();
             for (block, body) in (0..).zip(&work.function.blocks) {
                 for &handle in &body.insts {
@@ -135,6 +139,7 @@ impl Survey {
             (Op::LifetimeStart | Op::LifetimeStop, _) => true,
             (_, 0) if is_chain(module, inst) => {
                 variable.is_indexed |= inst.ids().skip(1).any(|index| module.int_constant(index).is_none());
+                variable.may_stray |= self.has_addresses && member_reached(module, inst).is_none();
                 self.link(inst.result(), Link::PointsInto(index));
                 true
             }
@@ -145,6 +150,15 @@ impl Survey {
 
 fn is_chain(module: &Module, inst: Inst<'_>) -> bool {
     chain_indices(module, inst).is_some() && !inst.is_opaque()
+}
+
+/// The type that `chain` leads to, if its indices are constants within range.
+fn member_reached(module: &Module, chain: Inst<'_>) -> Option<Id> {
+    let whole = module.pointee(module.type_of(chain.id(0)))?;
+    chain_indices(module, chain)?.iter().try_fold(whole, |ty, &index| {
+        let index = module.int_constant(Id(index)).filter(|&index| has_member(module, ty, index))?;
+        module.member_type(ty, index.try_into().ok()?)
+    })
 }
 
 pub(super) fn is_aggregate(module: &Module, ty: Id) -> bool {
