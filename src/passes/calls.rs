@@ -3,9 +3,10 @@
 use spirv::{Decoration, LinkageType, Op, StorageClass};
 
 use super::context::Changes;
+use super::pointer_arguments;
 use crate::analysis::{Volatility, root_of};
 use crate::grammar::{Effect, Section};
-use crate::ir::{Function, Id, IdMap, Inst, InstId, Module};
+use crate::ir::{Block, Function, Id, IdMap, Inst, InstId, Module};
 
 /// One place at which a function is named.
 #[derive(Clone, Copy)]
@@ -13,6 +14,9 @@ struct Reference {
     /// The function on the other side, by position.
     other: usize,
     inst: InstId,
+    /// The block that holds `inst`, and its position there.
+    block: u32,
+    position: u32,
 }
 
 #[derive(Clone, Default)]
@@ -78,15 +82,14 @@ impl CallGraph {
         }
         let mut outgoing = std::mem::take(&mut self.nodes[index].outgoing);
         outgoing.clear();
-        for block in &module.functions[index].blocks {
-            for &handle in &block.insts[..block.insts.len() - 1] {
+        for (block, Block { insts, .. }) in (0..).zip(&module.functions[index].blocks) {
+            for (position, &handle) in (0..).zip(&insts[..insts.len() - 1]) {
                 let inst = module.inst(handle);
                 // Some instructions take a callback, and those all count as having effects.
                 if inst.effect() == Effect::Writes && inst.op() != Op::Store {
-                    outgoing.extend(
-                        inst.ids()
-                            .filter_map(|id| Some(Reference { other: self.position(id)?, inst: handle })),
-                    );
+                    outgoing.extend(inst.ids().filter_map(|id| {
+                        Some(Reference { other: self.position(id)?, inst: handle, block, position })
+                    }));
                 }
             }
         }
@@ -104,11 +107,13 @@ impl CallGraph {
                 stack.push((root, 0));
             }
             while let Some((caller, next)) = stack.pop() {
-                let Some(&Reference { other: callee, inst }) = self.nodes[caller].outgoing.get(next) else {
+                let Some(&reference @ Reference { other: callee, .. }) =
+                    self.nodes[caller].outgoing.get(next)
+                else {
                     order.push(caller);
                     continue;
                 };
-                self.nodes[callee].incoming.push(Reference { other: caller, inst });
+                self.nodes[callee].incoming.push(Reference { other: caller, ..reference });
                 stack.push((caller, next + 1));
                 if !std::mem::replace(&mut is_seen[callee], true) {
                     stack.push((callee, 0));
@@ -131,9 +136,15 @@ impl CallGraph {
         self.nodes[index].incoming.iter().map(|reference| reference.other)
     }
 
-    /// Gives each parameter of a function the constant that all its callers pass, if they agree.
-    /// Says whether that is news.
-    pub fn bind_arguments(&self, module: &Module, index: usize, changes: &mut Changes) -> bool {
+    /// Gives each parameter of a function the constant that all its callers pass, if they agree, be it
+    /// by value or in a variable. Says whether that is news.
+    pub fn bind_arguments(
+        &self,
+        module: &mut Module,
+        index: usize,
+        changes: &mut Changes,
+        volatility: &Volatility,
+    ) -> bool {
         let (node, function) = (&self.nodes[index], &module.functions[index]);
         let calls = || node.incoming.iter().map(|reference| module.inst(reference.inst));
         let is_plain_call = |call: Inst<'_>| {
@@ -144,9 +155,17 @@ impl CallGraph {
         if node.is_root || !calls().all(is_plain_call) {
             return false;
         }
-        let mut is_news = false;
+        let (mut is_news, mut filled) = (false, Vec::new());
         for (nth, &param) in function.params.iter().enumerate() {
             let param = module.inst(param);
+            if module.is_pointer_type(param.ty()) && !volatility.covers(module, param.result()) {
+                let contents = node.incoming.iter().map(|call| {
+                    let insts = &module.functions[call.other].blocks[call.block as usize].insts;
+                    pointer_arguments::passed(module, &insts[..=call.position as usize], nth)
+                        .unwrap_or(Id::NONE)
+                });
+                filled.extend(common_constant(module, contents).map(|constant| (param.result(), constant)));
+            }
             if !changes.has_alias(param.result())
                 && let Some(constant) = common_constant(module, calls().map(|call| call.id(1 + nth)))
                 && module.type_of(constant) == param.ty()
@@ -154,6 +173,9 @@ impl CallGraph {
                 changes.set_alias(param.result(), constant);
                 is_news = true;
             }
+        }
+        for (param, constant) in filled {
+            is_news |= pointer_arguments::bind(module, index, param, constant, changes);
         }
         is_news
     }

@@ -19,6 +19,7 @@ mod memory;
 mod notes;
 mod options;
 mod pipeline;
+mod pointer_arguments;
 mod prepared;
 mod private;
 mod promote;

@@ -180,7 +180,7 @@ fn settle_all(driver: &mut Driver<'_, '_>, module: &mut Module) {
         }
         if order.len() > 1 && driver.enabled.contains(Steps::SIMPLIFY) {
             for index in graph.callees_first().into_iter().rev() {
-                if graph.bind_arguments(module, index, &mut driver.cx.changes) {
+                if graph.bind_arguments(module, index, &mut driver.cx.changes, &driver.facts.volatility) {
                     driver.cx.settled[module.functions[index].id].remove(Steps::AFTER_NEW_CONSTANTS);
                     has_changed |= driver.visit(module, &mut graph, index);
                 }
