@@ -39,4 +39,4 @@ macro_rules! files {
     )*};
 }
 
-files!(promote branches propagate calls dead specialize reuse split lanes select);
+files!(promote components branches propagate calls dead specialize reuse split lanes select);

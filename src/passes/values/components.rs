@@ -2,13 +2,15 @@
 //!
 //! The search runs backwards from an `OpCompositeExtract`, through the instructions that move
 //! components about. At a phi or a select it follows every way, and a phi that it meets again adds
-//! nothing, so it sees through loops. An operation that works lane by lane is folded on one lane.
+//! nothing, so it sees through loops. An operation that works lane by lane is folded on one lane,
+//! on the assumption that the phis before it keep the constant that enters them. If it gives that constant
+//! again, the assumption holds by induction.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
-use spirv::Op;
+use spirv::{GlslStd450Op as Glsl, Op};
 
-use crate::ir::{Function, Id, Inst, InstId, Module, Type};
+use crate::ir::{ExtSet, Function, Id, Inst, InstId, Module, Type};
 use crate::passes::context::Changes;
 use crate::passes::settle::Work;
 
@@ -25,6 +27,8 @@ const STEPS: usize = 64;
 pub(super) struct Components {
     /// The answers for components of phis.
     known: FxHashMap<Component, Option<Id>>,
+    /// The answers in `known` that stand or fall with the searches that are under way.
+    assumed: Vec<Component>,
     fuel: usize,
 }
 
@@ -39,19 +43,22 @@ impl Components {
     #[inline]
     pub fn constant(&mut self, work: &mut Work<'_, '_>, extract: InstId) -> Option<Id> {
         let extract = work.module.inst(extract);
-        if is_hopeless(work.module, &mut work.cx.changes, extract.id(0)) {
+        if is_hopeless(work.module, &mut work.cx.changes, extract.id(0), &extract.operands()[1..], DEEPEST) {
             return None;
         }
         self.fuel += STEPS;
+        self.assumed.clear();
         self.search(work, (extract.id(0), SmallVec::from_slice(&extract.operands()[1..])), DEEPEST)
     }
 
     fn search(&mut self, work: &mut Work<'_, '_>, start: Component, depth: usize) -> Option<Id> {
-        let mut phis = Vec::new();
+        let (mut phis, mark) = (Vec::new(), self.assumed.len());
         let answer = self.follow(work, start, depth, &mut phis);
-        // Every phi on the way has the answer's value, but only the first is sure to have none.
-        phis.truncate(if answer.is_some() { usize::MAX } else { 1 });
-        self.known.extend(phis.into_iter().map(|phi| (phi, answer)));
+        if answer.is_none() {
+            self.assumed.drain(mark..).for_each(|phi| _ = self.known.remove(&phi));
+            // Of the phis on the way, only the first is sure not to be constant.
+            self.known.extend(phis.into_iter().take(1).map(|phi| (phi, None)));
+        }
         answer
     }
 
@@ -63,6 +70,7 @@ impl Components {
         phis: &mut Vec<Component>,
     ) -> Option<Id> {
         let mut pending: SmallVec<[Component; 4]> = smallvec![start];
+        let mut computed = SmallVec::<[Component; 2]>::new();
         let mut seen = FxHashSet::default();
         let mut answer = None;
         while let Some((id, path)) = pending.pop() {
@@ -86,7 +94,13 @@ impl Components {
                     pending.extend([(def.id(1), path.clone()), (def.id(2), path)]);
                     continue;
                 }
-                _ if is_lane_wise(def.op()) => self.fold_lane(work, id, &path, depth.checked_sub(1)?)?,
+                _ if is_lane_wise(work.module, def) => {
+                    if is_hopeless(work.module, &mut work.cx.changes, id, &path, depth) {
+                        return None;
+                    }
+                    computed.push((id, path));
+                    continue;
+                }
                 _ => {
                     pending.extend(step(work.module, def, &path)?);
                     continue;
@@ -96,52 +110,100 @@ impl Components {
                 return None;
             }
         }
-        answer
+        // The last to be met came by the first entry of a phi, which is as a rule the way into its loop.
+        let mut computed = computed.into_iter().rev();
+        let answer = answer.or_else(|| self.fold_lane(work, computed.next()?, depth))?;
+        self.known.extend(phis.iter().map(|phi| (phi.clone(), Some(answer))));
+        self.assumed.extend_from_slice(phis);
+        computed.all(|lane| self.fold_lane(work, lane, depth) == Some(answer)).then_some(answer)
     }
 
-    /// Folds one lane of the vector operation that defines `id`.
-    fn fold_lane(&mut self, work: &mut Work<'_, '_>, id: Id, path: &[u32], depth: usize) -> Option<Id> {
-        let def = work.module.def(id);
-        let (Type::Vector { component: ty, .. }, [_]) = (work.module.ty(def.ty()), path) else { return None };
-        let op = if def.op() == Op::VectorTimesScalar { Op::FMul } else { def.op() };
-        let mut operands: SmallVec<[u32; 2]> = SmallVec::from_slice(def.operands());
-        for operand in &mut operands {
+    /// Folds a scalar operation, or one lane of a vector operation.
+    fn fold_lane(&mut self, work: &mut Work<'_, '_>, (id, path): Component, depth: usize) -> Option<Id> {
+        let (def, depth) = (work.module.def(id), depth.checked_sub(1)?);
+        let ty = match (work.module.ty(def.ty()), &*path) {
+            (Type::Vector { component, .. }, [_]) => component,
+            // The rules have had their turn with a scalar, and only an assumption can add to that.
+            (Type::Bool | Type::Int { .. } | Type::Float(_), []) if !self.assumed.is_empty() => def.ty(),
+            _ => return None,
+        };
+        let (op, first) =
+            (if def.op() == Op::VectorTimesScalar { Op::FMul } else { def.op() }, first_argument(def));
+        let mut operands: SmallVec<[u32; 5]> = SmallVec::from_slice(def.operands());
+        if let Some(lane) = absorbing_lane(work.module, def, &path) {
+            return work.evaluate(op, ty, id, &[lane.0; 2]);
+        }
+        for operand in &mut operands[first..] {
             let is_vector = matches!(work.module.ty(work.module.type_of(Id(*operand))), Type::Vector { .. });
-            *operand = self
-                .search(
-                    work,
-                    (Id(*operand), SmallVec::from_slice(if is_vector { path } else { &[] })),
-                    depth,
-                )?
-                .0;
+            let path = if is_vector { path.clone() } else { SmallVec::new() };
+            *operand = self.search(work, (Id(*operand), path), depth)?.0;
         }
         work.evaluate(op, ty, id, &operands)
     }
 }
 
 /// Whether `id` is computed lane by lane from something that no search looks into, as most values are.
-fn is_hopeless(module: &Module, changes: &mut Changes, mut id: Id) -> bool {
+fn is_hopeless(module: &Module, changes: &mut Changes, id: Id, path: &[u32], depth: usize) -> bool {
     use Op::*;
-    for _ in 0..=DEEPEST {
-        let def = module.def(changes.resolve(id));
-        if !is_lane_wise(def.op()) {
-            let moves = (VectorShuffle..=CopyObject).contains(&def.op());
-            return !(moves || matches!(def.op(), Phi | Select | Undef) || module.is_constant(def.result()));
-        }
-        let Some(variable) = def.ids().find(|&operand| !module.is_constant(operand)) else { break };
-        id = variable;
+    let def = module.def(changes.resolve(id));
+    if !is_lane_wise(module, def) {
+        let moves = (VectorShuffle..=CopyObject).contains(&def.op());
+        return !(moves || matches!(def.op(), Phi | Select | Undef) || module.is_constant(def.result()));
     }
-    false
+    let mut arguments = def.operands()[first_argument(def)..].iter();
+    depth == 0
+        || absorbing_lane(module, def, path).is_none()
+            && arguments.any(|&argument| is_hopeless(module, changes, Id(argument), path, depth - 1))
 }
 
 /// Whether each lane of the result depends on the same lane of the operands alone.
-fn is_lane_wise(op: Op) -> bool {
+#[inline]
+fn is_lane_wise(module: &Module, def: Inst<'_>) -> bool {
     use Op::*;
-    let within = |first: Op, last: Op| (first..=last).contains(&op);
-    within(ConvertFToU, QuantizeToF16)
-        || within(SNegate, VectorTimesScalar)
-        || within(IsNan, LogicalNot)
-        || within(IEqual, Not)
+    let within = |first: Op, last: Op| (first..=last).contains(&def.op());
+    match def.op() {
+        Bitcast => module.lanes(def.ty()).1 == module.lanes(module.type_of(def.id(0))).1,
+        ExtInst => module.ext_inst(def).is_some_and(|(set, number)| {
+            let within = |first: Glsl, last: Glsl| (first as u32..=last as u32).contains(&number);
+            set == ExtSet::Glsl
+                && !def.is_opaque()
+                && (within(Glsl::Round, Glsl::InverseSqrt)
+                    || within(Glsl::FMin, Glsl::Fma)
+                    || within(Glsl::FindILsb, Glsl::FindUMsb)
+                    || within(Glsl::NMin, Glsl::NClamp))
+        }),
+        _ => {
+            within(ConvertFToU, QuantizeToF16)
+                || within(SNegate, VectorTimesScalar)
+                || within(IsNan, LogicalNot)
+                || within(IEqual, Not)
+        }
+    }
+}
+
+/// The position of the first operand that is a value.
+fn first_argument(def: Inst<'_>) -> usize {
+    if def.op() == Op::ExtInst { 2 } else { 0 }
+}
+
+/// The constant at `path` in an operand of `def`, if that alone settles the result, as 0 does a product.
+#[inline]
+fn absorbing_lane(module: &Module, def: Inst<'_>, path: &[u32]) -> Option<Id> {
+    let absorbs = |&id: &Id| match def.op() {
+        Op::IMul | Op::BitwiseAnd => module.int_constant(id) == Some(0),
+        Op::BitwiseOr => module
+            .int_constant(id)
+            .is_some_and(|bits| bits.count_ones() == module.def(module.type_of(id)).word(0)),
+        op => module.bool_constant(id) == Some(op == Op::LogicalOr),
+    };
+    if !matches!(def.op(), Op::IMul | Op::BitwiseAnd | Op::BitwiseOr | Op::LogicalAnd | Op::LogicalOr) {
+        return None;
+    }
+    let constants =
+        def.ids().map(|id| module.def(id)).filter(|operand| operand.op() == Op::ConstantComposite);
+    constants
+        .filter_map(|constant| constant.operands().get(*path.first()? as usize).copied().map(Id))
+        .find(absorbs)
 }
 
 /// Where `def` took the component at `path` from: `None` if it computed it, and an empty list if
