@@ -13,7 +13,7 @@ use spirv::LoopControl;
 use self::rehearse::{Forecast, Rehearsal};
 use self::shape::{Finder, Loop};
 use super::carry::{self, Crossing, Crossings};
-use super::copy::{self, Copier};
+use super::copy::Copier;
 use super::settle::{Progress, Steps, Work};
 use super::{Level, Options};
 use crate::analysis::BlockIndex;
@@ -75,7 +75,7 @@ impl Unroller {
         if headers.is_empty() && self.account.is_none() {
             return Progress::default();
         }
-        let size = work.function.blocks.iter().map(|block| copy::size(work.module, block)).sum();
+        let size = work.function.blocks.iter().map(|block| shape::size_of_block(work, block)).sum();
         let mut account = self.account.unwrap_or_else(|| Account::new(work, size));
         account.open_round(size);
         let mut plans = self.survey(work, &headers, &mut account);

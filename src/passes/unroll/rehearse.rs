@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 use spirv::{Op, StorageClass};
 
-use super::shape::Loop;
+use super::shape::{Loop, has_size};
 use crate::analysis::{BlockIndex, chain_indices, root_of};
 use crate::grammar::Effect;
 use crate::ir::{Id, IdMap, Inst, InstId, Module};
@@ -114,7 +114,7 @@ impl Rehearsal {
                 match work.module.inst(handle).op() {
                     Op::Phi if block == shape.header => {}
                     Op::Phi => self.meet(work, handle, block, is_join),
-                    Op::Line | Op::NoLine => {}
+                    _ if !has_size(work, handle) => {}
                     _ => self.evaluate(work, handle),
                 }
             }

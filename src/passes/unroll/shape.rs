@@ -3,8 +3,10 @@
 use spirv::{LoopControl, Op};
 
 use crate::analysis::{BlockIndex, Flow};
-use crate::passes::copy;
+use crate::grammar::Effect;
+use crate::ir::{Block, InstId};
 use crate::passes::settle::Work;
+use crate::passes::{Level, copy};
 
 pub(super) struct Loop {
     pub header: BlockIndex,
@@ -20,6 +22,18 @@ pub(super) struct Loop {
     pub control: LoopControl,
     pub size: usize,
     pub weight: usize,
+}
+
+/// Whether `inst` counts as size. Debug information does only where the aim is a small module, so that
+/// otherwise the same loops are unrolled with it as without.
+#[inline]
+pub(super) fn has_size(work: &Work<'_, '_>, inst: InstId) -> bool {
+    let inst = work.module.inst(inst);
+    inst.effect() != Effect::Describes || inst.op() == Op::ExtInst && work.cx.options.level == Level::Size
+}
+
+pub(super) fn size_of_block(work: &Work<'_, '_>, block: &Block) -> usize {
+    1 + block.insts.iter().filter(|&&inst| has_size(work, inst)).count()
 }
 
 fn back_edges(flow: &Flow, header: BlockIndex) -> impl Iterator<Item = BlockIndex> + '_ {
@@ -88,7 +102,7 @@ impl Finder {
                 return None;
             }
             (visited, size, weight) =
-                (visited + 1, size + copy::size(module, body), weight + copy::weight(module, body));
+                (visited + 1, size + size_of_block(work, body), weight + copy::weight(module, body));
             let add = |next: BlockIndex| {
                 if self.owners[next as usize].replace(header) != Some(header) {
                     blocks.push(next);
