@@ -115,6 +115,14 @@ impl Program {
                     format!("{} {}", self.value(ty), self.declare(format!("OpConstant %u32 {amount}")));
                 (self.one_of("ShiftLeftLogical ShiftRightLogical ShiftRightArithmetic"), ty, operands)
             }
+            10 if self.draw.below(3) == 0 => {
+                let field = self.draw.pick(&[[0, 8], [3, 1], [4, 28], [31, 1]]);
+                let field = field.map(|number| self.declare(format!("OpConstant %u32 {number}"))).join(" ");
+                match self.draw.below(2) {
+                    0 => ("BitFieldInsert", "u32", format!("{} {field}", self.pair("u32"))),
+                    _ => ("BitFieldUExtract", "u32", format!("{} {field}", self.value("u32"))),
+                }
+            }
             10 => (self.one_of("SNegate Not"), lanes, self.value(lanes)),
             11 | 12 => match self.draw.pick(&INTEGERS) {
                 from if size(from) == size(ty) => ("Bitcast", ty, self.value(from)),

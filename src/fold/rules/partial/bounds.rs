@@ -1,8 +1,8 @@
 //! Clamp, min and max with some constant operands.
 
-use spirv::{FPFastMathMode as Flags, GlslStd450Op as Glsl, OpenclStd100Op as Cl};
+use spirv::{FPFastMathMode as Flags, GlslStd450Op as Glsl, Op, OpenclStd100Op as Cl};
 
-use super::{ANY, CONSTANT};
+use super::{ANY, CONSTANT, of};
 use crate::analysis::Marks;
 use crate::fold::lanes::{Lanes, Scalar};
 use crate::fold::number::Kind;
@@ -96,7 +96,24 @@ pub(super) fn add(rules: &mut Registry) {
                 .skips_flush()
                 .partial(patterns, move |s, ids| decided_clamp(s, order, ids));
         }
+        for op in [min, max] {
+            rules
+                .on(op, "min-max-chain")
+                .doc("max(max(x, a), b) = max(x, max(a, b)), and likewise min")
+                .commutative()
+                .skips_flush()
+                .partial([of(&[Op::ExtInst]), CONSTANT], move |s, ids| {
+                    tighter_bound(s, order, op == max, ids)
+                });
+        }
         let Order::Integer(sign) = order else { continue };
+        rules.on(clamp, "clamp-to-limits").doc("a clamp to the least and greatest integer is x").partial(
+            [ANY, CONSTANT, CONSTANT],
+            move |s, [x, low, high]| {
+                let (low, high) = (s.int(low)?, s.int(high)?);
+                ((low.read(sign), high.read(sign)) == sign.limits(low.width())).then(|| s.forward(x))?
+            },
+        );
         for op in [min, max] {
             rules
                 .on(op, "min-max-limit")
@@ -111,6 +128,23 @@ pub(super) fn add(rules: &mut Registry) {
                 });
         }
     }
+}
+
+/// Keeps whichever of this min or max and a like one inside it has the tighter bound in every lane.
+fn tighter_bound(s: &Site<'_>, order: Order, is_max: bool, [inner, outer]: [Id; 2]) -> Option<Fold> {
+    let [set, number, a, b] = s.operands_of(inner, Op::ExtInst)?;
+    let [x, bound] = if s.module.is_constant(a) { [b, a] } else { [a, b] };
+    if s.words[..2] != [set.0, number.0] || s.env.decorations.marks(inner).contains(Marks::RELAXED) {
+        return None;
+    }
+    let (bound, outer) = (Lanes::of(s.module, bound)?, Lanes::of(s.module, outer)?);
+    let is_outer_tighter =
+        |index| Some((order.rank(outer.get(index))? > order.rank(bound.get(index))?) == is_max);
+    let first = is_outer_tighter(0)?;
+    if !(1..outer.bits.len()).all(|index| is_outer_tighter(index) == Some(first)) {
+        return None;
+    }
+    if first { Some(s.with_operand(usize::from(s.operands()[0] != inner.0), x)) } else { s.forward(inner) }
 }
 
 fn decided_clamp(s: &Site<'_>, order: Order, ids: [Id; 3]) -> Option<Fold> {

@@ -5,12 +5,12 @@ use spirv::Op::*;
 
 use super::bounds::{Bounds, Order};
 use super::known_bits::{INFORMATIVE, Known};
-use super::{ANY, CONSTANT, ONES, SAME, ZERO, binary, of};
+use super::{ANY, CONSTANT, Combine, ONES, SAME, ZERO, binary, of};
 use crate::fold::lanes::Lanes;
 use crate::fold::number::Kind;
 use crate::fold::number::Sign::{self, Signed};
 use crate::fold::rules::relation::{self, Relation};
-use crate::fold::{Float, Fold, Int, Registry, Site};
+use crate::fold::{Float, Fold, Int, Pattern, Registry, Site};
 use crate::ir::Id;
 
 pub(super) fn add(rules: &mut Registry) {
@@ -39,13 +39,27 @@ pub(super) fn add(rules: &mut Registry) {
                 });
         }
     }
-    rules.on(IEqual, "equal-offset").also([INotEqual]).doc("x + a == b is x == b - a").commutative().partial(
-        [of(&[IAdd]), CONSTANT],
-        |s, [sum, b]| {
-            let [x, a] = s.with_constant(sum, IAdd)?;
-            binary(s.op, x, s.zip_constants(s.module.type_of(x), [a, b], |a, b| Some(b.wrapping_sub(a)))?)
-        },
-    );
+    let invertible: [(_, Combine<u64>); 2] = [(IAdd, u64::wrapping_sub), (BitwiseXor, |a, b| a ^ b)];
+    for (op, undo) in invertible {
+        rules
+            .on(IEqual, "equal-offset")
+            .also([INotEqual])
+            .doc("x + a == b is x == b - a, and likewise ^")
+            .commutative()
+            .partial([of(&[op]), CONSTANT], move |s, [sum, b]| {
+                let [x, a] = s.with_constant(sum, op)?;
+                binary(s.op, x, s.zip_constants(s.module.type_of(x), [b, a], |b, a| Some(undo(b, a)))?)
+            });
+        rules
+            .on(IEqual, "equal-to-term")
+            .also([INotEqual])
+            .doc("x + y == x is y == 0, and likewise ^")
+            .commutative()
+            .partial([of(&[op]), Pattern::VARIABLE], move |s, [sum, x]| {
+                let y = s.partner(sum, op, x)?;
+                binary(s.op, y, s.constant(s.module.type_of(y), 0)?)
+            });
+    }
 
     for (op, holds) in relation::FLOAT {
         rules
@@ -98,12 +112,12 @@ fn compare_integers(
     known: Known,
 ) -> Option<Fold> {
     let (k, bounds) = (Lanes::of(s.module, k)?, Bounds::of(s, x));
-    let width = k.kind.width();
+    let (width, highest) = (k.kind.width(), known.greatest(s, x));
     let lane = |(index, &k): (usize, &u64)| {
         let read = |bits, sign| Int::new(bits, width).read(sign);
         // A range holds under the other reading too, unless it spans the point where that wraps.
         let reread = |low, high| Some((read(low, sign), read(high, sign))).filter(|(low, high)| low <= high);
-        let mut range = reread(known.least, known.most).unwrap_or(sign.limits(width));
+        let mut range = reread(known.least, highest).unwrap_or(sign.limits(width));
         if let Some(bounds @ Bounds { order: Order::Integer(own), .. }) = &bounds {
             let (least, greatest) = own.limits(width);
             let (low, high) = bounds.lane(index, [least as u64, greatest as u64]);

@@ -46,6 +46,13 @@ fn zeros(rules: &mut Registry) {
         .partial([of(&[FSub])], |s, [inner]| {
             s.operands_of(inner, FSub).map(|[x, y]| Fold::rewrite(FSub, [y, x]))
         });
+    rules.on(FNegate, "fnegate-sum").doc("-(x + a) = -a - x").needs(Flags::NSZ).skips_flush().partial(
+        [of(&[FAdd])],
+        |s, [sum]| {
+            let [x, a] = s.with_constant(sum, FAdd)?;
+            Some(Fold::rewrite(FSub, [map_floats(s, a, |a| Some(-a))?, x.into()]))
+        },
+    );
     rules
         .on(FSub, "fsub-self")
         .doc("x - x = 0")
@@ -108,6 +115,35 @@ fn merged(s: &Site<'_>, constants: [Id; 2], combine: Combine<Float>) -> Option<A
     })
 }
 
+/// The chains of `op` and its `inverse` in which the unknown is subtracted, or is a divisor.
+fn inverse_chains(
+    rules: &mut Registry,
+    needs: Flags,
+    (op, combine): (Op, Combine<Float>),
+    (inverse, undo): (Op, Combine<Float>),
+) {
+    rules
+        .on(op, "float-chain-inverse")
+        .doc("(a - x) + b = (a + b) - x; (a / x) * b = (a * b) / x")
+        .commutative()
+        .needs(needs)
+        .partial([of(&[inverse]), CONSTANT], move |s, [inner, b]| {
+            let [a, x] = s.operands_of(inner, inverse)?;
+            Some(Fold::rewrite(inverse, [merged(s, [a, b], combine)?, x.into()]))
+        });
+    rules
+        .on(inverse, "float-inverse-chain")
+        .doc("a - (x + b) = (a - b) - x; a - (b - x) = x + (a - b); and likewise / and *")
+        .needs(needs)
+        .partial([CONSTANT, of(&[op, inverse])], move |s, [a, inner]| match s.operands_of(inner, inverse) {
+            Some([b, x]) => binary(op, x, merged(s, [a, b], undo)?),
+            None => {
+                let [x, b] = s.with_constant(inner, op)?;
+                Some(Fold::rewrite(inverse, [merged(s, [a, b], undo)?, x.into()]))
+            }
+        });
+}
+
 fn reassociation(rules: &mut Registry) {
     rules.on(FDiv, "fdiv-by-constant").doc("x / a = x * (1 / a)").needs(Flags::ALLOW_RECIP).partial(
         [ANY, CONSTANT],
@@ -136,6 +172,13 @@ fn reassociation(rules: &mut Registry) {
                 binary(op, x, merged(s, [a, b], combine)?)
             });
     }
+    inverse_chains(rules, Flags::ALLOW_REASSOC, (FAdd, |a, b| a + b), (FSub, |a, b| a - b));
+    inverse_chains(
+        rules,
+        Flags::ALLOW_REASSOC | Flags::ALLOW_RECIP,
+        (FMul, |a, b| a * b),
+        (FDiv, |a, b| a / b),
+    );
     rules
         .on(FSub, "fsub-cancels")
         .doc("(x + y) - y = x")

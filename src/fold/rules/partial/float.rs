@@ -109,6 +109,16 @@ fn negations(rules: &mut Registry) {
             binary(FMul, x, map_floats(s, k, |k| Some(-k))?)
         },
     );
+    rules.on(FNegate, "fnegate-quotient").doc("-(a / x) = -a / x; -(x / a) = x / -a").skips_flush().partial(
+        [of(&[FDiv])],
+        |s, [quotient]| {
+            let [x, y] = s.operands_of(quotient, FDiv)?;
+            match map_floats(s, x, |k| Some(-k)) {
+                Some(opposite) => Some(Fold::rewrite(FDiv, [opposite, y.into()])),
+                None => binary(FDiv, x, map_floats(s, y, |k| Some(-k))?),
+            }
+        },
+    );
     rules
         .on(Glsl::FAbs, "abs-of-negated")
         .also([Cl::fabs])
@@ -126,8 +136,8 @@ fn repeated_functions(rules: &mut Registry) {
         .partial([ANY, SAME], |s, [x, _]| s.forward(x));
     rules
         .on(Glsl::FAbs, "function-twice")
-        .also([Glsl::Floor, Glsl::Ceil, Glsl::Trunc, Glsl::Round, Glsl::RoundEven])
-        .also([Cl::fabs, Cl::floor, Cl::ceil, Cl::trunc, Cl::round, Cl::rint])
+        .also([Glsl::SAbs, Glsl::Floor, Glsl::Ceil, Glsl::Trunc, Glsl::Round, Glsl::RoundEven])
+        .also([Cl::fabs, Cl::s_abs, Cl::floor, Cl::ceil, Cl::trunc, Cl::round, Cl::rint])
         .doc("abs(abs(x)) = abs(x); floor(floor(x)) = floor(x); and so on")
         .partial([of(&[ExtInst])], |s, [x]| {
             let [set, number, _] = s.operands_of(x, ExtInst)?;

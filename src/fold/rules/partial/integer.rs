@@ -274,6 +274,27 @@ fn chains(rules: &mut Registry) {
             binary(IMul, x, s.map_constant(s.ty, a, |a| Some(a << n))?)
         },
     );
+    rules.on(SNegate, "negate-multiple").doc("-(x * a) = x * -a").partial([of(&[IMul])], |s, [product]| {
+        let [x, a] = s.with_constant(product, IMul)?;
+        binary(IMul, x, s.map_constant(s.ty, a, |a| Some(a.wrapping_neg()))?)
+    });
+    rules
+        .on(SNegate, "negate-quotient")
+        .doc("-(x / a) = x / -a, unless a is 0, 1 or the least integer")
+        .partial([of(&[SDiv])], |s, [quotient]| {
+            let [x, a] = s.operands_of(quotient, SDiv)?;
+            let least = 1 << (s.width_of(a)? - 1);
+            binary(SDiv, x, s.map_constant(s.ty, a, |a| (a > 1 && a != least).then(|| a.wrapping_neg()))?)
+        });
+    rules.on(IAdd, "add-multiples").also([ISub]).doc("x * a + x * b = x * (a + b), and likewise -").partial(
+        [of(&[IMul]), of(&[IMul])],
+        |s, [left, right]| {
+            let [x, a] = s.with_constant(left, IMul)?;
+            let b = s.partner(right, IMul, x)?;
+            let combine = if s.op == IAdd { u64::wrapping_add } else { u64::wrapping_sub };
+            binary(IMul, x, s.zip_constants(s.ty, [a, b], |a, b| Some(combine(a, b)))?)
+        },
+    );
     rules.on(UDiv, "udiv-chain").doc("(x / a) / b = x / (a * b), if that fits").partial(
         [of(&[UDiv]), CONSTANT],
         |s, [inner, b]| {
@@ -317,6 +338,22 @@ fn cancellations(rules: &mut Registry) {
             _ => Some(Fold::rewrite(SNegate, [s.partner(inner, IAdd, x)?])),
         },
     );
+    rules.on(ISub, "sub-common-term").doc("(x + z) - (y + z) = x - y").partial(
+        [of(&[IAdd]), of(&[IAdd])],
+        |s, [left, right]| {
+            let [a, b] = s.operands_of(left, IAdd)?;
+            let without = |[x, z]: [Id; 2]| Some(Fold::rewrite(ISub, [x, s.partner(right, IAdd, z)?]));
+            without([a, b]).or_else(|| without([b, a]))
+        },
+    );
+    rules
+        .on(IAdd, "add-complement")
+        .also([BitwiseXor])
+        .doc("x + ~x = x ^ ~x = ~0")
+        .commutative()
+        .partial([ANY, of(&[Not])], |s, [x, not]| {
+            s.operands_of(not, Not).filter(|&[y]| s.is_same(x, y)).and_then(|_| s.splat(!0))
+        });
     rules
         .on(BitwiseXor, "xor-cancels")
         .doc("(x ^ y) ^ y = x")

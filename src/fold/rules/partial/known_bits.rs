@@ -16,13 +16,16 @@ pub(super) const INFORMATIVE: Pattern = of(&[
     BitwiseOr,
     BitwiseXor,
     ShiftLeftLogical,
+    Not,
     ShiftRightLogical,
+    ShiftRightArithmetic,
     IAdd,
     IMul,
     UDiv,
     UMod,
     UConvert,
     BitFieldUExtract,
+    BitFieldInsert,
     Select,
     Bitcast,
 ]);
@@ -67,7 +70,16 @@ impl Known {
     ) -> Option<Known> {
         let of = |id| Known::of_operand(s, Id(id), width, depth);
         let positive = |id| s.int(Id(id)).map(Int::unsigned).filter(|&k| k != 0);
+        // The offset and the bits of a field, if it is defined.
+        let field = |offset, count| {
+            let (offset, count) = (s.int(Id(offset))?.unsigned(), positive(count)?);
+            (offset.checked_add(count)? <= width.into()).then(|| (offset, mask(count as u32) << offset))
+        };
         let known = match (op, operands) {
+            (Not, &[a]) => {
+                let a = of(a);
+                Known { least: !a.most, most: !a.least }
+            }
             (BitwiseAnd, &[a, b]) => of(a).zip(of(b), |a, b| a & b),
             (BitwiseOr, &[a, b]) => of(a).zip(of(b), |a, b| a | b),
             (BitwiseXor, &[a, b]) => {
@@ -81,6 +93,10 @@ impl Known {
                 let n = Known::exactly(shift_amount(s, Id(a), Id(n))?);
                 of(a).zip(n, |a, n| if op == ShiftLeftLogical { a << n } else { a >> n })
             }
+            (ShiftRightArithmetic, &[a, n]) => {
+                let n = Known::exactly(shift_amount(s, Id(a), Id(n))?);
+                of(a).zip(n, |a, n| (Int::new(a, width).signed() >> n) as u64)
+            }
             (IAdd, &[a, b]) => match (of(a), of(b)) {
                 (a, b) if a.most & b.most == 0 => a.zip(b, |a, b| a | b),
                 (a, b) => Known::within(a.most.saturating_add(b.most), (a.most | b.most).trailing_zeros()),
@@ -91,7 +107,14 @@ impl Known {
             }
             (UDiv, &[a, k]) => Known::within(of(a).most / positive(k)?, 0),
             (UMod, &[_, k]) => Known::within(positive(k)? - 1, 0),
-            (BitFieldUExtract, &[_, _, count]) => Known::within(mask(positive(count)?.min(64) as u32), 0),
+            (BitFieldUExtract, &[a, offset, count]) => match field(offset, count) {
+                Some((offset, bits)) => of(a).zip(Known::exactly(bits), |a, bits| (a & bits) >> offset),
+                None => Known::within(mask(positive(count)?.min(64) as u32), 0),
+            },
+            (BitFieldInsert, &[a, b, offset, count]) => {
+                let (offset, bits) = field(offset, count)?;
+                of(a).zip(of(b), |a, b| a & !bits | b << offset & bits)
+            }
             (Select, &[_, a, b]) => of(a).either(of(b)),
             (UConvert, &[a]) if !s.env.decorations.marks(id).contains(Marks::BINDING) => {
                 Known::of_operand(s, Id(a), s.width_of(Id(a))?, depth)
@@ -100,6 +123,13 @@ impl Known {
             _ => return None,
         };
         Some(known.zip(Known::exactly(mask(width)), |bits, mask| bits & mask))
+    }
+
+    /// The greatest value that `id` can have, of which this is known. A remainder need not fill its bits.
+    pub fn greatest(self, s: &Site<'_>, id: Id) -> u64 {
+        let remainder =
+            s.operands_of(id, UMod).filter(|_| !s.env.decorations.marks(id).contains(Marks::RELAXED));
+        remainder.and_then(|[_, k]| s.int(k)?.unsigned().checked_sub(1)).unwrap_or(self.most)
     }
 
     fn exactly(bits: u64) -> Known {
@@ -168,8 +198,8 @@ pub(super) fn add(rules: &mut Registry) {
         });
     rules
         .on(ShiftRightLogical, "shift-known-bits")
-        .also([ShiftLeftLogical])
-        .doc("a shift is constant if the bits that stay are known")
+        .also([ShiftLeftLogical, ShiftRightArithmetic, BitFieldUExtract])
+        .doc("a shift or a bit field is constant if the bits that stay are known")
         .partial([INFORMATIVE, CONSTANT], |s, [x, _]| {
             settled(s, Known::of_instruction(s, s.result, s.op, s.operands(), s.width_of(x)?, Known::DEPTH)?)
         });

@@ -46,6 +46,19 @@ fn booleans(rules: &mut Registry) {
             .partial([ANY, SAME], move |s, _| s.splat((op == LogicalEqual).into()));
     }
     rules
+        .on(Any, "any-all-known-lanes")
+        .also([All])
+        .doc("any(c, true) = true; all(c, false) = false; any(c, false) = all(c, true) = c")
+        .partial([of(&[CompositeConstruct])], |s, [vector]| {
+            let parts = s.inner(vector).filter(|def| def.op() == CompositeConstruct)?;
+            let decisive = s.op == Any;
+            if parts.ids().any(|part| s.module.bool_constant(part) == Some(decisive)) {
+                return s.splat(decisive.into());
+            }
+            let mut open = parts.ids().filter(|&part| s.module.bool_constant(part).is_none());
+            s.forward(open.next().filter(|_| open.next().is_none())?)
+        });
+    rules
         .on(LogicalNot, "not-not")
         .doc("!!x = x")
         .partial([of(&[LogicalNot])], |s, [x]| s.forward(s.operands_of::<1>(x, LogicalNot)?[0]));
