@@ -11,6 +11,9 @@ use crate::{damage, external};
 
 pub const LEVELS: [Level; 3] = [Level::Fold, Level::Size, Level::Speed];
 
+/// How many modules each property is tried on.
+pub const CASES: u32 = 300;
+
 const PASSES: [Builtin; 19] = [
     Builtin::Specialize,
     Builtin::FoldSpecConstants,
@@ -39,7 +42,7 @@ pub fn config(cases: u32) -> ProptestConfig {
 }
 
 proptest! {
-    #![proptest_config(config(300))]
+    #![proptest_config(config(CASES))]
 
     #[test]
     fn folding_keeps_meaning(program in programs(Floats::All), set in 0..8usize) {

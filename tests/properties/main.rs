@@ -11,6 +11,7 @@ pub mod generate;
 #[path = "../support/oracle.rs"]
 pub mod oracle;
 
+mod broken_rules;
 mod folding;
 mod generator;
 mod regressions;

@@ -14,7 +14,7 @@ use super::choices::Choices;
 use super::memory::Pointer;
 use super::operands::Leaves;
 use super::types::{F32, Kind, Type, U32};
-use super::{APPROXIMATE, Floats, Program, STEP, SpecBytes};
+use super::{APPROXIMATE, DENSE, Floats, Program, SPECIAL, STEP, SpecBytes};
 
 pub type Id = u32;
 
@@ -51,6 +51,8 @@ pub struct Builder<'a> {
     pub choose: Choices<'a>,
     pub floats: Floats,
     pub env: TargetEnv,
+    /// Whether it has nothing but idioms, in one block. Most rules show a fault on few of those.
+    pub is_idiomatic: bool,
 
     bound: Id,
     pub names: Code,
@@ -81,6 +83,7 @@ impl<'a> Builder<'a> {
         let mut choose = Choices(steps.next().unwrap_or_default());
         Builder {
             env: choose.pick(&[TargetEnv::Vulkan1_2, TargetEnv::Vulkan1_3, TargetEnv::Vulkan1_1]),
+            is_idiomatic: choose.one_in(6),
             steps,
             choose,
             floats,
@@ -111,10 +114,15 @@ impl<'a> Builder<'a> {
         ]);
         let rte = (ExecutionMode::RoundingModeRTE, Capability::RoundingModeRTE);
         let mode = if self.is_portable() { Some(rte) } else { mode };
-        // The last buffer has the floats that near-identities get wrong: -0, a NaN, a denormal, infinity.
-        let awkward = [0x8000_0000, self.choose.pick(&[0x7fc0_0000, 1, 0x7f80_0000])];
+        // These are the floats that near-identities get wrong: -0, a NaN, a denormal, infinity.
+        let (extreme, noise) = (self.choose.pick(&[None, Some(1), Some(0x7f80_0000)]), self.choose.noise());
         let mut inputs: [Vec<u32>; 3] = std::array::from_fn(|_| self.input_buffer());
-        inputs[2][6..8].copy_from_slice(&awkward);
+        let [zero, nan] = SPECIAL.map(|index| index as usize);
+        (inputs[2][zero], inputs[2][nan]) = (0x8000_0000, 0x7fc0_0000);
+        inputs[1][nan] = extreme.unwrap_or(inputs[1][nan]);
+        for (input, dense) in inputs.iter_mut().zip([noise, !noise, noise >> 32]) {
+            input[DENSE as usize] = dense as u32;
+        }
         self.declare_buffer();
         let main = self.define_main();
 

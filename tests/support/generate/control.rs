@@ -54,6 +54,10 @@ impl<'a> Builder<'a> {
         while self.function.block.is_some() {
             let Some(step) = self.steps.next() else { break };
             self.choose = Choices(step);
+            if self.is_idiomatic {
+                self.idioms();
+                continue;
+            }
             let nests = u32::from(outer.nesting < MAX_NESTING);
             let ends = u32::from(outer.nesting > 0);
             let statements: [(u32, Option<Statement<'a>>); 10] = [
@@ -76,8 +80,9 @@ impl<'a> Builder<'a> {
 
     /// A statement that stays in its block.
     pub fn simple_statement(&mut self) {
-        let statements: [(u32, Statement<'a>); 7] = [
+        let statements: [(u32, Statement<'a>); 8] = [
             (12, |this| this.compute(Leaves::Any)),
+            (3, Self::idioms),
             (4, |this| this.compute(Leaves::Constant)),
             (1, |this| this.compute(Leaves::Specialized)),
             (7, |this| {

@@ -11,6 +11,21 @@ use super::constants::{float_bits, float_format};
 use super::operands::Maker;
 use super::types::{F32, I32, Kind, Shape, Type, U32};
 
+pub const COMPARISONS: [Op; 12] = [
+    Op::FOrdEqual,
+    Op::FOrdNotEqual,
+    Op::FOrdLessThan,
+    Op::FOrdLessThanEqual,
+    Op::FOrdGreaterThan,
+    Op::FOrdGreaterThanEqual,
+    Op::FUnordEqual,
+    Op::FUnordNotEqual,
+    Op::FUnordLessThan,
+    Op::FUnordLessThanEqual,
+    Op::FUnordGreaterThan,
+    Op::FUnordGreaterThanEqual,
+];
+
 impl<'a> Builder<'a> {
     pub fn float_expression(&mut self, shape: Shape) -> Id {
         let all = u32::from(!self.is_portable());
@@ -66,16 +81,21 @@ impl<'a> Builder<'a> {
     }
 
     pub fn float_from_word(&mut self, shape: Shape, word: Id) -> Id {
-        let id = if self.choose.one_in(3) {
-            self.op(Op::ConvertSToF, shape, &[word])
-        } else {
-            let single = self.op(Op::Bitcast, F32, &[word]);
-            let single = self.tame(F32, single);
-            if shape == F32 {
-                return single;
-            }
-            self.op(Op::FConvert, shape, &[single])
-        };
+        if !self.choose.one_in(3) {
+            return self.float_of_bits(shape, word);
+        }
+        let id = self.op(Op::ConvertSToF, shape, &[word]);
+        self.tame(shape, id)
+    }
+
+    /// The `f32` with the bits of `word`, converted to `shape`.
+    pub fn float_of_bits(&mut self, shape: Shape, word: Id) -> Id {
+        let single = self.op(Op::Bitcast, F32, &[word]);
+        let single = self.tame(F32, single);
+        if shape == F32 {
+            return single;
+        }
+        let id = self.op(Op::FConvert, shape, &[single]);
         self.tame(shape, id)
     }
 
@@ -244,22 +264,7 @@ impl<'a> Builder<'a> {
     pub fn compare_floats(&mut self, shape: Shape) -> Id {
         use Op::*;
         let from = self.choose.float(shape.lanes);
-        let op = self.choose.pick(&[
-            FOrdEqual,
-            FOrdNotEqual,
-            FOrdLessThan,
-            FOrdLessThanEqual,
-            FOrdGreaterThan,
-            FOrdGreaterThanEqual,
-            FUnordEqual,
-            FUnordNotEqual,
-            FUnordLessThan,
-            FUnordLessThanEqual,
-            FUnordGreaterThan,
-            FUnordGreaterThanEqual,
-            IsNan,
-            IsInf,
-        ]);
+        let op = self.choose.pick(&[&COMPARISONS[..], &[IsNan, IsInf]].concat());
         let operands = match op {
             IsNan | IsInf => vec![self.operand(from)],
             _ if self.choose.one_in(4) => vec![self.float_min_max(from), self.constant(&from.into())],

@@ -26,6 +26,7 @@ mod composites;
 mod constants;
 mod control;
 mod floats;
+mod idioms;
 mod integers;
 mod loops;
 mod memory;
@@ -40,6 +41,9 @@ use spirv_fold::ir::TargetEnv;
 /// The number of bytes that one statement takes.
 pub const STEP: usize = 64;
 
+/// An input with random bits, and those that are negative zero and a NaN in the last buffer.
+const DENSE: u32 = 5;
+const SPECIAL: [u32; 2] = [6, 7];
 const EXACT: Range<u32> = 8..16;
 const APPROXIMATE: Range<u32> = 16..20;
 
