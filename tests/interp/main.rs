@@ -11,6 +11,8 @@ mod execution;
 #[path = "../support/external.rs"]
 pub mod external;
 mod faults;
+#[path = "../support/cases.rs"]
+pub mod headers;
 #[path = "../cli/sandbox.rs"]
 pub mod sandbox;
 mod shader;

@@ -68,6 +68,11 @@ impl Case {
         self.specs.iter().fold(Specialization::new(), |all, (id, value)| all.set(*id, SpecValue::text(value)))
     }
 
+    /// Whether the `out` line allows anything at this word.
+    pub fn is_open(&self, at: usize) -> bool {
+        self.out[at] == "?"
+    }
+
     /// Panics unless `buffer` is what the `out` line says.
     #[track_caller]
     pub fn assert_output(&self, buffer: &[u32]) {
