@@ -113,7 +113,7 @@ pub(super) struct Effect<'a> {
 
 /// The world in which a program runs.
 pub(super) trait Host {
-    fn read(&mut self, address: Address, scalar: Scalar) -> Result<Cell, Cause>;
+    fn read(&mut self, address: Address, scalar: Scalar, inst: InstId) -> Result<Cell, Cause>;
 
     fn write(&mut self, address: Address, scalar: Scalar, cell: Cell, inst: InstId) -> Result<(), Cause>;
 

@@ -85,9 +85,22 @@ impl Bytes {
         self.0[range].fill((Cell::JUNK, state));
     }
 
+    /// Makes undefined what differs from `old`, and says whether that was not undefined there already.
+    pub fn keep_common(&mut self, old: &Bytes) -> bool {
+        let mut has_changed = false;
+        for (byte, old) in self.0.iter_mut().zip(&old.0).filter(|(byte, old)| **byte != **old) {
+            has_changed |= old.1 != State::Undefined;
+            byte.1 = State::Undefined;
+        }
+        has_changed
+    }
+
     #[inline]
     pub fn read(&self, at: usize, scalar: Scalar) -> Result<(u64, State), Cause> {
         let bytes = self.0.get(at..at.wrapping_add(scalar.size())).ok_or(Cause::OUT_OF_BOUNDS)?;
+        if let [(a, State::Defined), (b, State::Defined), (c, State::Defined), (d, State::Defined)] = *bytes {
+            return Ok((u32::from_le_bytes([a, b, c, d]).into(), State::Defined));
+        }
         let (bits, state) = (bytes.iter().rev()).fold((0, State::Defined), |(bits, all), &(byte, state)| {
             (bits << 8 | u64::from(byte), all.max(state))
         });

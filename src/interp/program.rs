@@ -5,7 +5,7 @@
 
 use spirv::BuiltIn;
 
-use super::math::Computation;
+use super::math::{Computation, Word};
 use super::stop::Cause;
 use super::types::Leaves;
 use super::value::{Cell, Register, Scalar, Slot};
@@ -60,6 +60,8 @@ pub(super) struct Move {
 pub(super) struct Edge {
     pub block: u32,
     pub moves: Vec<Move>,
+    /// The step that chooses between it and others, if any does.
+    pub fork: Option<u32>,
 }
 
 /// The position of an [`Edge`].
@@ -110,8 +112,25 @@ pub(super) struct Opaque {
     pub dependence: Dependence,
 }
 
+/// The load or store of a cooperative matrix in workgroup memory.
+///
+/// Which invocation holds which element is not modelled. A load gives a function of all the elements,
+/// and a store makes each a function of the components, so that neither depends on where they lie.
+pub(super) struct Tile {
+    pub matrix: Register,
+    pub is_store: bool,
+    pub pointer: Slot,
+    /// The distance between rows or columns, which counts in units of `unit` bytes.
+    pub stride: Slot,
+    pub unit: u64,
+    pub rows: u32,
+    pub columns: u32,
+    pub is_column_major: bool,
+}
+
 pub(super) enum Step {
     Compute(Computation),
+    Word(Word),
     Copy(Move),
     /// Copies, one after another.
     Gather(Box<[Move]>),
@@ -178,6 +197,7 @@ pub(super) enum Step {
         pointer: Slot,
     },
     Opaque(Box<Opaque>),
+    Tile(Box<Tile>),
 
     Branch(EdgeIndex),
     BranchConditional {
@@ -203,6 +223,16 @@ pub(super) enum Step {
 }
 
 impl Step {
+    /// The edges that it chooses between.
+    pub fn ways(&self) -> impl Iterator<Item = EdgeIndex> {
+        let (edges, cases) = match self {
+            Step::BranchConditional { edges, .. } => (&edges[..], &[][..]),
+            Step::Switch { cases, default, .. } => (std::slice::from_ref(default), &cases[..]),
+            _ => (&[][..], &[][..]),
+        };
+        edges.iter().copied().chain(cases.iter().map(|&(_, edge)| edge))
+    }
+
     /// The fuel that it takes: one, and more for a large value.
     pub fn cost(&self) -> u32 {
         let cells = match self {
@@ -231,6 +261,8 @@ pub(super) struct Root {
     pub variables: Vec<u32>,
     /// The blocks of the functions that it can reach, less those that only mark the unreachable.
     pub blocks: Vec<u32>,
+    /// The instructions in them that choose without a branch.
+    pub selects: Vec<InstId>,
     /// For a stage that has workgroups, their size.
     pub workgroup_size: Option<[u32; 3]>,
     pub has_barrier: bool,

@@ -187,7 +187,7 @@ impl RunError {
         let kind = match stop.cause {
             Cause::Undefined(_) => RunErrorKind::UndefinedBehavior,
             Cause::Unsupported(_) => RunErrorKind::Unsupported,
-            Cause::OutOfFuel | Cause::OutOfMemory => RunErrorKind::Limit,
+            Cause::OutOfFuel | Cause::OutOfMemory | Cause::Endless => RunErrorKind::Limit,
         };
         RunError { kind, message: stop.describe(module), word_offset: module.word_offset(stop.inst) }
     }
@@ -302,7 +302,7 @@ fn offset(address: Address) -> usize {
 }
 
 impl Host for Buffers {
-    fn read(&mut self, address: Address, scalar: Scalar) -> Result<Cell, Cause> {
+    fn read(&mut self, address: Address, scalar: Scalar, _: InstId) -> Result<Cell, Cause> {
         if scalar == Scalar::Handle {
             return Err(NOT_MODELLED);
         }

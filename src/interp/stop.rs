@@ -11,6 +11,8 @@ pub(super) enum Cause {
     Unsupported(&'static str),
     OutOfFuel,
     OutOfMemory,
+    /// No amount of fuel would do.
+    Endless,
 }
 
 impl Cause {
@@ -32,6 +34,7 @@ impl Stop {
             Cause::Undefined(why) => format!("undefined behaviour at {place}: {why}"),
             Cause::Unsupported(why) => format!("cannot execute {place}: {why}"),
             Cause::OutOfFuel => format!("out of fuel at {place}"),
+            Cause::Endless => format!("an endless loop at {place}"),
             Cause::OutOfMemory => format!("over the memory limit at {place}"),
         }
     }

@@ -135,7 +135,13 @@ impl Types {
                 .any(|kind| decorations.get(module, element, kind).is_some());
             let is_bound =
                 || decorations.of(module, element).any(|each| each.kind == Some(Decoration::Offset));
-            let stride = decorations.literal(module, ty, Decoration::ArrayStride).map(u64::from);
+            // A stride may be stated for a struct whose members are ours to place.
+            let least = match self.shape(element) {
+                Ok(Shape { form: Form::Struct(_), size, .. }) if !is_bound() => *size,
+                _ => 0,
+            };
+            let stride = decorations.literal(module, ty, Decoration::ArrayStride);
+            let stride = stride.map(|stride| least.max(stride.into()));
             let stride = stride.or_else(|| (is_block && is_bound()).then_some(DESCRIPTOR_STRIDE));
             self.sequence(element, count, stride, Form::Array)
         };

@@ -71,7 +71,7 @@ impl Cell {
 pub(super) type Slot = u32;
 
 /// Where a value lives in the register file.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Register {
     pub slot: Slot,
     pub cells: u32,

@@ -124,6 +124,82 @@ fn shared_memory_may_be_arranged_differently() {
     assert_verdict(&exchange("%u0"), &exchange("%u0").replace("%own %u1", "%own %u2"), Different);
 }
 
+/// [`exchange`] in a large workgroup, after each invocation has counted to `count`.
+fn slow_exchange(slot: &str, count: u32) -> String {
+    let counting = counting("%n", "%u1");
+    format!("%n = OpConstant %uint {count}; {counting}; {}", exchange(slot))
+        .replace("LocalSize 8", "LocalSize 1024")
+        .replace("%u8_ = OpConstant %uint 8", "%u8_ = OpConstant %uint 1024")
+}
+
+#[test]
+fn a_workgroup_that_takes_too_long_leaves_a_doubt() {
+    let (options, [a, b]) =
+        (CheckOptions::new().runs(2), ["%u0", "%u7"].map(|slot| shader(&slow_exchange(slot, 2000))));
+    assert_modules(&a, &a, &options, Same);
+    assert_modules(&a, &b, &options, Unknown);
+}
+
+#[test]
+fn a_cooperative_matrix_may_lie_anywhere_in_shared_memory() {
+    // Each invocation writes an element, `distance` words from the last, and all load the matrix.
+    let lines = |distance, stride| {
+        format!(
+            "OpExecutionMode %main LocalSize 4 1 1
+             %u12 = OpConstant %uint 12; %tile = OpTypeArray %uint %u12
+             %tile_ptr = OpTypePointer Workgroup %tile; %cell_ptr = OpTypePointer Workgroup %uint
+             %shared = OpVariable %tile_ptr Workgroup
+             %matrix = OpTypeCooperativeMatrixKHR %uint %u3 %u4 %u1 %u0
+             %own = OpIMul %uint %i {distance}; %own_at = OpAccessChain %cell_ptr %shared %own
+             %value = OpIAdd %uint %i %x; OpStore %own_at %value
+             OpControlBarrier %u2 %u2 %u0
+             %start = OpAccessChain %cell_ptr %shared %u0
+             %m = OpCooperativeMatrixLoadKHR %matrix %start %u0 {stride}
+             %r = OpCompositeExtract %uint %m 0; store %u3 %r"
+        )
+    };
+    assert_verdict(&lines("%u1", "%u1"), &lines("%u2", "%u2"), Same);
+    assert_verdict(&lines("%u1", "%u1"), &lines("%u1", "%u0"), Different);
+}
+
+/// A loop that goes up to `limit` in steps of `step`, and sums into `%sum` on the way.
+fn counting(limit: &str, step: &str) -> String {
+    format!(
+        "OpBranch %head; %head = OpLabel
+         %k = OpPhi %uint %u0 %entry %next %body; %sum = OpPhi %uint %u0 %entry %more %body
+         %goes_on = OpULessThan %bool %k {limit}; OpLoopMerge %done %body None
+         OpBranchConditional %goes_on %body %done; %body = OpLabel
+         %more = OpIAdd %uint %sum %u3; %next = OpIAdd %uint %k {step}; OpBranch %head; %done = OpLabel"
+    )
+}
+
+#[test]
+fn an_endless_loop_is_a_difference_but_a_long_one_is_not() {
+    let lines =
+        |limit, step| format!("%far = OpConstant %uint 4000000000; {}; store %u0 %u1", counting(limit, step));
+    let endless = assert_verdict(&lines("%u4", "%u1"), &lines("%u4", "%u0"), Different);
+    assert!(endless.difference().unwrap().contains("B has an endless loop"), "{endless}");
+    let (short, long) = (shader(&lines("%u4", "%u1")), shader(&lines("%far", "%u1")));
+    assert_modules(&short, &long, &CheckOptions::new().runs(2), Unknown);
+}
+
+#[test]
+fn the_search_gets_through_one_condition_after_another() {
+    let lines = |value| {
+        let guard = |(name, least)| {
+            format!(
+                "%low_{name} = OpConstant %uint {least}; %high_{name} = OpConstant %uint 100
+                 %above_{name} = OpISub %uint %{name} %low_{name}
+                 %is_{name} = OpULessThan %bool %above_{name} %high_{name}
+                 OpBranchConditional %is_{name} %past_{name} %end; %past_{name} = OpLabel\n"
+            )
+        };
+        let guards = [("x", 7001), ("y", 90_001), ("z", 555)].map(guard).concat();
+        format!("store %u3 %u0; {guards}; store %u4 {value}; OpBranch %end; %end = OpLabel")
+    };
+    assert_verdict(&lines("%u1"), &lines("%u2"), Different);
+}
+
 #[test]
 fn the_workgroup_size_counts() {
     assert_verdict("OpExecutionMode %main LocalSize 2 1 1; store %u0 %u1", "store %u0 %u1", Different);

@@ -14,7 +14,7 @@ fn compare(a: &[u32], b: &[u32]) -> Comparison {
 }
 
 fn sample(corpus: &str) -> Vec<std::path::PathBuf> {
-    external::sample(corpus, if corpus == "llama" { 23 } else { 5 })
+    external::sample(corpus, if corpus == "llama" { 46 } else { 5 })
 }
 
 /// Checks each module against what `optimize` makes of it, unless that refuses it. At least
@@ -56,8 +56,7 @@ fn agrees_with_our_output() {
 #[ignore = "needs the corpora"]
 fn agrees_with_our_frozen_and_expanded_output() {
     let options = Options::new().freeze_spec_constants(true).level(Level::Speed);
-    // With their default constants, many llama shaders never leave a loop.
-    assert_agreement("spirv-fold -O --freeze-spec-const", 70, |words| Some(fold(words, &options).unwrap()));
+    assert_agreement("spirv-fold -O --freeze-spec-const", 90, |words| Some(fold(words, &options).unwrap()));
 }
 
 #[test]
@@ -92,7 +91,6 @@ fn finds_planted_faults() {
         }
         let (found, planted) = tallies.iter().fold((0, 0), |sum, tally| (sum.0 + tally.1, sum.1 + tally.2));
         println!("{corpus}: found {found} of {planted} faults: {tallies:?}");
-        // Much of a llama shader is dead under most specializations.
-        assert!(100 * found >= planted * if corpus == "llama" { 40 } else { 80 });
+        assert!(100 * found >= 80 * planted);
     }
 }

@@ -122,3 +122,41 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn an_array_stride_holds_a_struct_without_offsets() {
+    // Nothing says where the second member lies, so 8 bytes may hold it, but not where we would put it.
+    for stride in [8, 12, 16] {
+        let lines = format!(
+            "OpDecorate %inner ArrayStride 8; OpDecorate %pairs ArrayStride {stride}
+             %inner = OpTypeArray %uint %u1; %pair = OpTypeStruct %inner %uint; %pairs = OpTypeArray %pair %u2
+             %pairs_ptr = OpTypePointer Function %pairs; %local = OpVariable %pairs_ptr Function
+             %one = OpCompositeConstruct %inner %x; %first = OpCompositeConstruct %pair %one %y
+             %second = OpCompositeConstruct %pair %one %z; %all = OpCompositeConstruct %pairs %first %second
+             OpStore %local %all
+             %at = OpAccessChain %local_ptr %local %u0 %u1; %r = OpLoad %uint %at; store %u0 %r"
+        );
+        assert_eq!(execute(&lines, &[5, 6, 7]).unwrap()[0], Some(6));
+    }
+}
+
+#[test]
+fn halves_round_as_an_independent_library_has_it() {
+    use rustc_apfloat::ieee::{Half, Single};
+    use rustc_apfloat::{Float, FloatConvert};
+    // Every exponent that matters, with fractions at and next to the ties of normal and denormal halves.
+    let fractions = (12..23)
+        .flat_map(|bit| [1 << bit, 3 << bit & 0x7f_ffff, (1 << bit) + 1, 0x7f_ffff << bit & 0x7f_ffff]);
+    let mut input: Vec<u32> =
+        fractions.flat_map(|fraction| (98..146).map(move |exponent| exponent << 23 | fraction)).collect();
+    input.extend([0, 0x8000_0000, 0xc77f_f000, 0xff80_0000]);
+    let lines = format!(
+        "OpExecutionMode %main LocalSize {} 1 1
+         %at = OpAccessChain %word_ptr %buffer %u0 %i; %word = OpLoad %uint %at; %f = OpBitcast %float %word
+         %h = OpFConvert %half %f; %bits = OpBitcast %u16 %h; %r = OpUConvert %uint %bits; store %i %r",
+        input.len()
+    );
+    let convert = |&word: &u32| -> Half { Single::from_bits(word.into()).convert(&mut false).value };
+    let expected: Vec<_> = input.iter().map(|word| Some(convert(word).to_bits() as u32)).collect();
+    assert_eq!(execute(&lines, &input).unwrap(), expected);
+}

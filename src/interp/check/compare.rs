@@ -8,7 +8,7 @@ use spirv::Op;
 
 use super::inputs::{Inputs, Sparse};
 use super::trace::{Trace, Write};
-use crate::interp::host::Resources;
+use crate::interp::host::{Resource, Resources};
 use crate::interp::math::float;
 use crate::interp::value::{Cell, Scalar};
 use crate::ir::{FloatFormat, Module};
@@ -128,14 +128,35 @@ fn rank(scalar: Scalar, cell: Cell) -> i64 {
     }
 }
 
-/// Whether a trace of `module` has anything in it to compare: a defined value, or an effect with
-/// no operands. Barriers alone prove too little.
-pub(super) fn has_evidence(trace: &Trace, module: &Module, resources: &Resources) -> bool {
-    (0..trace.stretches()).any(|stretch| {
+/// How much a trace has in it to compare: defined values, and effects with no operands. Barriers
+/// alone prove too little.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Evidence {
+    /// What the world sees.
+    pub shown: usize,
+    /// What only the workgroup does.
+    pub shared: usize,
+}
+
+impl Evidence {
+    pub fn of(trace: &Trace, module: &Module, resources: &Resources) -> Self {
         let is_telling = |inst| !matches!(module.inst(inst).op(), Op::ControlBarrier | Op::MemoryBarrier);
-        let operands = trace.operands(stretch);
-        trace.watched(stretch, resources).any(|write| !write.cell.undefined)
-            || trace.events.get(stretch).is_some_and(|event| is_telling(event.inst))
-                && (operands.is_empty() || operands.iter().any(|(_, cell)| !cell.undefined))
-    })
+        let mut evidence = Evidence::default();
+        for stretch in 0..trace.stretches() {
+            for write in trace.watched(stretch, resources).filter(|write| !write.cell.undefined) {
+                let is_shared = *resources.at(write.address) == Resource::Shared;
+                *(if is_shared { &mut evidence.shared } else { &mut evidence.shown }) += 1;
+            }
+            let operands = trace.operands(stretch);
+            evidence.shown += usize::from(
+                trace.events.get(stretch).is_some_and(|event| is_telling(event.inst))
+                    && (operands.is_empty() || operands.iter().any(|(_, cell)| !cell.undefined)),
+            );
+        }
+        evidence
+    }
+
+    pub fn is_telling(self) -> bool {
+        self.shown + self.shared > 0
+    }
 }

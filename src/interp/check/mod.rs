@@ -4,29 +4,45 @@
 //! [`compare`] for undefined values, and [`trial`] for the last place of loose results.
 
 mod compare;
+mod goals;
 mod inputs;
+mod plan;
 mod report;
 mod search;
+mod sources;
 mod trace;
 mod trial;
+mod values;
 mod variants;
 mod volatile;
 
+use std::rc::Rc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::inputs::{Inputs, Quotes};
+use self::goals::{Fork, Run, Worth};
+use self::inputs::Inputs;
 use self::report::Waste;
 pub use self::report::{Comparison, Verdict};
-use self::search::{Attempt, Search};
-use self::trial::{Outcome, Runner, Trial};
-use self::variants::{Side, Variants};
+use self::search::{Attempt, Guide, Search};
+use self::sources::Sources;
+use self::trace::Trace;
+use self::trial::{Judgement, Outcome, Retrial, Runner, Trial};
+use self::values::{Dice, Palette};
+use self::variants::{Side, Variant, Variants};
 use super::decode::{self, Decoder, Entry};
 use super::host::{Resource, Resources};
 use super::machine::Workspace;
-use super::program::Root;
+use super::program::{EdgeIndex, Program, Root};
 use super::stop::Stop;
 use crate::ir::{InstId, Module};
 use crate::passes::{SpecError, Specialization};
+
+/// The fuel that decoding a step counts for.
+const DECODING_COST: u64 = 12;
+
+/// The most variants to keep decoded.
+const LOADED_LIMIT: usize = 32;
 
 /// How to compare.
 #[derive(Clone, Debug)]
@@ -93,13 +109,16 @@ pub fn check(a: &Module, b: &Module, options: &CheckOptions) -> Result<Compariso
     let mut session = Session {
         sides,
         options,
-        variants: Variants::new(sides, &options.specialization, options.seed)?,
-        quotes: Quotes::of(a),
+        guide: Guide {
+            palette: Palette::new(a, options.fast_math),
+            variants: Variants::new(sides, &options.specialization)?,
+            sources: Sources::new(sides[0]),
+        },
         resources: Resources::new(),
         loaded: FxHashMap::default(),
         blocks: FxHashSet::default(),
         reached: FxHashSet::default(),
-        comparison: Comparison::default(),
+        comparison: Comparison::new(),
     };
     let [entries, others] = sides.map(|side| decode::entries(side.module, &side.decorations));
     let others: FxHashMap<_, _> = others.iter().map(|entry| ((entry.model, &entry.name), entry)).collect();
@@ -114,11 +133,10 @@ pub fn check(a: &Module, b: &Module, options: &CheckOptions) -> Result<Compariso
 struct Session<'m> {
     sides: [&'m Side<'m>; 2],
     options: &'m CheckOptions,
-    variants: Variants,
-    quotes: Quotes,
+    guide: Guide<'m>,
     resources: Resources,
     /// Both modules as each variant decodes them. Exported functions share these.
-    loaded: FxHashMap<usize, [(Decoder<'m>, Workspace); 2]>,
+    loaded: FxHashMap<Variant, [(Decoder<'m>, Workspace); 2]>,
     /// The blocks of the first module, each by its first instruction that does something.
     blocks: FxHashSet<InstId>,
     reached: FxHashSet<InstId>,
@@ -126,43 +144,62 @@ struct Session<'m> {
 }
 
 /// The roots of one entry in both modules, for each variant.
-type Roots = FxHashMap<usize, [Result<Root, Stop>; 2]>;
+type Roots = FxHashMap<Variant, [Result<Root, Stop>; 2]>;
+
+/// What the runs of one entry have done.
+#[derive(Default)]
+struct Coverage {
+    /// The blocks that compared runs reached.
+    reached: FxHashSet<InstId>,
+    /// Whether no run has written anything, or failed.
+    is_idle: bool,
+}
 
 impl Session<'_> {
     /// Compares one entry of the two modules. The error is a difference.
     fn entry(&mut self, entries: [&Entry; 2]) -> Result<(), String> {
-        // A library has thousands of functions, most of them simple.
-        let runs = if entries[0].model.is_some() { self.options.runs } else { self.options.runs.div_ceil(2) };
-        let mut search = Search::new(self.options.seed, runs, self.variants.count());
-        let mut roots = Roots::default();
-        while let Some(attempt) = search.next() {
-            let variant = attempt.plan.variant;
-            let roots = roots.entry(variant).or_insert_with(|| self.decode(entries, variant));
-            match roots {
-                [Ok(first), Ok(second)] => {
-                    self.run([first, second], attempt, &mut search).map_err(|(what, input)| {
-                        let changes = self.variants.changes(self.sides[0], entries[0], variant);
+        let variants = self.guide.variants.first(self.sides[0], entries[0], &mut Dice(!self.options.seed));
+        let mut search =
+            Search::new(self.options.seed, self.options.runs, entries[0].model.is_some(), variants);
+        let (mut roots, mut coverage) = (Roots::default(), Coverage { is_idle: true, ..Coverage::default() });
+        while let Some(attempt) = search.next(&mut self.guide) {
+            let variant = attempt.plan.variant.clone();
+            if self.loaded.len() == LOADED_LIMIT && !self.loaded.contains_key(&variant) {
+                self.loaded.clear();
+                roots.clear();
+            }
+            match roots.entry(variant.clone()).or_insert_with(|| self.decode(entries, &variant, &mut search))
+            {
+                [Ok(first), Ok(second)] => self
+                    .run([first, second], attempt, &mut search, &mut coverage)
+                    .map_err(|(what, input)| {
                         let changes: String =
-                            changes.iter().map(|(id, bits)| format!("\n  SpecId {id}: {bits:08x}")).collect();
+                            variant.iter().map(|(id, bits)| format!("\n  SpecId {id}: {bits:08x}")).collect();
                         format!("{what}\ninput to the {}:{changes}{input}", entries[0])
-                    })?
-                }
+                    })?,
                 [Err(stop), _] => self.waste(Waste::Unsupported, Some((*stop, false))),
                 [_, Err(stop)] => self.waste(Waste::Unsupported, Some((*stop, true))),
             }
         }
-        self.comparison.entries_told += usize::from(search.is_told());
+        // A function that has nothing to write is no failure of ours.
+        self.comparison.entries_told +=
+            usize::from(search.has_agreed() || search.is_exhaustive && coverage.is_idle);
+        self.comparison.is_in_doubt |= search.is_in_doubt();
         if entries[0].model.is_some() {
             self.loaded.clear();
         }
         Ok(())
     }
 
-    fn decode(&mut self, entries: [&Entry; 2], variant: usize) -> [Result<Root, Stop>; 2] {
+    fn decode(
+        &mut self,
+        entries: [&Entry; 2],
+        variant: &Variant,
+        search: &mut Search,
+    ) -> [Result<Root, Stop>; 2] {
         let (sides, resources) = (self.sides, &mut self.resources);
-        let loaded = self.loaded.entry(variant).or_insert_with(|| {
-            let settings =
-                self.variants.settings(sides, &self.variants.changes(sides[0], entries[0], variant));
+        let loaded = self.loaded.entry(variant.clone()).or_insert_with(|| {
+            let settings = self.guide.variants.settings(sides, variant);
             [0, 1].map(|at| {
                 let Side { module, decorations, .. } = sides[at];
                 (
@@ -171,7 +208,15 @@ impl Session<'_> {
                 )
             })
         });
-        [0, 1].map(|at| loaded[at].0.root(entries[at], resources))
+        [0, 1].map(|at| {
+            let (decoder, _) = &mut loaded[at];
+            let (before, root) = (decoder.program.steps.len(), decoder.root(entries[at], resources));
+            // However large the module, the first variant leaves all the fuel for runs.
+            if !variant.is_empty() {
+                search.fuel_used += DECODING_COST * (decoder.program.steps.len() - before) as u64;
+            }
+            root
+        })
     }
 
     fn waste(&mut self, waste: Waste, stop: Option<(Stop, bool)>) {
@@ -188,6 +233,7 @@ impl Session<'_> {
         roots: [&Root; 2],
         attempt: Attempt,
         search: &mut Search,
+        coverage: &mut Coverage,
     ) -> Result<(), (String, String)> {
         let [size, other_size] = roots.map(|root| root.workgroup_size.unwrap_or([1; 3]));
         if size != other_size {
@@ -204,29 +250,72 @@ impl Session<'_> {
             workspace,
         });
         let shared = self.resources.address(Resource::Shared);
-        let inputs = Inputs::new(&attempt.plan, &self.quotes, &self.resources, self.options.fast_math);
-        let mut trial = Trial::new(inputs, attempt.plan.workgroup(size), shared, self.options.fast_math);
-        let outcome = trial.judge(&mut runners, attempt.fuel);
+        let inputs = Inputs::new(&attempt.plan, &self.guide.palette, &self.resources);
+        // With a barrier, invented shared memory stands for the other invocations.
+        let sample = attempt.plan.workgroup(size, if roots[0].has_barrier { 1 } else { 2 });
+        let mut trial = Trial::new(inputs, sample, shared, self.options.fast_math);
+        let Judgement { outcome, first, evidence, whole } =
+            trial.judge(&mut runners, attempt.fuel, attempt.allowance);
         search.fuel_used += trial.fuel_used;
-        self.comparison.telling_runs += usize::from(!matches!(outcome, Outcome::Wasted(..)));
         if let Outcome::Differed(difference) = outcome {
+            self.comparison.telling_runs += 1;
             return Err((difference, trial.input(roots[0].workgroup_size.is_some())));
         }
 
-        if trial.was_suspect {
-            search.suspect(attempt.clone());
+        let program = runners[0].program;
+        let name = |block: u32| program.origins[program.blocks[block as usize] as usize];
+        if coverage.reached.is_empty() {
+            search.selects.clone_from(&roots[0].selects);
+            self.blocks.extend(roots[0].blocks.iter().map(|&block| name(block)));
         }
-        let [Runner { program, workspace, .. }, _] = runners;
-        let is_compared = matches!(outcome, Outcome::Agreed { .. } | Outcome::Wasted(Waste::Idle, _));
-        let name = |&block: &u32| program.origins[program.blocks[block as usize] as usize];
-        let has_run = |&&block: &&u32| std::mem::take(&mut workspace.reached[block as usize]) && is_compared;
-        let reached: Vec<InstId> = roots[0].blocks.iter().filter(has_run).map(name).collect();
-        self.blocks.extend(roots[0].blocks.iter().map(name));
-        self.reached.extend(&reached);
-        search.learn(attempt, &outcome, &reached, roots[0].blocks.len());
-        if let Outcome::Wasted(waste, stop) = outcome {
-            self.waste(waste, stop);
+        let is_idle = matches!(outcome, Outcome::Wasted(Waste::Idle, _));
+        let is_wasted = matches!(outcome, Outcome::Wasted(..));
+        let known = coverage.reached.len();
+        if is_idle || !is_wasted {
+            let reached = first.taken.iter().map(|&(edge, _)| name(program.edges[edge as usize].block));
+            self.reached.extend(reached.filter(|&block| coverage.reached.insert(block)));
+        }
+        coverage.is_idle &= is_idle;
+        if coverage.reached.len() > known {
+            search.note_find(coverage.reached.len() >= roots[0].blocks.len());
+        }
+
+        let worth = match first.stop {
+            _ if is_wasted => Worth::Nothing,
+            None if evidence.shown > 0 => Worth::All,
+            _ => Worth::Part,
+        };
+        let (arguments, fuel_used) = (trial.inputs.arguments, first.fuel_used);
+        let summarize = |Trace { readings, stop, taken, .. }| {
+            let (plan, arguments, forks) = (attempt.plan.clone(), arguments.clone(), forks(program, &taken));
+            Rc::new(Run { plan, readings, arguments, forks, stop, fuel_used, worth })
+        };
+        let run = summarize(first);
+        search.learn(&run, matches!(outcome, Outcome::Agreed | Outcome::Suspected(_, Retrial::Agreed(_))));
+        if let Outcome::Suspected(_, retrial) = outcome {
+            search.suspect(whole.map_or(run, summarize), retrial);
+        }
+        match outcome {
+            Outcome::Wasted(waste, stop) => self.waste(waste, stop),
+            Outcome::Suspected(suspicion, retrial) if !matches!(retrial, Retrial::Agreed(_)) => {
+                self.comparison.waste(Waste::Unconfirmed, || Some(suspicion.replace('\n', "\n  ")));
+            }
+            _ => self.comparison.telling_runs += 1,
         }
         Ok(())
     }
+}
+
+/// The branches behind the edges that a run has `taken`.
+fn forks(program: &Program, taken: &[(EdgeIndex, u32)]) -> Vec<Fork> {
+    let (counts, mut seen): (FxHashMap<_, _>, _) = (taken.iter().copied().collect(), FxHashSet::default());
+    let steps = taken.iter().filter_map(|&(edge, _)| program.edges[edge as usize].fork);
+    let fork = |step: u32| Fork {
+        branch: program.origins[step as usize],
+        counts: program.steps[step as usize]
+            .ways()
+            .map(|edge| counts.get(&edge).copied().unwrap_or(0))
+            .collect(),
+    };
+    steps.filter(|&step| seen.insert(step)).map(fork).collect()
 }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Write as _};
 
 use super::compare::Mismatch;
-use super::inputs::Inputs;
+use super::inputs::{Inputs, Reading};
 use super::trace::Trace;
 use crate::interp::host::Resource;
 use crate::interp::math::float;
@@ -20,7 +20,7 @@ pub enum Verdict {
     Same,
     /// The second module does something that the first does not allow.
     Different,
-    /// No run proved anything.
+    /// No run proved anything, or a sign of a difference could be neither confirmed nor refuted.
     Unknown,
 }
 
@@ -32,20 +32,22 @@ pub(super) enum Waste {
     Idle,
     Unstable,
     Unsupported,
+    Unconfirmed,
 }
 
 impl Waste {
-    const ALL: [(Waste, &'static str); 5] = [
+    const ALL: [(Waste, &'static str); 6] = [
         (Waste::Undefined, "undefined"),
         (Waste::OutOfFuel, "out of fuel"),
         (Waste::Idle, "wrote nothing"),
         (Waste::Unstable, "branched on a last place"),
         (Waste::Unsupported, "not executable"),
+        (Waste::Unconfirmed, "differed on invented shared memory, while the whole workgroup proved nothing"),
     ];
 }
 
 /// What a [`check`](super::check) found. It displays as the command prints it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Comparison {
     pub(super) difference: Option<String>,
     pub(super) telling_runs: usize,
@@ -55,14 +57,28 @@ pub struct Comparison {
     pub(super) blocks_reached: usize,
     pub(super) entries: usize,
     pub(super) entries_told: usize,
+    pub(super) is_in_doubt: bool,
 }
 
 impl Comparison {
+    pub(super) fn new() -> Self {
+        Comparison {
+            difference: None,
+            telling_runs: 0,
+            wasted: Default::default(),
+            blocks: 0,
+            blocks_reached: 0,
+            entries: 0,
+            entries_told: 0,
+            is_in_doubt: false,
+        }
+    }
+
     /// The answer.
     pub fn verdict(&self) -> Verdict {
         match self.difference {
             Some(_) => Verdict::Different,
-            None if self.entries_told > 0 => Verdict::Same,
+            None if self.entries_told > 0 && !self.is_in_doubt => Verdict::Same,
             None => Verdict::Unknown,
         }
     }
@@ -195,10 +211,11 @@ pub(super) fn input(inputs: &Inputs<'_>) -> String {
     const LIMIT: usize = 64;
     let mut text = String::new();
     let mut line = |line: fmt::Arguments<'_>| write!(text, "\n  {line}").expect("a string takes any text");
-    for (position, &(scalar, bits)) in inputs.arguments.iter().enumerate() {
+    for (position, &Reading { scalar, bits, .. }) in inputs.arguments.iter().enumerate() {
         line(format_args!("scalar {position} of the arguments: {}", show(scalar, Cell::new(bits))));
     }
-    let mut reads = inputs.reads.clone();
+    let mut reads: Vec<_> =
+        inputs.reads.iter().map(|each| (Address(each.key), each.scalar, each.bits)).collect();
     reads.sort_by_key(|&(address, ..)| address);
     for reads in reads.chunk_by(|one, next| one.0.region() == next.0.region()) {
         for &(address, scalar, bits) in reads.iter().take(LIMIT) {

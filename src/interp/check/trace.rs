@@ -2,9 +2,13 @@
 
 use std::ops::Range;
 
-use super::inputs::{Inputs, Sparse};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::inputs::{Inputs, Reading, Sparse};
 use crate::interp::host::{Effect, Host, Resource, Resources};
 use crate::interp::memory::Address;
+use crate::interp::program::EdgeIndex;
 use crate::interp::stop::{Cause, Stop};
 use crate::interp::value::{Cell, Scalar};
 use crate::ir::InstId;
@@ -26,6 +30,9 @@ pub(super) struct Event {
     writes: usize,
 }
 
+/// The first few inputs that each load read.
+pub(super) type Readings = FxHashMap<InstId, SmallVec<[Reading; 4]>>;
+
 /// The effects in order, and the writes between them.
 #[derive(Default)]
 pub(super) struct Trace {
@@ -39,8 +46,13 @@ pub(super) struct Trace {
     pub path: u64,
     /// Whether something was computed from an undefined operand.
     pub has_gambled: bool,
+    /// Whether an undefined condition or pointer stood for its bits.
+    pub has_guessed: bool,
     /// Whether noise could have changed anything.
     pub is_loose: bool,
+    /// How often each edge was taken, and what was read. Only a run that guides the search has the latter.
+    pub taken: Vec<(EdgeIndex, u32)>,
+    pub readings: Readings,
 }
 
 impl Trace {
@@ -75,18 +87,33 @@ pub(super) struct Recorder<'a, 'i> {
     written: Sparse,
     /// The run ends after this many events.
     event_limit: usize,
+    pub notes_readings: bool,
     pub trace: Trace,
 }
 
 impl<'a, 'i> Recorder<'a, 'i> {
     pub fn new(inputs: &'a mut Inputs<'i>, event_limit: usize) -> Self {
-        Recorder { inputs, written: Sparse::default(), event_limit, trace: Trace::default() }
+        Recorder {
+            inputs,
+            written: Sparse::default(),
+            event_limit,
+            notes_readings: false,
+            trace: Trace::default(),
+        }
     }
 }
 
 impl Host for Recorder<'_, '_> {
-    fn read(&mut self, address: Address, scalar: Scalar) -> Result<Cell, Cause> {
-        Ok(self.written.read(address, scalar, || self.inputs.read(address, scalar)))
+    fn read(&mut self, address: Address, scalar: Scalar, inst: InstId) -> Result<Cell, Cause> {
+        let cell = self.written.read(address, scalar, || self.inputs.read(address, scalar));
+        if self.notes_readings {
+            let readings = self.trace.readings.entry(inst).or_default();
+            if readings.len() < readings.inline_size() && readings.iter().all(|each| each.key != address.0) {
+                let is_data = self.inputs.is_data(address);
+                readings.push(Reading { key: address.0, scalar, bits: cell.bits, is_data });
+            }
+        }
+        Ok(cell)
     }
 
     fn write(&mut self, address: Address, scalar: Scalar, cell: Cell, inst: InstId) -> Result<(), Cause> {

@@ -1,6 +1,6 @@
 //! Runs one entry of both modules on one input, and judges the outcome.
 
-use super::compare::{Mismatch, Traces, has_evidence};
+use super::compare::{Evidence, Mismatch, Traces};
 use super::inputs::Inputs;
 use super::report::{self, Waste};
 use super::trace::{Recorder, Trace};
@@ -12,11 +12,9 @@ use crate::interp::stop::{Cause, Stop};
 use crate::interp::workgroup::Workgroup;
 use crate::ir::Module;
 
-/// How often the first module runs again with noise before a mismatch counts as a difference.
-const NOISY_RUNS: usize = 24;
-
-/// The fuel for running a whole workgroup, to confirm what a few of its invocations showed.
-const WORKGROUP_FUEL: u64 = 1_000_000;
+/// How often the first module runs again with noise before a mismatch is a suspicion, and before it
+/// is a difference.
+const NOISY_RUNS: [usize; 2] = [5, 24];
 
 /// One module, ready to run.
 pub(super) struct Runner<'a> {
@@ -28,16 +26,53 @@ pub(super) struct Runner<'a> {
 
 pub(super) enum Outcome {
     /// If the first module ran out of fuel, they agree as far as its last effect.
-    Agreed {
-        is_cut_short: bool,
-    },
+    Agreed,
     /// With the stop behind it, if any, and whether that is the second module's.
     Wasted(Waste, Option<(Stop, bool)>),
     Differed(String),
+    /// A few invocations differed on invented shared memory, but the whole workgroup did not.
+    Suspected(String, Retrial),
+}
+
+/// What the whole workgroup did, on an input on which a few of its invocations differed. A later
+/// one is nearer to showing the difference.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Retrial {
+    /// It was not run, as the few did not come to their end, or what it shares is not modelled.
+    Hopeless,
+    Failed,
+    /// It would have taken, or took, more fuel than it was allowed.
+    TooLong,
+    Idle,
+    /// It ended, with nothing but undefined results.
+    Vague,
+    /// Both modules ended with the same results, and the number of those has so many binary digits.
+    Agreed(u32),
+}
+
+/// The outcome of running both modules, and the run of the first that it rests on.
+pub(super) struct Judgement {
+    pub outcome: Outcome,
+    pub first: Trace,
+    pub evidence: Evidence,
+    /// The first module's run of the whole workgroup, if there was one.
+    pub whole: Option<Trace>,
+}
+
+impl Judgement {
+    fn as_retrial(&self) -> Retrial {
+        match (&self.outcome, self.first.stop) {
+            (_, Some(Stop { cause: Cause::OutOfFuel, .. })) => Retrial::TooLong,
+            (_, Some(_)) => Retrial::Failed,
+            (Outcome::Agreed, _) => Retrial::Agreed(self.evidence.shown.max(1).ilog2()),
+            (Outcome::Wasted(Waste::Idle, _), _) => Retrial::Idle,
+            _ => Retrial::Vague,
+        }
+    }
 }
 
 pub(super) struct Trial<'a> {
-    inputs: Inputs<'a>,
+    pub inputs: Inputs<'a>,
     workgroup: Workgroup,
     /// The invocations that run, or `None` for all.
     sample: Option<Vec<u32>>,
@@ -46,14 +81,12 @@ pub(super) struct Trial<'a> {
     fast_math: bool,
     /// The fuel that all its runs have used.
     pub fuel_used: u64,
-    /// Whether the sample showed a difference, confirmed or not.
-    pub was_suspect: bool,
 }
 
 fn wasted(stop: Stop, is_second: bool) -> Outcome {
     let waste = match stop.cause {
         Cause::Undefined(_) => Waste::Undefined,
-        Cause::OutOfFuel => Waste::OutOfFuel,
+        Cause::OutOfFuel | Cause::Endless => Waste::OutOfFuel,
         Cause::Unsupported(_) | Cause::OutOfMemory => Waste::Unsupported,
     };
     Outcome::Wasted(waste, Some((stop, is_second)))
@@ -66,7 +99,7 @@ impl<'a> Trial<'a> {
         shared: Address,
         fast_math: bool,
     ) -> Self {
-        Trial { inputs, workgroup, sample: Some(sample), shared, fast_math, fuel_used: 0, was_suspect: false }
+        Trial { inputs, workgroup, sample: Some(sample), shared, fast_math, fuel_used: 0 }
     }
 
     /// Lists the input, a line for each value.
@@ -80,84 +113,144 @@ impl<'a> Trial<'a> {
         place + &report::input(&self.inputs)
     }
 
-    pub fn judge(&mut self, runners: &mut [Runner<'_>; 2], fuel: u64) -> Outcome {
+    /// Gives the first module `fuel`. A suspicion is tried on the whole workgroup, if that is
+    /// expected to take at most `allowance`.
+    pub fn judge(&mut self, runners: &mut [Runner<'_>; 2], fuel: u64, allowance: u64) -> Judgement {
         let sharing = match runners {
-            [a, _] if !a.root.has_barrier => Sharing::Real,
+            [a, _] if !a.root.has_barrier || a.program.shared_size == 0 => Sharing::Real,
             [a, b] if a.program.watchable == b.program.watchable => Sharing::Watched(self.shared),
             _ => Sharing::Invented,
         };
-        let outcome = self.compare(runners, fuel, sharing);
-        let can_confirm = sharing != Sharing::Real && !runners[0].program.has_opaque_sharing;
-        if !can_confirm || !matches!(outcome, Outcome::Differed(_)) {
-            return outcome;
-        }
+        let mut judgement = self.compare(runners, fuel, sharing);
         // The modules may just use shared memory in different ways, which the whole workgroup shows.
-        let (sample, before) = (self.sample.take(), self.fuel_used);
-        let whole = self.compare(runners, WORKGROUP_FUEL, Sharing::Real);
-        // A suspicion is a reason to search on, so it costs little of the budget.
-        self.fuel_used = before + (self.fuel_used - before) / 16;
-        self.was_suspect = true;
-        match whole {
-            Outcome::Agreed { is_cut_short: true }
-            | Outcome::Wasted(Waste::OutOfFuel | Waste::Unsupported, _) => {
-                self.sample = sample;
-                outcome
-            }
-            whole => whole,
+        if sharing != Sharing::Real
+            && let Outcome::Differed(suspicion) = judgement.outcome
+        {
+            let sampled = self.sample.take().map_or(1, |sample| sample.len() as u64);
+            let expected = judgement.first.fuel_used / sampled * u64::from(self.workgroup.invocations());
+            judgement.outcome = if judgement.first.stop.is_some() && expected > allowance / 8
+                || runners[0].program.has_opaque_sharing
+            {
+                Outcome::Suspected(suspicion, Retrial::Hopeless)
+            } else if expected > allowance {
+                Outcome::Suspected(suspicion, Retrial::TooLong)
+            } else {
+                // The invocation that ran may be one of those with the least to do.
+                let whole = self.compare(runners, allowance.max(2 * expected), Sharing::Real);
+                let retrial = whole.as_retrial();
+                judgement.whole = Some(whole.first);
+                match whole.outcome {
+                    Outcome::Differed(difference) => Outcome::Differed(difference),
+                    _ => Outcome::Suspected(suspicion, retrial),
+                }
+            };
         }
+        judgement
     }
 
     fn record(&mut self, runner: &mut Runner<'_>, manner: Manner, event_limit: usize) -> Trace {
         let (fuel, mut recorder) = (manner.fuel, Recorder::new(&mut self.inputs, event_limit));
+        // Only the first module's plain runs guide the search.
+        recorder.notes_readings = !manner.is_lenient && manner.noise.is_silent();
         let mut machine = Machine::new(runner.program, runner.workspace, &mut recorder, manner);
         let outcome = match &self.sample {
             Some(sample) => machine.run(runner.root, &self.workgroup, sample.iter().copied()),
             None => machine.run(runner.root, &self.workgroup, 0..self.workgroup.invocations()),
         };
-        let Machine { path, has_gambled, manner, .. } = machine;
+        let taken = machine.take_counts();
+        let Machine { path, has_gambled, has_guessed, manner, .. } = machine;
         let (fuel_used, is_loose) = (fuel - manner.fuel, manner.noise.was_consulted());
         self.fuel_used += fuel_used;
-        Trace { stop: outcome.err(), path, has_gambled, is_loose, fuel_used, ..recorder.trace }
+        Trace {
+            stop: outcome.err(),
+            path,
+            has_gambled,
+            has_guessed,
+            taken,
+            is_loose,
+            fuel_used,
+            ..recorder.trace
+        }
     }
 
-    fn compare(&mut self, [a, b]: &mut [Runner<'_>; 2], fuel: u64, sharing: Sharing) -> Outcome {
+    fn compare(&mut self, runners: &mut [Runner<'_>; 2], fuel: u64, sharing: Sharing) -> Judgement {
+        let (noise, is_robust) = (Noise::silent(self.fast_math), self.sample.is_none());
+        let manner = Manner {
+            fuel,
+            noise,
+            sharing,
+            is_lenient: false,
+            is_robust,
+            is_invented: true,
+            suspects_loops: false,
+        };
+        let first = self.record(&mut runners[0], manner.clone(), usize::MAX);
+        let evidence = Evidence::of(&first, runners[0].module, self.inputs.resources);
+        let outcome = self.follow(runners, manner, &first, evidence.is_telling());
+        Judgement { outcome, first, evidence, whole: None }
+    }
+
+    /// Holds the second module to `first`, which the first left when it ran in this manner.
+    fn follow(
+        &mut self,
+        [a, b]: &mut [Runner<'_>; 2],
+        manner: Manner,
+        first: &Trace,
+        is_telling: bool,
+    ) -> Outcome {
         let fast_math = self.fast_math;
-        let manner = |noise| Manner { fuel, noise, sharing, is_lenient: false, is_invented: true };
-        let first = self.record(a, manner(Noise::silent(fast_math)), usize::MAX);
-        let is_telling = has_evidence(&first, a.module, self.inputs.resources);
+        let is_final = manner.sharing == Sharing::Real;
+        let manner = |noise| Manner { noise, ..manner.clone() };
         if let Some(stop) = first.stop.filter(|stop| stop.cause != Cause::OutOfFuel || !is_telling) {
             return wasted(stop, false);
         }
-        // The second module may be a slower form of the first.
         let lenient =
-            Manner { fuel: 8 * first.fuel_used + 50_000, is_lenient: true, ..manner(Noise::default()) };
-        let second = self.record(b, lenient, first.stretches());
+            |fuel| Manner { fuel, is_lenient: true, suspects_loops: true, ..manner(Noise::default()) };
+        let mut second = self.record(b, lenient(first.fuel_used / 2 * 3 + 5_000), first.stretches());
+        // The second module may be a far slower form of the first.
+        if second.stop.is_some_and(|stop| stop.cause == Cause::OutOfFuel)
+            && second.stretches() < first.stretches()
+        {
+            second = self.record(b, lenient(8 * first.fuel_used + 50_000), first.stretches());
+        }
 
-        let traces = Traces { first: &first, second: &second, noisy: &[], fast_math };
+        let traces = Traces { first, second: &second, noisy: &[], fast_math };
         let mut mismatch = traces.mismatch(&mut self.inputs);
         let is_excused = |mismatch: &Option<Mismatch>| {
-            let is_doubtful = |stop: &Stop| first.has_gambled || !matches!(stop.cause, Cause::Undefined(_));
+            let is_doubtful = |stop: &Stop| match stop.cause {
+                // The first module would have stopped at an index that is undefined.
+                Cause::OUT_OF_BOUNDS => first.has_gambled && second.has_guessed,
+                Cause::Undefined(_) => first.has_gambled,
+                Cause::Endless => second.has_guessed,
+                _ => true,
+            };
             second.stop.filter(|stop| matches!(mismatch, Some(Mismatch::Stopped)) && is_doubtful(stop))
         };
         if mismatch.is_some() && first.is_loose && is_excused(&mismatch).is_none() {
             let mut noisy = Vec::new();
-            for trial in 0..NOISY_RUNS {
+            for trial in 0..NOISY_RUNS[usize::from(is_final)] {
                 let trace = self.record(a, manner(Noise::new(trial, fast_math)), usize::MAX);
                 if (trace.path, trace.stop) != (first.path, first.stop) {
                     return Outcome::Wasted(Waste::Unstable, None);
                 }
                 noisy.push(trace);
+                // More noise only allows more.
+                if NOISY_RUNS.contains(&noisy.len()) {
+                    mismatch = Traces { noisy: &noisy, ..traces }.mismatch(&mut self.inputs);
+                    if mismatch.is_none() {
+                        break;
+                    }
+                }
             }
-            mismatch = Traces { noisy: &noisy, ..traces }.mismatch(&mut self.inputs);
         }
         match (is_excused(&mismatch), mismatch) {
             (Some(stop), _) => wasted(stop, true),
             (_, Some(mismatch)) => Outcome::Differed(report::mismatch(
                 &mismatch,
-                [(a.module, &first), (b.module, &second)],
+                [(a.module, first), (b.module, &second)],
                 &self.inputs,
             )),
-            _ if is_telling => Outcome::Agreed { is_cut_short: first.stop.is_some() },
+            _ if is_telling => Outcome::Agreed,
             _ if (0..first.stretches())
                 .all(|at| first.watched(at, self.inputs.resources).next().is_none()) =>
             {

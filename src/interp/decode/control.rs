@@ -33,6 +33,9 @@ impl<'m> Decoder<'m> {
             for &handle in block.instructions() {
                 self.origin = handle;
                 let inst = self.module.inst(handle);
+                if inst.op() == Op::Select {
+                    self.summary.selects.push(handle);
+                }
                 let outcome = if handle == block.terminator() {
                     self.terminator(inst, block.label(), &mut edges)
                 } else {
@@ -57,7 +60,7 @@ impl<'m> Decoder<'m> {
 
     fn new_edge(&mut self, label: Id, moves: Vec<Move>) -> EdgeIndex {
         let block = self.block(label);
-        self.program.edges.push(Edge { block, moves });
+        self.program.edges.push(Edge { block, moves, fork: None });
         self.program.edges.len() as EdgeIndex - 1
     }
 
@@ -104,6 +107,9 @@ impl<'m> Decoder<'m> {
             Op::Unreachable => Step::Fail(Cause::Undefined("it was reached")),
             _ => self.unmodelled(inst).map(|()| Step::Exit)?,
         };
+        for edge in step.ways() {
+            self.program.edges[edge as usize].fork = Some(self.program.steps.len() as u32);
+        }
         self.emit(step);
         Ok(())
     }

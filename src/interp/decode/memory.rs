@@ -98,7 +98,7 @@ impl<'m> Decoder<'m> {
         Ok(())
     }
 
-    fn class(&self, pointer: Id) -> Option<StorageClass> {
+    pub(super) fn class(&self, pointer: Id) -> Option<StorageClass> {
         match self.module.ty(self.module.type_of(pointer)) {
             Type::Pointer { class, .. } => Some(class),
             _ => None,

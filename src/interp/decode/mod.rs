@@ -48,6 +48,7 @@ struct Summary {
     /// The variables outside functions that it names.
     globals: Vec<Id>,
     blocks: Vec<u32>,
+    selects: Vec<InstId>,
     has_barrier: bool,
 }
 

@@ -5,10 +5,10 @@
 
 use spirv::{Decoration, FunctionControl, GroupOperation, Op, Scope, StorageClass};
 
-use super::{Decoder, Result, fitting, single};
+use super::{Decoder, Result, fitting, id_at, require, single};
 use crate::grammar::Section;
 use crate::interp::math;
-use crate::interp::program::{Argument, Dependence, Opaque, Role, Step};
+use crate::interp::program::{Argument, Dependence, Opaque, Role, Step, Tile};
 use crate::interp::stop::Cause;
 use crate::interp::types::{COOPERATIVE_LENGTH, Leaves};
 use crate::interp::value::{Cell, Register, Scalar, mix, mix_words};
@@ -44,7 +44,9 @@ impl<'m> Decoder<'m> {
         if inst.op() == Op::CooperativeMatrixPerElementOpNV {
             return self.per_element(inst);
         }
-        if self.has_single_lanes && self.single_lane(inst)? {
+        // Code that counts votes to find its slot in shared memory needs counts that add up.
+        let is_ballot = matches!(inst.op(), Op::GroupNonUniformBallot | Op::GroupNonUniformBallotBitCount);
+        if (self.has_single_lanes || is_ballot) && self.single_lane(inst)? || self.tile(inst)? {
             return Ok(());
         }
         let mut opaque = self.opaque(inst, inst.operands().len(), dependence(inst))?;
@@ -73,6 +75,43 @@ impl<'m> Decoder<'m> {
         }
         self.summary.has_barrier |= inst.op() == Op::ControlBarrier;
         Ok(())
+    }
+
+    /// Decodes the load or store of a cooperative matrix in workgroup memory, and says whether it is one.
+    fn tile(&mut self, inst: Inst<'m>) -> Result<bool> {
+        use Op::*;
+        let (pointer, matrix, layout, stride) = match (inst.op(), inst.operands()) {
+            (CooperativeMatrixLoadKHR, &[pointer, layout, stride, ..])
+            | (CooperativeMatrixLoadNV, &[pointer, stride, layout, ..]) => {
+                (pointer, inst.result(), layout, stride)
+            }
+            (CooperativeMatrixStoreKHR, &[pointer, matrix, layout, stride, ..])
+            | (CooperativeMatrixStoreNV, &[pointer, matrix, stride, layout, ..]) => {
+                (pointer, Id(matrix), layout, stride)
+            }
+            _ => return Ok(false),
+        };
+        let (Some(StorageClass::Workgroup), Ok(place), Some(layout @ (0 | 1))) =
+            (self.class(Id(pointer)), self.place(Id(pointer)), self.constant(Id(layout)))
+        else {
+            return Ok(false);
+        };
+        let ty = self.module.def(self.module.type_of(matrix));
+        let length =
+            |at| fitting(self.constant(id_at(ty.operands(), at)?).and_then(|n| u32::try_from(n).ok()));
+        require(matches!(self.module.ty(ty.result()), Type::CooperativeMatrix { .. }))?;
+        let tile = Tile {
+            rows: length(2)?,
+            columns: length(3)?,
+            is_column_major: layout == 1,
+            is_store: inst.result_id().is_none(),
+            unit: self.types.shape(place.ty)?.size,
+            matrix: self.register(matrix)?,
+            pointer: single(self.register(Id(pointer))?)?,
+            stride: single(self.register(Id(stride))?)?,
+        };
+        self.emit(Step::Tile(Box::new(tile)));
+        Ok(true)
     }
 
     /// A call to a function that another module defines.

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use spirv::{GlslStd450Op, Op, OpenclStd100Op, SpvAmdShaderTrinaryMinmaxOp};
 
 use super::{Decoder, Result, fitting, id_at, require, single};
-use crate::interp::math::{self, Computation, Function, Kernel};
+use crate::interp::math::{self, Computation, Function, Kernel, Word};
 use crate::interp::program::{Move, Step};
 use crate::interp::types::{COOPERATIVE_LENGTH, Place};
 use crate::interp::value::{Cell, Register, Scalar};
@@ -181,7 +181,10 @@ impl<'m> Decoder<'m> {
         require(operands.len() <= Computation::MAX_OPERANDS && operands.iter().all(fits))?;
         let rows = if let Function::Whole(_) = function { self.rows(self.module.type_of(id)) } else { 0 };
         let rules = self.rules(id, result, operands);
-        self.emit(Step::Compute(Computation { function, result, operands: operands.into(), rows, rules }));
+        let computation = Computation { function, result, operands: operands.into(), rows, rules };
+        self.emit(
+            Word::of(self.module.def(id).op(), &computation).map_or(Step::Compute(computation), Step::Word),
+        );
         Ok(())
     }
 

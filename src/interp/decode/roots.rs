@@ -97,13 +97,14 @@ impl Decoder<'_> {
 
     fn try_root(&mut self, entry: &Entry, resources: &mut Resources) -> Result<Root> {
         let function = *fitting(self.functions.get(&entry.function))?;
-        let Summary { blocks, has_barrier, globals, .. } = self.call_tree(entry.function);
+        let Summary { blocks, selects, has_barrier, globals, .. } = self.call_tree(entry.function);
         self.origin = self.module.def_id(entry.function);
         let mut root = Root {
             block: self.program.blocks.len() as u32,
             parameters: Vec::new(),
             variables: Vec::new(),
             blocks,
+            selects,
             workgroup_size: entry.has_workgroups().then(|| self.workgroup_size(entry)).transpose()?,
             has_barrier,
         };
@@ -145,6 +146,7 @@ impl Decoder<'_> {
             let summary = &self.summaries[&id];
             pending.extend(summary.callees.iter().filter(|&&callee| seen.insert(callee)));
             all.blocks.extend(&summary.blocks);
+            all.selects.extend(&summary.selects);
             all.globals.extend(&summary.globals);
             all.has_barrier |= summary.has_barrier;
         }

@@ -4,14 +4,22 @@ use super::{Invocation, Machine, Result, Sharing};
 use crate::interp::host::Effect;
 use crate::interp::math::float;
 use crate::interp::memory::{Address, Region, State};
-use crate::interp::program::{Dependence, Opaque, Role, Variable};
+use crate::interp::program::{Dependence, Opaque, Role, Tile, Variable};
 use crate::interp::stop::Cause;
-use crate::interp::types::DESCRIPTOR_STRIDE;
-use crate::interp::value::{Cell, Scalar, Slot, mix};
+use crate::interp::types::{DESCRIPTOR_STRIDE, Leaf};
+use crate::interp::value::{Cell, Register, Scalar, Slot, mix};
+
+/// Hashes a value into `hash`, with all NaNs alike.
+fn absorb(hash: u64, scalar: Scalar, cell: Cell) -> u64 {
+    match scalar {
+        Scalar::Float(format) if float::decode(format, cell.bits).is_nan() => mix(hash, float::nan(format)),
+        _ => mix(hash, cell.bits),
+    }
+}
 
 impl<'a> Machine<'a> {
     #[inline]
-    pub(super) fn pointer(&self, own: &Invocation, slot: Slot) -> Result<Address> {
+    pub(super) fn pointer(&mut self, own: &Invocation, slot: Slot) -> Result<Address> {
         self.decide(own, slot).map(Address)
     }
 
@@ -33,10 +41,12 @@ impl<'a> Machine<'a> {
 
     #[inline]
     pub(super) fn read(&mut self, own: &Invocation, address: Address, scalar: Scalar) -> Result<Cell> {
-        let Region::Variable(index) = address.region() else { return self.host.read(address, scalar) };
+        let Region::Variable(index) = address.region() else {
+            return self.host.read(address, scalar, self.program.origins[own.next - 1]);
+        };
         let variable = self.variable(index, address, scalar)?;
         if let Some(address) = self.watched(variable, address) {
-            return self.host.read(address, scalar);
+            return self.host.read(address, scalar, self.program.origins[own.next - 1]);
         }
         let memory = if variable.is_shared { &self.workspace.shared } else { &own.memory };
         match memory.read(variable.start + address.offset() as usize, scalar)? {
@@ -66,6 +76,54 @@ impl<'a> Machine<'a> {
         memory.write(variable.start + address.offset() as usize, scalar, cell)
     }
 
+    /// Loads through a pointer that is undefined, as [`Manner::is_robust`](super::Manner::is_robust) allows.
+    pub(super) fn load_anywhere(
+        &mut self,
+        own: &mut Invocation,
+        to: Slot,
+        address: Address,
+        leaves: &[Leaf],
+    ) {
+        for (slot, leaf) in (to as usize..).zip(leaves) {
+            let found =
+                self.manner.is_lenient.then(|| self.read(own, address.plus(leaf.offset), leaf.scalar));
+            let cell = found.and_then(Result::ok).unwrap_or(Cell::undefined(leaf.scalar));
+            own.registers[slot] = Cell { undefined: true, ..cell };
+        }
+    }
+
+    pub(super) fn tile(&mut self, own: &mut Invocation, tile: &Tile) -> Result {
+        let Tile { matrix: matrix @ Register { scalar, .. }, rows, columns, .. } = *tile;
+        let (base, stride) = (self.pointer(own, tile.pointer)?, self.decide(own, tile.stride)?);
+        let (rows, columns) = (u64::from(rows), u64::from(columns));
+        self.burn(rows * columns)?;
+        let elements = (0..rows * columns).map(|at| {
+            let (row, column) = (at / columns, at % columns);
+            let (line, element) = if tile.is_column_major { (column, row) } else { (row, column) };
+            base.plus(line.wrapping_mul(stride).wrapping_mul(tile.unit)).plus(element * scalar.size() as u64)
+        });
+        let digest = |all: Cell, cell: Cell| Cell {
+            bits: absorb(all.bits, scalar, cell),
+            undefined: all.undefined || cell.undefined,
+        };
+        if tile.is_store {
+            let all = own.registers[matrix.range()].iter().copied().fold(Cell::new(0), digest);
+            for (at, address) in (0..).zip(elements) {
+                let bits = self.host.invent(mix(all.bits, at), scalar)?;
+                self.write(own, address, scalar, Cell { bits, ..all })?;
+            }
+        } else {
+            let mut all = Cell::new(rows);
+            for address in elements {
+                all = digest(all, self.read(own, address, scalar)?);
+            }
+            for (at, slot) in (0..).zip(matrix.range()) {
+                own.registers[slot] = Cell { bits: self.host.invent(mix(all.bits, at), scalar)?, ..all };
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn copy_bytes(
         &mut self,
         own: &mut Invocation,
@@ -84,12 +142,8 @@ impl<'a> Machine<'a> {
     pub(super) fn opaque(&mut self, own: &mut Invocation, opaque: &Opaque) -> Result {
         self.gather_operands(own, opaque)?;
         let undefined = self.values.iter().any(|(_, cell)| cell.undefined);
-        let mut hash = self.values.iter().fold(opaque.kind, |hash, &(scalar, cell)| match scalar {
-            Scalar::Float(format) if float::decode(format, cell.bits).is_nan() => {
-                mix(hash, float::nan(format))
-            }
-            _ => mix(hash, cell.bits),
-        });
+        let mut hash =
+            self.values.iter().fold(opaque.kind, |hash, &(scalar, cell)| absorb(hash, scalar, cell));
         match opaque.dependence {
             Dependence::Nothing => {}
             Dependence::State => hash = mix(hash, self.state),

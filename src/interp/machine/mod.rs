@@ -1,6 +1,7 @@
 //! Executes a [`Program`]: the invocations of a workgroup take turns, each up to its next barrier.
 
 mod access;
+mod endless;
 mod registers;
 
 pub(super) use self::registers::evaluate;
@@ -15,7 +16,7 @@ use super::workgroup::Workgroup;
 type Result<T = ()> = std::result::Result<T, Cause>;
 
 /// The state of one invocation.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Invocation {
     registers: Vec<Cell>,
     memory: Bytes,
@@ -24,6 +25,7 @@ struct Invocation {
     calls: Vec<Call>,
 }
 
+#[derive(Clone, PartialEq)]
 struct Call {
     /// The callee's first block.
     block: u32,
@@ -37,8 +39,9 @@ struct Call {
 pub(super) struct Workspace {
     idle: Vec<Invocation>,
     shared: Bytes,
-    /// Whether each block has run.
-    pub reached: Vec<bool>,
+    /// How often each edge has been taken, and the edges for which that is not zero.
+    counts: Vec<u32>,
+    taken: Vec<EdgeIndex>,
 }
 
 /// How to run.
@@ -49,6 +52,11 @@ pub(super) struct Manner {
     pub noise: Noise,
     /// Whether an undefined condition or pointer stands for its bits, and does not stop the run.
     pub is_lenient: bool,
+    /// Whether a load through an undefined pointer gives an undefined value, as under robust buffer
+    /// access. Tiled shaders look up rows that nobody has listed, and never use them.
+    pub is_robust: bool,
+    /// Whether to ask, when the fuel runs out, if the loop is endless.
+    pub suspects_loops: bool,
     /// Whether the host invents what other shaders and invocations do.
     pub is_invented: bool,
     pub sharing: Sharing,
@@ -76,9 +84,13 @@ pub(super) struct Machine<'a> {
     pub path: u64,
     /// Whether something was computed from an undefined operand.
     pub has_gambled: bool,
+    /// Whether an undefined condition or pointer stood for its bits.
+    pub has_guessed: bool,
     /// The number of effects so far, and a hash of those that later reads may see.
     effects: u64,
     state: u64,
+    /// An edge after which to stop as if out of fuel. It becomes `None` then.
+    pause: Option<EdgeIndex>,
     cells: Vec<Cell>,
     values: Vec<(Scalar, Cell)>,
 }
@@ -90,7 +102,7 @@ impl<'a> Machine<'a> {
         host: &'a mut dyn Host,
         manner: Manner,
     ) -> Self {
-        workspace.reached.resize(program.blocks.len(), false);
+        workspace.counts.resize(program.edges.len(), 0);
         workspace.shared.grow(program.shared_size);
         let (cells, values) = Default::default();
         Machine {
@@ -100,8 +112,10 @@ impl<'a> Machine<'a> {
             manner,
             path: 0,
             has_gambled: false,
+            has_guessed: false,
             effects: 0,
             state: 0,
+            pause: None,
             cells,
             values,
         }
@@ -112,14 +126,30 @@ impl<'a> Machine<'a> {
         &mut self,
         root: &Root,
         workgroup: &Workgroup,
-        indices: impl IntoIterator<Item = u32>,
+        indices: impl ExactSizeIterator<Item = u32>,
     ) -> std::result::Result<(), Stop> {
-        let mut active = Vec::new();
-        let outcome = self.schedule(root, workgroup, indices.into_iter(), &mut active);
+        let (mut active, fuel) = (Vec::new(), self.manner.fuel);
+        let started = indices.len() as u64;
+        let mut outcome = self.schedule(root, workgroup, indices, &mut active);
         // The last is the one that stopped, and it has stepped past the culprit.
         let at = active.last().map_or(0, |invocation| invocation.next.saturating_sub(1));
+        if let (Err(Cause::OutOfFuel), Some(own)) = (outcome, active.last_mut())
+            && self.manner.suspects_loops
+        {
+            self.take_counts();
+            // One invocation's share of the fuel is enough to go round any of its loops.
+            if self.is_endless(own, 2 * fuel / started.max(1)) {
+                outcome = Err(Cause::Endless);
+            }
+        }
         self.workspace.idle.append(&mut active);
         outcome.map_err(|cause| Stop { cause, inst: self.program.origins[at] })
+    }
+
+    /// How often each edge was taken since this was last asked, in the order of the first time.
+    pub fn take_counts(&mut self) -> Vec<(EdgeIndex, u32)> {
+        let Workspace { counts, taken, .. } = self.workspace;
+        taken.drain(..).map(|edge| (edge, std::mem::take(&mut counts[edge as usize]))).collect()
     }
 
     fn schedule(
@@ -236,6 +266,12 @@ impl<'a> Machine<'a> {
             self.burn(program.costs[own.next].into()).inspect_err(|_| own.next += 1)?;
             own.next += 1;
             match *step {
+                Step::Word(ref word) => self.has_gambled |= word.execute(&mut own.registers),
+                Step::Load { to, pointer, ref leaves }
+                    if self.manner.is_robust && own.registers[pointer as usize].undefined =>
+                {
+                    self.load_anywhere(own, to, Address(own.registers[pointer as usize].bits), leaves);
+                }
                 Step::Load { to, pointer, ref leaves } => {
                     let address = self.pointer(own, pointer)?;
                     for (slot, leaf) in (to as usize..).zip(leaves.iter()) {
@@ -251,10 +287,12 @@ impl<'a> Machine<'a> {
                 Step::Variable(number) => self.initialize(own, number)?,
                 Step::CopyBytes { target, source, size } => self.copy_bytes(own, [target, source], size)?,
                 Step::ArrayLength { to, pointer, offset, stride } => {
-                    let length = self.host.array_length(self.pointer(own, pointer)?.plus(offset), stride)?;
+                    let address = self.pointer(own, pointer)?.plus(offset);
+                    let length = self.host.array_length(address, stride)?;
                     own.registers[to.slot as usize] = Cell::new(length & to.scalar.mask());
                 }
                 Step::Opaque(ref opaque) => self.opaque(own, opaque)?,
+                Step::Tile(ref tile) => self.tile(own, tile)?,
 
                 Step::Branch(edge) => self.follow(own, edge)?,
                 Step::BranchConditional { condition, edges } => {
@@ -295,13 +333,15 @@ impl<'a> Machine<'a> {
 
     /// The bits of a value on which control depends.
     #[inline]
-    fn decide(&self, own: &Invocation, slot: Slot) -> Result<u64> {
-        match own.registers[slot as usize] {
-            Cell { undefined: true, .. } if !self.manner.is_lenient => {
-                Err(Cause::Undefined("it depends on an undefined value"))
+    fn decide(&mut self, own: &Invocation, slot: Slot) -> Result<u64> {
+        let cell = own.registers[slot as usize];
+        if cell.undefined {
+            if !self.manner.is_lenient {
+                return Err(Cause::Undefined("it depends on an undefined value"));
             }
-            cell => Ok(cell.bits),
+            self.has_guessed = true;
         }
+        Ok(cell.bits)
     }
 
     #[inline]
@@ -311,9 +351,16 @@ impl<'a> Machine<'a> {
     }
 
     #[inline]
-    fn follow(&mut self, own: &mut Invocation, edge: EdgeIndex) -> Result {
-        let edge = &self.program.edges[edge as usize];
-        if !edge.moves.is_empty() {
+    fn follow(&mut self, own: &mut Invocation, index: EdgeIndex) -> Result {
+        let count = &mut self.workspace.counts[index as usize];
+        if *count == 0 {
+            self.workspace.taken.push(index);
+        }
+        *count = count.saturating_add(1);
+        let edge = &self.program.edges[index as usize];
+        if let [one @ Move { from: Register { cells: 1, .. }, .. }] = edge.moves[..] {
+            registers::copy(&mut own.registers, one);
+        } else if !edge.moves.is_empty() {
             self.cells.clear();
             edge.moves
                 .iter()
@@ -325,8 +372,7 @@ impl<'a> Machine<'a> {
                 own.registers[to.range()].iter_mut().zip(&mut cells).for_each(|(to, from)| *to = *from);
             }
         }
-        self.workspace.reached[edge.block as usize] = true;
         own.next = self.program.blocks[edge.block as usize] as usize;
-        Ok(())
+        self.pause.take_if(|pause| *pause == index).map_or(Ok(()), |_| Err(Cause::OutOfFuel))
     }
 }

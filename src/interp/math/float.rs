@@ -52,8 +52,19 @@ pub(in crate::interp) fn encode(format: FloatFormat, x: f64, round: Round) -> u6
         _ if x.is_nan() => nan(format),
         F64 => x.to_bits(),
         F32 if round == NEAREST => (x as f32).to_bits().into(),
+        F16 if round == NEAREST => encode_half(x),
         _ => encode_softly(format, x, round),
     }
+}
+
+/// The nearest half. A fraction that rounds up to two carries into the exponent, as far as infinity.
+fn encode_half(x: f64) -> u64 {
+    /// From here on, the host's addition rounds to whole numbers.
+    const WHOLE: f64 = (1_u64 << 52) as f64;
+    let (sign, magnitude) = (x.to_bits() >> 63 << 15, x.abs().min(65536.0));
+    let exponent = (magnitude.to_bits() >> 52).max(1023 - 14);
+    let steps = magnitude * f64::from_bits((2 * 1023 + 10 - exponent) << 52);
+    sign | (((exponent - (1023 - 14)) << 10) + ((steps + WHOLE).to_bits() - WHOLE.to_bits()))
 }
 
 fn encode_softly(format: FloatFormat, x: f64, round: Round) -> u64 {
@@ -123,6 +134,8 @@ impl Exact {
             (Self::Div(x, y), NEAREST) => x / y,
             (Self::Sqrt(x), NEAREST) => libm::sqrt(x),
             (Self::Fma(x, y, z), NEAREST) if format == F32 => libm::fmaf(x as f32, y as f32, z as f32).into(),
+            // The product of two halves is exact, and so is a sum from which both terms come back.
+            (Self::Fma(x, y, z), NEAREST) if format == F16 && is_exact_sum(x * y, z) => x * y + z,
             (Self::Integer(n), _) if n.unsigned_abs() < 1 << 53 => n as i64 as f64,
             _ if format == F64 => hard(self.softly(round).value),
             // Rounding to odd keeps all that a later rounding to fewer digits needs.
@@ -154,6 +167,11 @@ impl Exact {
             }
         }
     }
+}
+
+fn is_exact_sum(x: f64, y: f64) -> bool {
+    let sum = x + y;
+    !sum.is_finite() || sum - x == y && sum - y == x
 }
 
 fn widen(x: f64) -> Quad {

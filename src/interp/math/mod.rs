@@ -9,6 +9,7 @@ mod geometry;
 mod glsl;
 mod noise;
 mod opencl;
+mod word;
 
 use rustc_apfloat::Round;
 use smallvec::SmallVec;
@@ -18,6 +19,7 @@ use self::float::Exact;
 pub(super) use self::glsl::{kernel as glsl_kernel, trinary_kernel};
 pub(super) use self::noise::Noise;
 pub(super) use self::opencl::kernel as opencl_kernel;
+pub(super) use self::word::Word;
 use super::stop::Cause;
 use super::value::{Cell, Register, Scalar};
 use crate::ir::FloatFormat;

@@ -29,6 +29,10 @@ impl Noise {
         Noise { trial: trial + 1, state: trial as u64, everywhere, was_consulted: false }
     }
 
+    pub fn is_silent(&self) -> bool {
+        self.trial == 0
+    }
+
     /// Whether a result has come up that noise could change.
     pub fn was_consulted(&self) -> bool {
         self.was_consulted
