@@ -51,7 +51,7 @@ impl Features {
             version: module.version(),
             options: *options,
         };
-        for inst in module.insts_in(Section::Capabilities) {
+        for inst in module.insts_in(Section::Capabilities).filter(|inst| inst.op() != Op::Nop) {
             if let Some(capability) = inst.operands().last().and_then(|&word| Capability::from_u32(word)) {
                 features.enable(capability);
             }

@@ -162,7 +162,7 @@ impl FloatModes {
             return FloatModes { overall: unknown, functions: BTreeMap::new() };
         }
 
-        let mut declared: Vec<_> = module.insts_in(Section::ExecutionModes).filter(is_float_mode).collect();
+        let mut declared: Vec<_> = module.execution_modes().filter(is_float_mode).collect();
         let has_exports = module.declares(Capability::Linkage);
         if declared.is_empty() && !has_exports {
             return FloatModes { overall: default, functions: BTreeMap::new() };

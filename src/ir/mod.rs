@@ -216,6 +216,11 @@ impl Module {
         self.section(section).iter().map(|&inst| self.inst(inst))
     }
 
+    /// The `OpExecutionMode` and `OpExecutionModeId` instructions. An unknown opcode may stand in any section.
+    pub(crate) fn execution_modes(&self) -> impl Iterator<Item = Inst<'_>> {
+        self.insts_in(Section::ExecutionModes).filter(|inst| inst.op() != Op::Nop)
+    }
+
     /// Whether `OpCapability` names `capability` itself; what it implies is not considered.
     pub(crate) fn declares(&self, capability: Capability) -> bool {
         self.insts_in(Section::Capabilities)

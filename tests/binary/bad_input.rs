@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use spirv_fold::binary::{bytes_from_words, words_from_bytes};
 use spirv_fold::text::assemble;
-use spirv_fold::{Module, Options};
+use spirv_fold::{Level, Module, Options};
 
 use crate::damage;
 
@@ -118,6 +118,29 @@ fn a_huge_number_in_any_word_takes_little_memory() {
                 usize::from(spirv_fold::fold(&words, &Options::new().freeze_spec_constants(true)).is_err());
         }
         assert!(spirv_fold::fold(&sound, &Options::new()).is_ok() && refused > sound.len());
+    }
+}
+
+#[test]
+fn an_unknown_opcode_may_stand_anywhere() {
+    // The operands are those of an execution mode, `DenormFlushToZero` for 32 bits, cut at each length.
+    let operands = [1, 4460, 32];
+    for sound in [sound(), assemble(damage::UNUSUAL).unwrap()] {
+        let starts = std::iter::successors(Some(5), |&at| Some(at + (sound.get(at)? >> 16) as usize));
+        for (at, len) in starts.flat_map(|at| (0..=operands.len()).map(move |len| (at, len))) {
+            let unknown = [&[(1 + len as u32) << 16 | 0xfff0], &operands[..len]].concat();
+            let words = [&sound[..at], &unknown, &sound[at..]].concat();
+            let level = if len % 2 == 0 { Level::Fold } else { Level::Speed };
+            let folded = spirv_fold::fold(&words, &Options::new().level(level).freeze_spec_constants(true));
+            let folded = folded.unwrap_or_else(|error| panic!("{unknown:?} at {at}: {error}"));
+            // In a function it may go with code that nothing reaches.
+            let is_in_function = Module::from_words(&words[..at + unknown.len()])
+                .is_err_and(|error| error.to_string().contains("inside a function"));
+            assert!(
+                is_in_function || folded.windows(unknown.len()).any(|run| run == unknown),
+                "{unknown:?} at {at}"
+            );
+        }
     }
 }
 

@@ -33,7 +33,7 @@ pub fn seeded(cases: u32) -> Config {
 /// One of [`modules`], with a few words changed. Most stay a run of whole instructions.
 pub fn damaged_words() -> impl Strategy<Value = Vec<u32>> {
     let modules = modules();
-    let edits = proptest::collection::vec((any::<Index>(), 0..8, any::<u32>()), 1..4);
+    let edits = proptest::collection::vec((any::<Index>(), 0..9, any::<u32>()), 1..4);
     (0..modules.len() * 2, edits).prop_map(move |(choice, edits)| {
         // Half of the cases start from the last module, which is the richest.
         let mut words = modules[choice.min(modules.len() - 1)].clone();
@@ -46,6 +46,7 @@ pub fn damaged_words() -> impl Strategy<Value = Vec<u32>> {
                 3 => words[other],
                 4 => (words[at] & 0xffff_0000) | (noise % 400),
                 5 => (words[at] & 0xffff_0000) | (4096 + noise % 2500),
+                6 => words[at] | 0xfff0,
                 _ if words[at] < 0x1_0000 => noise % 64,
                 _ => words[at],
             };

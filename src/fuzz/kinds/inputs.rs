@@ -106,21 +106,19 @@ fn is_flat(cx: &Context<'_>, axis: u32) -> bool {
     let is_one = |size: Option<&u32>| size.and_then(|&size| module.int_constant(Id(size))) == Some(1);
     let overriding = find_built_in(cx, BuiltIn::WorkgroupSize);
     let is_flat = |entry: Inst<'_>| match overriding {
-        _ if entry.word(0) != ExecutionModel::GLCompute as u32 => false,
+        _ if entry.op() != Op::EntryPoint || entry.word(0) != ExecutionModel::GLCompute as u32 => false,
         Some(size) => {
             matches!(size.op(), Op::ConstantComposite | Op::SpecConstantComposite)
                 && is_one(size.operands().get(axis as usize))
         }
-        None => {
-            module.insts_in(Section::ExecutionModes).filter(|mode| mode.id(0) == entry.id(1)).any(|mode| {
-                let size = mode.operands().get(2 + axis as usize);
-                match ExecutionMode::from_u32(mode.word(1)) {
-                    Some(ExecutionMode::LocalSize) => size == Some(&1),
-                    Some(ExecutionMode::LocalSizeId) => is_one(size),
-                    _ => false,
-                }
-            })
-        }
+        None => module.execution_modes().filter(|mode| mode.id(0) == entry.id(1)).any(|mode| {
+            let size = mode.operands().get(2 + axis as usize);
+            match ExecutionMode::from_u32(mode.word(1)) {
+                Some(ExecutionMode::LocalSize) => size == Some(&1),
+                Some(ExecutionMode::LocalSizeId) => is_one(size),
+                _ => false,
+            }
+        }),
     };
     !module.section(Section::EntryPoints).is_empty() && module.insts_in(Section::EntryPoints).all(is_flat)
 }
