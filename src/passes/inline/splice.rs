@@ -147,7 +147,7 @@ impl Inliner<'_, '_> {
             let (parameter, mut argument) =
                 (self.module.inst(parameter).result(), self.module.inst(call).id(1 + nth));
             if self.cx.env.decorations.marks(parameter).contains(Marks::NON_UNIFORM)
-                || restrictions::may_be_forbidden(self.module, argument)
+                || restrictions::may_be_forbidden(self.module, &self.cx.env.features, argument)
             {
                 let (shield, id) =
                     carry::stand_in(self.module, self.cx, parameter, Op::CopyObject, &[argument.0]);

@@ -127,7 +127,7 @@ impl Sweep<'_, '_> {
 
     fn replace(&mut self, module: &Module, id: Id, value: Id) {
         self.cx.changes.set_alias(id, value);
-        if restrictions::may_be_forbidden(module, value) {
+        if restrictions::may_be_forbidden(module, &self.cx.env.features, value) {
             self.cx.changes.touch(value);
         }
     }

@@ -74,8 +74,9 @@ pub(super) fn check(module: &mut Module, cx: &Context<'_>) -> Result<(), Cause> 
         let mut lists = blocks.map(|block| &block.insts[..]).chain([globals]);
         lists.try_for_each(|insts| check_composites(module, insts, &new_arrays))?;
     }
-    let is_risky =
-        |inst: Inst<'_>| is_new(inst.result()) && restrictions::may_be_forbidden(module, inst.result());
+    let is_risky = |inst: Inst<'_>| {
+        is_new(inst.result()) && restrictions::may_be_forbidden(module, &cx.env.features, inst.result())
+    };
     if globals.iter().map(|&inst| module.inst(inst)).any(is_risky) {
         restrictions::shield_constants(module);
     }

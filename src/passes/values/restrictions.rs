@@ -4,6 +4,7 @@
 
 use spirv::{Capability, ExecutionMode as Mode, MemorySemantics, Op, Scope, StorageClass};
 
+use crate::analysis::Features;
 use crate::grammar::Section;
 use crate::ir::{Id, Inst, Module, Type};
 use crate::passes::notes::Left;
@@ -114,16 +115,13 @@ fn suits_kernel(op: Op, semantics: MemorySemantics) -> bool {
 }
 
 /// Whether some instruction of this module could object to `constant`.
-pub(in crate::passes) fn may_be_forbidden(module: &Module, constant: Id) -> bool {
-    let Some(value) = module.int_value(constant) else { return false };
-    let is_picky = |declaration: Inst<'_>| {
-        let is = |capability: Capability| declaration.operands() == [capability as u32];
-        let has_sized_copies = is(Capability::Addresses) || is(Capability::UntypedPointersKHR);
-        is(Capability::Kernel)
-            || is(Capability::MeshShadingEXT)
-            || has_sized_copies && (value == 0 || value % 4 != 0)
-    };
-    value < 0 || module.insts_in(Section::Capabilities).any(is_picky)
+pub(in crate::passes) fn may_be_forbidden(module: &Module, features: &Features, constant: Id) -> bool {
+    use Capability::*;
+    module.int_value(constant).is_some_and(|value| {
+        value < 0
+            || features.has_any(&[Kernel, MeshShadingEXT])
+            || features.has_any(&[Addresses, UntypedPointersKHR]) && (value == 0 || value % 4 != 0)
+    })
 }
 
 /// Puts an `OpCopyObject` between each instruction and the constants that it objects to.
