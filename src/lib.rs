@@ -96,6 +96,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! The `spirv` and `rspirv` crates appear in this interface. Name them through our re-exports, so that
+//! their versions match ours.
+//!
 //! # Features
 //!
 //! | Feature | Adds |

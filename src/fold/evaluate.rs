@@ -132,7 +132,12 @@ impl<'a> Constants<'a> {
 
     /// The lanes of the scalar or vector operand `at`, of which there is at least one. `T` is one
     /// of the argument types of [`RuleBuilder::lanes`](super::RuleBuilder::lanes).
-    pub fn vector<T: FromLane>(&self, at: usize) -> Result<SmallVec<[T; 4]>, Reason> {
+    pub fn vector<T: FromLane>(&self, at: usize) -> Result<Vec<T>, Reason> {
+        self.row(at).map(Row::into_vec)
+    }
+
+    /// The same without allocating.
+    pub(super) fn row<T: FromLane>(&self, at: usize) -> Result<Row<T>, Reason> {
         self.convert(&self.lanes(at)?)
     }
 
@@ -140,7 +145,7 @@ impl<'a> Constants<'a> {
     pub(super) fn vectors<T: FromLane, const N: usize>(&self) -> Result<[Row<T>; N], Reason> {
         let mut rows: [Row<T>; N] = std::array::from_fn(|_| Row::new());
         for (at, row) in rows.iter_mut().enumerate() {
-            *row = self.vector(at)?;
+            *row = self.row(at)?;
         }
         if rows.iter().all(|row| row.len() == rows[0].len()) { Ok(rows) } else { Err(Reason::TYPES) }
     }

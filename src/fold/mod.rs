@@ -45,7 +45,7 @@ pub(crate) use environment::Environment;
 pub use evaluate::Constants;
 pub use number::{Float, Int};
 pub(crate) use number::{float_from_f64, parse_float};
-pub use outcome::{Arg, Fold, Outcome, Reason};
+pub use outcome::{Arg, Args, Fold, Outcome, Reason};
 pub use pattern::Pattern;
 pub use registry::{Folder, Registry};
 pub use rule::{Opcode, Rule, RuleBuilder};

@@ -10,6 +10,7 @@ use crate::ir::Id;
 
 /// The registry's answer for one instruction.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Outcome {
     /// A rule applied.
     Folded {
@@ -34,7 +35,7 @@ pub enum Fold {
     Same(Id),
     /// Another instruction with the same result and type. It is folded again, so rewrites must
     /// lead in one direction; and it loses `NoSignedWrap` and `NoUnsignedWrap`.
-    Rewrite(Op, SmallVec<[Arg; 4]>),
+    Rewrite(Op, Args),
     /// A constant, and a store in place of the instruction.
     ConstAndStore {
         /// The instruction's result.
@@ -49,12 +50,25 @@ pub enum Fold {
 impl Fold {
     /// A [`Fold::Rewrite`] to `op` with these operands.
     pub fn rewrite<A: Into<Arg>>(op: Op, operands: impl IntoIterator<Item = A>) -> Fold {
-        Fold::Rewrite(op, operands.into_iter().map(Into::into).collect())
+        Fold::Rewrite(op, Args(operands.into_iter().map(Into::into).collect()))
+    }
+}
+
+/// The operands of a rewritten instruction. [`Fold::rewrite`] makes them, and they read as a slice.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Args(pub(super) SmallVec<[Arg; 4]>);
+
+impl std::ops::Deref for Args {
+    type Target = [Arg];
+
+    fn deref(&self) -> &[Arg] {
+        &self.0
     }
 }
 
 /// An operand of a rewritten instruction.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Arg {
     /// An id of the module.
     Id(Id),

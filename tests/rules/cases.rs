@@ -146,6 +146,7 @@ fn show_outcome(module: &mut Module, ty: Id, outcome: &Outcome) -> Vec<String> {
                 Arg::Id(id) => show(module, *id),
                 Arg::Literal(word) => word.to_string(),
                 Arg::Const(ty, value) => show_value(module, *ty, value),
+                other => panic!("{other:?} is new"),
             }));
         }
         Outcome::Folded { fold: Fold::ConstAndStore { result, pointer, stored }, .. } => {
@@ -159,7 +160,7 @@ fn show_outcome(module: &mut Module, ty: Id, outcome: &Outcome) -> Vec<String> {
                 show_value(module, pointee, stored),
             ]);
         }
-        Outcome::Folded { fold, .. } => panic!("{fold:?} is new"),
+        other => panic!("{other:?} is new"),
     }
     words
 }

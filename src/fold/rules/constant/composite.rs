@@ -130,7 +130,7 @@ fn insert(module: &Module, mut ty: Id, mut whole: Value, path: &[u32], part: Val
 
 /// Operand `at`, as an index into the vector type `ty`.
 fn lane_index(c: &Constants<'_>, ty: Id, at: usize) -> Result<u32, Reason> {
-    let index = c.vector::<u64>(at)?[0];
+    let index = c.row::<u64>(at)?[0];
     undefined_if(index >= c.module().member_count(ty).ok_or(Reason::TYPES)?, "vector index out of range")?;
     Ok(index as u32)
 }

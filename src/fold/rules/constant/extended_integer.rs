@@ -139,19 +139,20 @@ fn bits(rules: &mut Registry) {
         .lanes(|a: u64, b: u64, c: u64, table: u64| {
             let matching = |entry: u32, at: u32, bits: u64| if entry >> at & 1 != 0 { bits } else { !bits };
             let entries = (0..8).filter(|entry| table >> entry & 1 != 0);
-            entries.fold(0, |bits, entry| {
+            undefined_if(table > 0xff, "a table of more than eight bits")?;
+            Ok::<_, Reason>(entries.fold(0u64, |bits, entry| {
                 bits | matching(entry, 0, a) & matching(entry, 1, b) & matching(entry, 2, c)
-            })
+            }))
         });
 }
 
 /// Lanes of the first `sources` operands joined together, picked by the operand after them.
 fn shuffle(c: &Constants<'_>, sources: usize) -> Result<Value, Reason> {
     let joined = (0..sources)
-        .map(|at| c.vector::<Scalar>(at).map(|lanes| lanes.to_vec()))
+        .map(|at| c.row::<Scalar>(at).map(|lanes| lanes.to_vec()))
         .collect::<Result<Vec<_>, _>>()?
         .concat();
-    c.result(c.vector::<u64>(sources)?.into_iter().map(|pick| joined[(pick % joined.len() as u64) as usize]))
+    c.result(c.row::<u64>(sources)?.into_iter().map(|pick| joined[(pick % joined.len() as u64) as usize]))
 }
 
 fn selection(rules: &mut Registry) {
@@ -163,7 +164,7 @@ fn selection(rules: &mut Registry) {
         .on(Cl::select, "select-opencl-const")
         .doc("b where c is not zero, or for vectors where its top bit is set; otherwise a")
         .evaluate(3, |c| {
-            let ([a, b], conditions) = (c.vectors::<Scalar, 2>()?, c.vector::<i64>(2)?);
+            let ([a, b], conditions) = (c.vectors::<Scalar, 2>()?, c.row::<i64>(2)?);
             let picks_b = |condition: i64| if a.len() == 1 { condition != 0 } else { condition < 0 };
             c.result(
                 a.iter()

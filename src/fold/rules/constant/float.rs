@@ -84,29 +84,29 @@ fn products(rules: &mut Registry) {
     rules
         .on(Op::Dot, "dot-const")
         .doc("the sum of the products, from left to right")
-        .evaluate(2, |c| c.result([dot(&c.vector(0)?, &c.vector(1)?)]));
+        .evaluate(2, |c| c.result([dot(&c.row(0)?, &c.row(1)?)]));
     rules
         .on(Op::MatrixTimesScalar, "matrix-times-scalar-const")
         .doc("each element times the scalar")
         .evaluate(2, |c| {
-            let factor = c.vector::<Float>(1)?[0];
+            let factor = c.row::<Float>(1)?[0];
             match c.matrix(0) {
                 Ok(columns) => c.matrix_result(columns.iter().map(|column| scaled(column, factor))),
                 // It may be a cooperative matrix.
-                Err(_) => c.result(scaled(&c.vector(0)?, factor)),
+                Err(_) => c.result(scaled(&c.row(0)?, factor)),
             }
         });
     rules
         .on(Op::VectorTimesMatrix, "vector-times-matrix-const")
         .doc("a dot product with each column")
         .evaluate(2, |c| {
-            let vector = c.vector(0)?;
+            let vector = c.row(0)?;
             c.result(c.matrix(1)?.iter().map(|column| dot(&vector, column)))
         });
     rules
         .on(Op::MatrixTimesVector, "matrix-times-vector-const")
         .doc("a dot product with each row")
-        .evaluate(2, |c| c.result(matrix_times_vector(&c.matrix(0)?, &c.vector(1)?)?));
+        .evaluate(2, |c| c.result(matrix_times_vector(&c.matrix(0)?, &c.row(1)?)?));
     rules.on(Op::MatrixTimesMatrix, "matrix-times-matrix-const").doc("a times each column of b").evaluate(
         2,
         |c| {
@@ -117,7 +117,7 @@ fn products(rules: &mut Registry) {
         },
     );
     rules.on(Op::OuterProduct, "outer-product-const").doc("a times each lane of b").evaluate(2, |c| {
-        let a = c.vector(0)?;
-        c.matrix_result(c.vector(1)?.into_iter().map(|factor| scaled(&a, factor)))
+        let a = c.row(0)?;
+        c.matrix_result(c.row(1)?.into_iter().map(|factor| scaled(&a, factor)))
     });
 }

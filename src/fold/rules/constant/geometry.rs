@@ -44,7 +44,7 @@ fn lengths(rules: &mut Registry) {
         .on(Glsl::Length, "length-const")
         .also([Cl::length, Cl::fast_length])
         .doc("√(a · a), with no overflow on the way")
-        .evaluate(1, |c| c.result([length(c.vector::<f64>(0)?.iter().map(|&lane| lane.into()))]));
+        .evaluate(1, |c| c.result([length(c.row::<f64>(0)?.iter().map(|&lane| lane.into()))]));
     rules
         .on(Glsl::Distance, "distance-const")
         .also([Cl::distance, Cl::fast_distance])
@@ -54,7 +54,7 @@ fn lengths(rules: &mut Registry) {
             c.result([length(a.iter().zip(&b).map(|(&a, &b)| Wide::from(a) - b))])
         });
     rules.on(Glsl::Normalize, "normalize-const").doc("a divided by its length").evaluate(1, |c| {
-        let vector = c.vector::<f64>(0)?;
+        let vector = c.row::<f64>(0)?;
         undefined_if(vector.iter().all(|&lane| lane == 0.0), "a zero vector has no direction")?;
         c.result(normalized(&vector))
     });
@@ -63,7 +63,7 @@ fn lengths(rules: &mut Registry) {
         .also([Cl::fast_normalize])
         .doc("a divided by its length; zero stays, and infinite lanes count as ±1 and the others as ±0")
         .evaluate(1, |c| {
-            let mut vector = c.vector::<f64>(0)?;
+            let mut vector = c.row::<f64>(0)?;
             if vector.iter().any(|lane| lane.is_infinite()) {
                 vector
                     .iter_mut()
@@ -112,7 +112,7 @@ fn directions(rules: &mut Registry) {
         .evaluate(3, |c| {
             let [incident, normal] = c.vectors::<Float, 2>()?;
             let along = dot(&normal, &incident)?;
-            let (eta, one) = (along.convert(c.vector::<Float>(2)?[0]), along.like(1.0));
+            let (eta, one) = (along.convert(c.row::<Float>(2)?[0]), along.like(1.0));
             match one - eta * eta * (one - along * along) {
                 k if k.to_f64() < 0.0 => c.result(normal.iter().map(|_| 0.0)),
                 k => c.result(difference(scaled(&incident, eta), scaled(&normal, eta * along + k.sqrt()))),

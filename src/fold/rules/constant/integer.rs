@@ -132,7 +132,7 @@ fn extended_arithmetic(rules: &mut Registry) {
         rules.on(saturating, "idot-saturating-const").doc("a dot product plus c, saturating").evaluate(
             3,
             move |c| {
-                let (sign, accumulator) = (signs[0], c.vector::<Int>(2)?[0]);
+                let (sign, accumulator) = (signs[0], c.row::<Int>(2)?[0]);
                 let fitting =
                     |value: Option<i128>| value.filter(|&value| sign.fits(value, accumulator.width()));
                 let sum = factors(c, signs)?
@@ -234,9 +234,9 @@ fn logic(rules: &mut Registry) {
     rules
         .on(Op::Any, "any-const")
         .doc("whether a lane is true")
-        .evaluate(1, |c| c.result([c.vector::<bool>(0)?.contains(&true)]));
+        .evaluate(1, |c| c.result([c.row::<bool>(0)?.contains(&true)]));
     rules
         .on(Op::All, "all-const")
         .doc("whether every lane is true")
-        .evaluate(1, |c| c.result([!c.vector::<bool>(0)?.contains(&false)]));
+        .evaluate(1, |c| c.result([!c.row::<bool>(0)?.contains(&false)]));
 }

@@ -17,12 +17,12 @@ fn pack(
     encode: impl Fn(Float) -> Result<u64, Reason>,
 ) -> Result<Value, Reason> {
     let add = |bits: u64, &lane: &Float| Ok(bits << width | Int::new(encode(lane)?, width).unsigned());
-    c.result([c.vector::<Float>(0)?.iter().try_rfold(0, add)])
+    c.result([c.row::<Float>(0)?.iter().try_rfold(0, add)])
 }
 
 /// The vector whose lanes `decode` gives from the fields of a 32-bit integer.
 fn unpack(c: &Constants<'_>, width: u32, decode: impl Fn(Int) -> Float) -> Result<Value, Reason> {
-    let bits = c.vector::<u64>(0)?[0];
+    let bits = c.row::<u64>(0)?[0];
     c.result((0..32 / width).map(|index| decode(Int::new(bits >> (index * width), width))))
 }
 

@@ -4,7 +4,7 @@ use spirv::Op::*;
 use spirv::{GlslStd450Op as Glsl, OpenclStd100Op as Cl};
 
 use super::{ANY, CONSTANT, ONE, SAME, ZERO, binary, of};
-use crate::fold::{Arg, Float, Fold, Registry, Site};
+use crate::fold::{Arg, Args, Float, Fold, Registry, Site};
 use crate::ir::Id;
 
 pub(super) fn add(rules: &mut Registry) {
@@ -100,7 +100,7 @@ fn negations(rules: &mut Registry) {
         .partial([of(&[FNegate]), CONSTANT | of(&[FNegate])], move |s, _: [Id; 2]| {
             let opposite =
                 |&id: &u32| negated(s, Id(id)).map(Arg::Id).or_else(|| map_floats(s, Id(id), |k| Some(-k)));
-            Some(Fold::Rewrite(s.op, s.operands().iter().map(opposite).collect::<Option<_>>()?))
+            Some(Fold::Rewrite(s.op, Args(s.operands().iter().map(opposite).collect::<Option<_>>()?)))
         });
     rules.on(FNegate, "negate-product").doc("-(x * a) = x * -a").skips_flush().partial(
         [of(&[FMul])],

@@ -10,7 +10,7 @@ use spirv::Op::*;
 use super::parts::{Step, extracted, step, with_path};
 use super::{ANY, of};
 use crate::fold::rules::constant::composite::UNDEFINED_LANE;
-use crate::fold::{Arg, Fold, Pattern, Registry, Site, Value};
+use crate::fold::{Arg, Args, Fold, Pattern, Registry, Site, Value};
 use crate::ir::{Id, Type, Version};
 
 /// The most lanes in a vector that these rules look at.
@@ -271,5 +271,5 @@ fn as_construct(s: &Site<'_>, mut lanes: &[Origin]) -> Option<Fold> {
         parts.push(part);
         lanes = &lanes[count..];
     }
-    (parts.len() > 1).then_some(Fold::Rewrite(CompositeConstruct, parts))
+    (parts.len() > 1).then_some(Fold::Rewrite(CompositeConstruct, Args(parts)))
 }
