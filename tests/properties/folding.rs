@@ -83,6 +83,9 @@ proptest! {
         for specs in [&program.specs[..], &program.specs[..program.specs.len() / 2]] {
             let variant = prepared.specialize(&specialization(specs).freeze_rest(true)).unwrap();
             assert_equivalent(&program, specs, &variant);
+            // A variant skips work, but none that would fold anything.
+            let size = |words: &[u32]| Module::from_words(words).unwrap().code_size();
+            prop_assert!(level != Level::Fold || size(&fold(&variant, &Options::new()).unwrap()) == size(&variant));
         }
     }
 
