@@ -83,7 +83,8 @@ impl<'a> Builder<'a> {
         let mut choose = Choices(steps.next().unwrap_or_default());
         Builder {
             env: choose.pick(&[TargetEnv::Vulkan1_2, TargetEnv::Vulkan1_3, TargetEnv::Vulkan1_1]),
-            is_idiomatic: choose.one_in(6),
+            // A driver takes long to compile these, and has none of our rules.
+            is_idiomatic: choose.one_in(6) && floats == Floats::All,
             steps,
             choose,
             floats,
