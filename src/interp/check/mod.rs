@@ -39,7 +39,7 @@ use crate::ir::{InstId, Module};
 use crate::passes::{SpecError, Specialization};
 
 /// The fuel that decoding a step counts for.
-const DECODING_COST: u64 = 12;
+const DECODING_COST: u64 = 16;
 
 /// The most variants to keep decoded.
 const LOADED_LIMIT: usize = 32;

@@ -13,9 +13,9 @@ use crate::interp::stop::{Cause, Stop};
 use crate::interp::value::Scalar;
 use crate::ir::InstId;
 
-/// For each run that is asked for: the fuel that an entry may use without reaching a new block, and
-/// the fuel that it may use in all. Long runs mean fewer runs.
-const FUEL_PER_RUN: [u64; 2] = [45_000, 110_000];
+/// For each run that is asked for: the fuel that an entry may use without reaching a new block, or
+/// half that if none is left, and the fuel that it may use in all. Long runs mean fewer runs.
+const FUEL_PER_RUN: [u64; 2] = [38_000, 100_000];
 
 /// The least and the most fuel that one run of the first module gets.
 const RUN_FUEL: [u64; 2] = [20_000, 640_000];
@@ -28,7 +28,7 @@ const ATTEMPTS_PER_RUN: usize = 8;
 
 /// An entry gets this many times the fuel while no run has proved anything, and once one has
 /// raised a suspicion.
-const PERSISTENCE: [u64; 2] = [3, 12];
+const PERSISTENCE: [u64; 2] = [4, 12];
 
 /// The fuel that a whole workgroup may be expected to take at first. It grows when that is too little.
 const FIRST_ALLOWANCE: u64 = 1_000_000;
@@ -103,6 +103,7 @@ impl Search {
         let per_run = match self.agreed {
             _ if self.suspicion.is_some() => [total * PERSISTENCE[1]; 2],
             0 => [stale * PERSISTENCE[0]; 2],
+            _ if self.is_exhaustive => [stale / 2, total],
             _ => [stale, total],
         };
         per_run.map(|fuel| fuel.saturating_mul(self.runs as u64))
@@ -116,8 +117,9 @@ impl Search {
             // A shader of some length has more to hide, so it gets more runs while they are cheap.
             None if self.is_exhaustive => {
                 let is_long = self.is_entry_point && self.fuel_used / self.attempts as u64 >= SHORT_RUN;
-                is_enough(self.agreed, if is_long && self.fuel_used < stale / 4 { 4 } else { 1 })
+                is_enough(self.agreed, if is_long && self.fuel_used < stale / 2 { 4 } else { 1 })
             }
+            None if !self.is_entry_point => is_enough(self.agreed, 3),
             None => is_enough(self.agreed, 3) && is_enough(self.attempts - attempts_then, 1),
         };
         has_agreed
@@ -136,7 +138,12 @@ impl Search {
         }
         self.attempts += 1;
         // Fresh inputs are the most varied, so they are preferred as long as they work.
-        let fresh_share = if self.is_exhaustive && 4 * self.agreed > 3 * self.attempts { 2 } else { 10 };
+        let fresh_share =
+            if (self.is_exhaustive || !self.is_entry_point) && 4 * self.agreed > 3 * self.attempts {
+                2
+            } else {
+                10
+            };
         let variation = if self.suspicion > Some(Retrial::Hopeless) && !self.dice.one_in(3) {
             self.follow_suspicion(guide)
         } else if self.fresh < Style::COUNT.min(self.runs) || self.attempts.is_multiple_of(fresh_share) {
