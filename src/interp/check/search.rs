@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use super::goals::{Aim, Fork, Goals, Run};
+use super::goals::{Aim, Fork, Goals, Run, Worth};
 use super::plan::Plan;
 use super::sources::{Source, Sources};
 use super::trial::Retrial;
@@ -58,6 +58,8 @@ pub(super) struct Search {
     /// The instructions that choose without a branch, which are no goals, and a run to try them from.
     pub selects: Vec<InstId>,
     latest: Option<Rc<Run>>,
+    /// The last run, if it soon came to nothing. It may be a step away from something new.
+    setback: Option<Rc<Run>>,
     /// The runs in which a few invocations differed, and what the whole workgroup did.
     suspects: Vec<(Rc<Run>, Retrial)>,
     /// The best of those retrials.
@@ -85,6 +87,7 @@ impl Search {
             goals: Goals::default(),
             selects: Vec::new(),
             latest: None,
+            setback: None,
             suspects: Vec::new(),
             suspicion: None,
             allowance: FIRST_ALLOWANCE,
@@ -148,6 +151,11 @@ impl Search {
             self.follow_suspicion(guide)
         } else if self.fresh < Style::COUNT.min(self.runs) || self.attempts.is_multiple_of(fresh_share) {
             None
+        } else if let Some(run) = self.setback.take().filter(|run| {
+            run.forks.is_empty() && self.agreed == 0
+                || self.dice.one_in(if self.is_exhaustive { 2 } else { 6 })
+        }) {
+            self.repair(guide, &run)
         } else if self.dice.one_in(4) {
             self.roam(guide)
         } else {
@@ -310,6 +318,7 @@ impl Search {
 
     pub fn learn(&mut self, run: &Rc<Run>, has_agreed: bool) {
         self.goals.learn(run, &mut self.dice);
+        self.setback = (run.worth == Worth::Nothing && run.fuel_used < RUN_FUEL[0] / 2).then(|| run.clone());
         if has_agreed {
             self.agreed += 1;
             self.latest = Some(run.clone());
