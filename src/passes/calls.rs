@@ -11,12 +11,21 @@ use crate::ir::{Block, Function, Id, IdMap, Inst, InstId, Module};
 /// One place at which a function is named.
 #[derive(Clone, Copy)]
 struct Reference {
-    /// The function on the other side, by position.
-    other: usize,
+    /// The function that is named, by position.
+    callee: usize,
     inst: InstId,
     /// The block that holds `inst`, and its position there.
     block: u32,
     position: u32,
+}
+
+/// The same from the other side. The caller may have changed since, and even lost `inst`.
+#[derive(Clone, Copy)]
+struct Caller {
+    function: usize,
+    inst: InstId,
+    /// Its position among the caller's references.
+    nth: usize,
 }
 
 #[derive(Clone, Default)]
@@ -26,7 +35,7 @@ struct Node {
     /// The functions that this one names.
     outgoing: Vec<Reference>,
     /// The places in reachable functions that name this one, as of the last ordering.
-    incoming: Vec<Reference>,
+    incoming: Vec<Caller>,
     /// Whether its body has been seen to name no function, which passes cannot change.
     is_leaf: bool,
 }
@@ -88,7 +97,7 @@ impl CallGraph {
                 // Some instructions take a callback, and those all count as having effects.
                 if inst.effect() == Effect::Writes && inst.op() != Op::Store {
                     outgoing.extend(inst.ids().filter_map(|id| {
-                        Some(Reference { other: self.position(id)?, inst: handle, block, position })
+                        Some(Reference { callee: self.position(id)?, inst: handle, block, position })
                     }));
                 }
             }
@@ -107,13 +116,11 @@ impl CallGraph {
                 stack.push((root, 0));
             }
             while let Some((caller, next)) = stack.pop() {
-                let Some(&reference @ Reference { other: callee, .. }) =
-                    self.nodes[caller].outgoing.get(next)
-                else {
+                let Some(&Reference { callee, inst, .. }) = self.nodes[caller].outgoing.get(next) else {
                     order.push(caller);
                     continue;
                 };
-                self.nodes[callee].incoming.push(Reference { other: caller, ..reference });
+                self.nodes[callee].incoming.push(Caller { function: caller, inst, nth: next });
                 stack.push((caller, next + 1));
                 if !std::mem::replace(&mut is_seen[callee], true) {
                     stack.push((callee, 0));
@@ -133,7 +140,15 @@ impl CallGraph {
     }
 
     pub fn callers(&self, index: usize) -> impl Iterator<Item = usize> + '_ {
-        self.nodes[index].incoming.iter().map(|reference| reference.other)
+        self.nodes[index].incoming.iter().map(|caller| caller.function)
+    }
+
+    /// The block of a call, as far as the call. If an earlier call has gone, this gives nothing until the
+    /// next ordering.
+    fn code_up_to<'m>(&self, module: &'m Module, call: &Caller) -> Option<&'m [InstId]> {
+        let place =
+            self.nodes[call.function].outgoing.get(call.nth).filter(|place| place.inst == call.inst)?;
+        Some(&module.functions[call.function].blocks[place.block as usize].insts[..=place.position as usize])
     }
 
     /// Gives each parameter of a function the constant that all its callers pass, if they agree, be it
@@ -160,9 +175,10 @@ impl CallGraph {
             let param = module.inst(param);
             if module.is_pointer_type(param.ty()) && !volatility.covers(module, param.result()) {
                 let contents = node.incoming.iter().map(|call| {
-                    let insts = &module.functions[call.other].blocks[call.block as usize].insts;
-                    pointer_arguments::passed(module, &insts[..=call.position as usize], nth)
-                        .unwrap_or(Id::NONE)
+                    let passed = self
+                        .code_up_to(module, call)
+                        .and_then(|code| pointer_arguments::passed(module, code, nth));
+                    passed.unwrap_or(Id::NONE)
                 });
                 filled.extend(common_constant(module, contents).map(|constant| (param.result(), constant)));
             }
