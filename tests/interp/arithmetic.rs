@@ -153,6 +153,22 @@ fn float_modes() {
 }
 
 #[test]
+fn the_modes_of_f16_govern_packed_halves() {
+    const PACK: &str = "%v = OpCompositeConstruct %vec2 %fx %fy; %r = OpExtInst %uint %glsl PackHalf2x16 %v";
+    const UNPACK: &str = "%v = OpExtInst %vec2 %glsl UnpackHalf2x16 %x; %r = OpCompositeExtract %float %v 0";
+    let under = |mode: &str, code: &str| format!("OpExecutionMode %main {mode} 16; {code}");
+    // The least f16, and three quarters of the way from 1 to the next.
+    let (least, between) = (f(2f32.powi(-24)), f(1.0 + 0.75 / 1024.0));
+    assert_results(&[
+        (UNPACK, &[0x3c00_0001], Some(least)),
+        (&under("DenormFlushToZero", UNPACK), &[0x3c00_0001], Some(0)),
+        (PACK, &[least, between], Some(0x3c01_0001)),
+        (&under("DenormFlushToZero", PACK), &[least, between], Some(0x3c01_0000)),
+        (&under("RoundingModeRTZ", PACK), &[least, between], Some(0x3c00_0001)),
+    ]);
+}
+
+#[test]
 fn undefined_behaviour_names_the_instruction() {
     for (lines, operands, opcode) in [
         ("%r = OpUDiv %uint %x %y", [1, 0, 0], "OpUDiv"),

@@ -60,6 +60,8 @@ impl Decoder<'_> {
             rounding: is_among(result.scalar, &self.modes.truncating).then_some(Round::TowardZero),
             flush_result: is_among(scalars[0], &self.modes.flushing),
             flush_operands: is_among(scalars[1], &self.modes.flushing),
+            flush_halves: self.modes.flushing.contains(&16),
+            truncate_halves: self.modes.truncating.contains(&16),
             ..Rules::default()
         };
         let defaults =

@@ -43,7 +43,10 @@ pub(in crate::interp) fn kernel(op: GlslStd450Op) -> Option<Kernel> {
             whole(|a, v| unpack(a, v, 16, |bits| (f64::from(bits as i16) / 32767.0).max(-1.0)))
         }
         UnpackUnorm2x16 => whole(|a, v| unpack(a, v, 16, |bits| f64::from(bits as u16) / 65535.0)),
-        UnpackHalf2x16 => whole(|a, v| unpack(a, v, 16, |bits| float::decode(F16, bits))),
+        UnpackHalf2x16 => whole(|a, v| match a.rules().flush_halves {
+            true => unpack(a, v, 16, |bits| float::decode(F16, float::flush(F16, bits & 0xffff))),
+            false => unpack(a, v, 16, |bits| float::decode(F16, bits)),
+        }),
         PackDouble2x32 => whole(|_, v| {
             let bits = v[0].iter().rev().fold(0, |bits, half| bits << 32 | half);
             defined_if(f64::from_bits(bits).is_finite()).map(|()| [bits][..].into())
@@ -213,7 +216,8 @@ fn normalized(a: &mut Alu<'_>, x: f64, low: f64, scale: f64) -> Lane {
 }
 
 fn half(a: &mut Alu<'_>, x: f64) -> Lane {
-    let bits = float::encode(F16, x, NEAREST);
+    let bits = float::encode(F16, x, if a.rules().truncate_halves { Round::TowardZero } else { NEAREST });
+    let bits = if a.rules().flush_halves { float::flush(F16, bits) } else { bits };
     Ok(if x.is_nan() && a.noise.is_on() { a.noise.disturb(F16, x, bits, false) } else { bits })
 }
 

@@ -78,6 +78,9 @@ pub(super) struct Rules {
     pub rounding: Option<Round>,
     pub flush_operands: bool,
     pub flush_result: bool,
+    /// The modes of f16, which also govern the halves that are packed in an integer.
+    pub flush_halves: bool,
+    pub truncate_halves: bool,
     pub not_nan: bool,
     pub not_inf: bool,
     pub no_signed_wrap: bool,
