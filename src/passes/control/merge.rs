@@ -54,11 +54,17 @@ impl Merger {
                 continue;
             }
             let mut lines = has_lines.then(|| (Lines::default(), 0));
+            let before = changes;
             while let Some(next) = self.joinable_successor(work, block) {
                 self.join(work, block, next, lines.as_mut());
                 changes += 1;
             }
             changes += usize::from(self.bypass(work, block));
+            // Propagation passes by the dead code that has to stay here. A sweep does not, and may
+            // now recognize a loop of no trips in it.
+            if changes != before && work.flow.structure.is_rigid(block) {
+                self.wakes |= Steps::SIMPLIFY;
+            }
         }
         if changes != 0 {
             self.finish(work);
