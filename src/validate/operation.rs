@@ -73,6 +73,10 @@ impl Checker<'_> {
         let within = |first, last| (first..=last).contains(&it.op);
         match it.op {
             Load | Store | CopyMemory | CopyMemorySized => self.check_transfer(it),
+            // Most code has no rule but its signature, or only those of its place.
+            IAdd | FAdd | ISub | FSub | IMul | FMul | UDiv | UMod | ULessThan | IEqual | BitwiseAnd
+            | BitwiseOr | ShiftRightLogical | ShiftLeftLogical | Phi | LoopMerge | SelectionMerge
+            | Branch | BranchConditional => Ok(()),
             AccessChain
             | InBoundsAccessChain
             | PtrAccessChain

@@ -152,6 +152,11 @@ impl Checker<'_> {
     #[inline(never)]
     fn approve(&self, inst: Inst<'_>) -> Checked {
         let Approved { opcodes, recent } = &self.approved;
+        if let (Op::Name, [_, name @ ..]) | (Op::MemberName, [_, _, name @ ..]) = (inst.op(), inst.operands())
+            && grammar::string_words(name) == Some(name.len())
+        {
+            return Ok(());
+        }
         let key = literals(inst);
         let slot = &recent[FxBuildHasher.hash_one(key) as usize % recent.len()];
         if key.is_some() && slot.get() == key {

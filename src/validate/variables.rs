@@ -19,9 +19,10 @@ pub(super) struct Variable {
 
 impl Checker<'_> {
     /// `inst` as a variable, if it is one.
+    #[inline(always)]
     pub(super) fn variable(&self, inst: Inst<'_>) -> Option<Variable> {
         let is_variable = matches!(inst.op(), Op::Variable | Op::UntypedVariableKHR);
-        let (class, pointee) = self.pointer_type(inst.ty()).filter(|_| is_variable)?;
+        let (class, pointee) = is_variable.then(|| self.pointer_type(inst.ty()))??;
         Some(Variable { id: inst.result(), class, data: pointee.or(inst.ids().next()) })
     }
 
