@@ -2,6 +2,9 @@
 //!
 //! The validator enforces these answers, and passes ask for them before they make an instruction.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
 use rspirv::dr;
 use spirv::{Capability, Op};
 
@@ -26,6 +29,18 @@ const VENDOR_EXTENSIONS: [(&str, Vendor); 4] = [
     ("SPV_AMD_gpu_shader_half_float_fetch", Vendor::HALF_FLOAT),
     ("SPV_AMD_shader_ballot", Vendor::BALLOT),
 ];
+
+/// The capabilities that declaring `capability` declares too.
+fn implied(capability: Capability) -> Cow<'static, [Capability]> {
+    fn look_up(capability: Capability) -> Vec<Capability> {
+        dr::Operand::Capability(capability).required_capabilities()
+    }
+    // Each look allocates, and every module has some of the core capabilities.
+    static CORE: LazyLock<[Vec<Capability>; 72]> = LazyLock::new(|| {
+        std::array::from_fn(|number| Capability::from_u32(number as u32).map(look_up).unwrap_or_default())
+    });
+    CORE.get(capability as usize).map_or_else(|| look_up(capability).into(), Cow::from)
+}
 
 /// What a module may contain. It stays true while no capability or extension is added or removed.
 #[derive(Clone, Debug)]
@@ -69,9 +84,7 @@ impl Features {
     fn enable(&mut self, capability: Capability) {
         if !self.has(capability) {
             self.capabilities[capability as usize / 64] |= 1 << (capability as usize % 64);
-            for implied in dr::Operand::Capability(capability).required_capabilities() {
-                self.enable(implied);
-            }
+            implied(capability).iter().for_each(|&implied| self.enable(implied));
         }
     }
 

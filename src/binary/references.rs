@@ -57,7 +57,9 @@ pub(super) fn check(module: &Module) -> Result<(), ReadError> {
         references.check_globally(own.start)?;
         for handle in (own.start.0 + 1..own.end.0).map(InstId) {
             let inst = module.inst(handle);
-            let is_visible = |def| (def < first_function) | (own.start <= def) & (def < handle);
+            let is_visible = |def: InstId| {
+                (def < first_function) | (def.0.wrapping_sub(own.start.0) < handle.0 - own.start.0)
+            };
             if grammar::names_code(inst.op()) || !is_plain(module, inst, is_visible) {
                 references.check_locally(handle, &own)?;
             }
@@ -89,7 +91,7 @@ impl References<'_> {
         let module = self.module;
         for &handle in module.sections[..Section::Globals as usize].iter().flatten() {
             let inst = module.inst(handle);
-            if inst.op() == Op::EntryPoint || !is_plain(module, inst, |_| true) {
+            if inst.op() == Op::EntryPoint || inst.ids().any(|id| module.def_id(id) == InstId::NONE) {
                 self.check_globally(handle)?;
             }
         }

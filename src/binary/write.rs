@@ -9,21 +9,7 @@ impl Module {
         let mut writer =
             Writer { module: self, words: Vec::with_capacity(self.input_len as usize + 8), highest_id: 0 };
         writer.words.resize(HEADER_WORDS, 0);
-        if self.strays.is_empty() {
-            // The order of `instructions`, in plain loops, which run twice as fast.
-            self.sections.iter().for_each(|section| writer.write(section));
-            for function in &self.functions {
-                writer.write(&[self.def_id(function.id)]);
-                writer.write(&function.params);
-                for block in &function.blocks {
-                    writer.write(&[self.def_id(block.label)]);
-                    writer.write(&block.insts);
-                }
-                writer.write(&[function.end]);
-            }
-        } else {
-            self.instructions().for_each(|inst| writer.write(&[inst]));
-        }
+        self.visit_instructions(|insts| writer.write(insts));
         let Writer { mut words, highest_id, .. } = writer;
         let header = &self.header;
         let bound = header.bound.max(highest_id + 1);

@@ -27,6 +27,7 @@ mod id;
 mod inst;
 mod intern;
 mod renumber;
+mod spare;
 mod types;
 
 use std::collections::BTreeMap;
@@ -107,24 +108,30 @@ pub struct Module {
 impl Module {
     /// A module with no instructions, over an arena that holds the input.
     pub(crate) fn empty(header: Header, input: &[u32]) -> Self {
-        let mut words = Vec::with_capacity(input.len() + input.len() / 2);
+        let spare::Spare { mut words, mut records, mut defs, sections, interner } = spare::Spare::take();
+        words.reserve(input.len() + input.len() / 2);
         words.extend_from_slice(input);
         // Real instructions average a little over four words.
-        let mut records = Vec::with_capacity(words.len() / 3);
+        records.reserve(words.len() / 3);
         records.push(Record::NONE);
+        match header.bound.max(1) as usize {
+            // Memory that comes zeroed costs nothing until it is used, and a bound may be far too high.
+            bound if bound > defs.capacity() => defs = vec![0; bound],
+            bound => defs.resize(bound, 0),
+        }
         Module {
             header,
             input_len: input.len() as u32,
             words,
             records,
-            defs: vec![0; header.bound.max(1) as usize],
-            sections: Default::default(),
+            defs,
+            sections,
             functions: Vec::new(),
             strays: BTreeMap::new(),
             imports: Default::default(),
             pinned: IdSet::default(),
             opaque: Vec::new(),
-            interner: Default::default(),
+            interner,
         }
     }
 
@@ -172,6 +179,24 @@ impl Module {
             head.flat_map(anchored).chain(blocks).chain(anchored(function.end))
         });
         self.sections.iter().flatten().copied().chain(functions).chain(strays(InstId::NONE))
+    }
+
+    /// Calls `visit` with runs of [`Module::instructions`], in plain loops, which are twice as fast.
+    #[inline(always)]
+    pub(crate) fn visit_instructions(&self, mut visit: impl FnMut(&[InstId])) {
+        if !self.strays.is_empty() {
+            return self.instructions().for_each(|inst| visit(&[inst]));
+        }
+        self.sections.iter().for_each(|section| visit(section));
+        for function in &self.functions {
+            visit(&[self.def_id(function.id)]);
+            visit(&function.params);
+            for block in &function.blocks {
+                visit(&[self.def_id(block.label)]);
+                visit(&block.insts);
+            }
+            visit(&[function.end]);
+        }
     }
 
     /// The number of instructions in functions, less `OpLine` and `OpNoLine`: our measure of size.

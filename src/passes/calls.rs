@@ -1,5 +1,6 @@
 //! What is known across calls: who calls whom, constant arguments and results, and purity.
 
+use smallvec::SmallVec;
 use spirv::{Decoration, LinkageType, Op, StorageClass};
 
 use super::context::Changes;
@@ -109,8 +110,8 @@ impl CallGraph {
     /// The functions that a root reaches, each after those that it names.
     pub fn callees_first(&mut self) -> Vec<usize> {
         self.nodes.iter_mut().for_each(|node| node.incoming.clear());
-        let mut is_seen = vec![false; self.nodes.len()];
-        let (mut order, mut stack) = (Vec::new(), Vec::new());
+        let mut is_seen = SmallVec::<[bool; 32]>::from_elem(false, self.nodes.len());
+        let (mut order, mut stack) = (Vec::with_capacity(self.nodes.len()), SmallVec::<[_; 8]>::new());
         for root in 0..self.nodes.len() {
             if self.nodes[root].is_root && !std::mem::replace(&mut is_seen[root], true) {
                 stack.push((root, 0));

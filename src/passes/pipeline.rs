@@ -78,7 +78,10 @@ pub struct Pipeline {
 impl Pipeline {
     /// The standard pipeline for `options`.
     pub fn new(options: &Options) -> Self {
-        Builtin::standard(options).fold(Pipeline::empty(options), Pipeline::then)
+        Pipeline {
+            stages: Builtin::standard(options).map(Stage::Builtin).collect(),
+            ..Pipeline::empty(options)
+        }
     }
 
     /// A pipeline with no passes yet.

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::settle::{self, Steps};
+use super::settle::Steps;
 use super::{Context, Error, Options, Pipeline, Report, Specialization};
 use crate::fold::Environment;
 use crate::grammar::Section;
@@ -63,7 +63,7 @@ impl Prepared {
         }
         self.pipeline.run_in(&mut module, cx)?;
         let words = module.to_words();
-        SPARE.set(settle::is_small(&module).then_some(module));
+        SPARE.set(module.is_small().then_some(module));
         Ok(words)
     }
 }

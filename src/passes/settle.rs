@@ -122,11 +122,6 @@ thread_local! {
     static SPARE: Cell<Option<Box<(Flow, Scratch)>>> = const { Cell::new(None) };
 }
 
-/// Whether a thread may hold on to the memory that `module` has needed: a few megabytes at most.
-pub(super) fn is_small(module: &Module) -> bool {
-    module.bound() < 1 << 15 && module.records.len() < 1 << 15
-}
-
 type Step = fn(&mut Scratch, &mut Work<'_, '_>) -> Progress;
 
 /// The steps in the order in which they take turns.
@@ -160,7 +155,7 @@ pub(super) fn run(module: &mut Module, cx: &mut Context<'_>, enabled: Steps) {
     let mut buffers = SPARE.take().unwrap_or_default();
     let (flow, scratch) = &mut *buffers;
     settle_all(&mut Driver { cx, enabled, facts, flow, scratch, rounds: IdMap::default() }, module);
-    if is_small(module) {
+    if module.is_small() {
         flow.clear();
         scratch.clear();
         SPARE.set(Some(buffers));

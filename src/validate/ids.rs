@@ -46,25 +46,27 @@ impl Sites {
         let mut announced = rustc_hash::FxHashMap::default();
         let (mut next, mut functions, mut blocks) = (Site::default(), 0, 0);
         let mut repeated = None;
-        module.instructions().for_each(|handle| {
-            let inst = module.inst(handle);
-            next.place += 1;
-            match inst.op() {
-                Op::Function => {
-                    (functions, blocks) = (functions + 1, 0);
-                    (next.function, next.block) = (functions, 0);
+        module.visit_instructions(|handles| {
+            for &handle in handles {
+                let inst = module.inst(handle);
+                next.place += 1;
+                match inst.op() {
+                    Op::Function => {
+                        (functions, blocks) = (functions + 1, 0);
+                        (next.function, next.block) = (functions, 0);
+                    }
+                    Op::FunctionEnd => next.function = 0,
+                    Op::Label => (next.block, blocks) = (blocks, blocks + 1),
+                    Op::TypeForwardPointer => _ = announced.entry(inst.id(0)).or_insert(next.place),
+                    _ => {}
                 }
-                Op::FunctionEnd => next.function = 0,
-                Op::Label => (next.block, blocks) = (blocks, blocks + 1),
-                Op::TypeForwardPointer => _ = announced.entry(inst.id(0)).or_insert(next.place),
-                _ => {}
-            }
-            places[handle.index()] = next.place;
-            (next.op, next.is_plain) = (inst.op(), is_plain_value(inst, types));
-            if let Some(id) = inst.result_id()
-                && (std::mem::replace(&mut sites[id], next).place != 0 || module.def_id(id) != handle)
-            {
-                repeated.get_or_insert(handle);
+                places[handle.index()] = next.place;
+                (next.op, next.is_plain) = (inst.op(), is_plain_value(inst, types));
+                if let Some(id) = inst.result_id()
+                    && (std::mem::replace(&mut sites[id], next).place != 0 || module.def_id(id) != handle)
+                {
+                    repeated.get_or_insert(handle);
+                }
             }
         });
         match repeated {

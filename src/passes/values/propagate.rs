@@ -78,6 +78,9 @@ impl Propagator {
     }
 
     pub fn run(&mut self, work: &mut Work<'_, '_>) -> Progress {
+        if work.function.blocks.len() == 1 {
+            return Progress::default();
+        }
         work.flow.update(work.module, work.function);
         if std::mem::replace(&mut self.function, work.function.id) != work.function.id {
             self.finds = 0;
