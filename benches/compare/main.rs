@@ -2,14 +2,10 @@
 //!
 //! A section is a file with a `run` function, and a line in [`SECTIONS`]. Each prints a Markdown table.
 
-#[path = "../../tests/support/external.rs"]
-pub mod external;
-#[path = "../../tests/support/lavapipe.rs"]
-pub mod lavapipe;
-#[path = "../../tests/support/shapes.rs"]
-mod shapes;
-#[path = "../../tests/support/spirv_val.rs"]
-pub mod spirv_val;
+use spirv_fold_testing::external;
+use spirv_fold_testing::lavapipe;
+use spirv_fold_testing::shapes;
+use spirv_fold_testing::spirv_val;
 
 mod corpus;
 mod fold;

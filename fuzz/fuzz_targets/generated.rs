@@ -2,10 +2,8 @@
 
 #![no_main]
 
-#[path = "../../tests/support/generate/mod.rs"]
-pub mod generate;
-#[path = "../../tests/support/oracle.rs"]
-pub mod oracle;
+use spirv_fold_testing::generate;
+use spirv_fold_testing::oracle;
 
 use generate::{Floats, Program};
 use libfuzzer_sys::fuzz_target;

@@ -2,8 +2,7 @@
 
 #![no_main]
 
-#[path = "../../tests/support/generate/mod.rs"]
-pub mod generate;
+use spirv_fold_testing::generate;
 mod instructions;
 
 use libfuzzer_sys::{fuzz_mutator, fuzz_target};

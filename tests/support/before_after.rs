@@ -21,19 +21,18 @@
 //! `; gone: Op…`, `; kept: Op…`, `; shows: text`, `; warning: text` and `; error: text`.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use spirv_fold::passes::Builtin;
 use spirv_fold::{Module, Options, Pipeline, SpecValue, Specialization, interp, text};
 
-const PRELUDE: &str = include_str!("prelude.spvasm");
+use crate::{PRELUDE, repository};
+
 const OPENING: &str =
     "%out = OpAccessChain %word_ptr %buffer %u0 %u0\n%x = OpLoad %uint %out\n%c = OpULessThan %bool %x %u7\n";
 
 /// Runs every case of a file under `tests/`. `named` are the passes that cases may ask for.
 pub fn run_file(path: &str, options: &Options, named: &[Builtin]) {
-    let text =
-        std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(path)).unwrap();
+    let text = std::fs::read_to_string(repository("tests").join(path)).unwrap();
     let cases: Vec<Case> = text.split("; case: ").skip(1).map(Case).collect();
     assert!(!cases.is_empty(), "{path} has no cases");
     let run =

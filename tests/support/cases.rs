@@ -1,6 +1,4 @@
 //! The modules in `tests/cases`, with what their headers say. The README there explains each line.
-//!
-//! Include it as `#[path = "../support/cases.rs"] pub mod cases;`.
 
 use std::path::Path;
 
@@ -26,7 +24,7 @@ pub struct Case {
 
 /// Every case, by name.
 pub fn all() -> Vec<Case> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
+    let folder = crate::repository("tests/cases");
     let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "spvasm"));
     assert!(!paths.is_empty());

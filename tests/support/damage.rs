@@ -1,7 +1,5 @@
 //! Sound modules, and seeded ways to damage them.
 
-use std::path::Path;
-
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed};
@@ -11,7 +9,7 @@ pub const UNUSUAL: &str = include_str!("unusual.spvasm");
 
 /// The text of the example, of [`UNUSUAL`], and of each module in `tests/cases`.
 pub fn texts() -> Vec<String> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let root = crate::repository("");
     let mut paths: Vec<_> =
         root.join("tests/cases").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "spvasm"));

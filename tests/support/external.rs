@@ -1,7 +1,6 @@
 //! The outside programs and corpora that `scripts/prepare` installs, for ignored tests and benchmarks.
 //!
-//! Include it as `#[path = "../support/external.rs"] pub mod external;`, where `pub` keeps what goes
-//! unused from being reported. Whatever is missing is a panic, so that a test never passes by skipping.
+//! Whatever is missing is a panic, so that a test never passes by skipping.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -11,7 +10,7 @@ use spirv_fold::binary::{bytes_from_words, words_from_bytes};
 
 /// The folder that holds `tools` and `corpora`.
 pub fn root() -> PathBuf {
-    let default = || Path::new(env!("CARGO_MANIFEST_DIR")).join(".external");
+    let default = || crate::repository(".external");
     std::env::var_os("SPIRV_FOLD_EXTERNAL").map_or_else(default, PathBuf::from)
 }
 

@@ -1,6 +1,6 @@
 //! Runs compute modules on lavapipe, Mesa's Vulkan driver for the CPU.
 //!
-//! Include it as `#[path = "../support/lavapipe.rs"] pub mod lavapipe;`, next to `external`. The
+//! The
 //! modules must be valid: the driver checks nothing, and may crash the process on one that is not.
 
 use std::ffi::c_void;
@@ -11,7 +11,7 @@ use ash::prelude::VkResult;
 use ash::vk;
 use libloading::Library;
 
-use super::external;
+use crate::external;
 
 /// How long a dispatch may take before it counts as a hang, in nanoseconds.
 const PATIENCE: u64 = 60_000_000_000;

@@ -1,12 +1,10 @@
 //! What must hold of any module made from a generated one. Each function panics if it does not.
-//!
-//! Include it as `#[path = "../support/oracle.rs"] pub mod oracle;`, next to `generate`.
 
 use spirv_fold::interp::{RunOptions, run};
 use spirv_fold::validate::{Options, validate};
 use spirv_fold::{Module, SpecValue, Specialization};
 
-use super::generate::{Program, SpecBytes};
+use crate::generate::{Program, SpecBytes};
 
 /// `specs`, as the library takes them.
 pub fn specialization(specs: &[SpecBytes]) -> Specialization {

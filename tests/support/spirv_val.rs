@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -14,10 +14,10 @@ use spirv_fold::binary::bytes_from_words;
 use crate::external;
 
 static SERVER: LazyLock<PathBuf> = LazyLock::new(|| {
-    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join("spirv_val_server");
+    let program = external::root().join("spirv_val_server");
     let libraries = external::path("tools/lib");
     let compiled = Command::new("cc")
-        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/spirv_val_server.c"))
+        .arg(crate::repository("scripts/spirv_val_server.c"))
         .args(["-O1".as_ref(), "-o".as_ref(), program.as_path()])
         .args(["-I".as_ref(), external::path("tools/include").as_path(), "-L".as_ref(), &libraries])
         .args([format!("-Wl,-rpath,{}", libraries.display()), "-lSPIRV-Tools-shared".into()])
@@ -38,7 +38,7 @@ impl Reference {
     /// Starts it, compiling the program first.
     pub fn start() -> Self {
         let version = external::tool("spirv-val").arg("--version").output().unwrap().stdout;
-        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("verdicts-{:x}", hash(version)));
+        let path = external::root().join(format!("verdicts-{:x}", hash(version)));
         let entry =
             |line: &str| line.split_once(' ').and_then(|(key, text)| Some((key.parse().ok()?, text.into())));
         let known = fs::read_to_string(&path).unwrap_or_default().lines().filter_map(entry).collect();

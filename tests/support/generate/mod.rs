@@ -1,7 +1,5 @@
 //! Valid compute modules, made from any bytes.
 //!
-//! Include it as `#[path = "../support/generate/mod.rs"] pub mod generate;`.
-//!
 //! The bytes are cut into steps of [`STEP`] bytes. The first settles the version, the float modes
 //! and the inputs, and each other is one statement, or the end of a construct. A step takes its
 //! choices from its own bytes alone, and zero always picks the simplest, so dropping a step or
@@ -109,7 +107,6 @@ impl fmt::Debug for Program {
 }
 
 /// Programs of up to 60 statements.
-#[cfg(test)]
 pub fn programs(floats: Floats) -> impl proptest::strategy::Strategy<Value = Program> {
     use proptest::prelude::*;
     let step = || proptest::array::uniform::<_, STEP>(any::<u8>());
@@ -118,7 +115,6 @@ pub fn programs(floats: Floats) -> impl proptest::strategy::Strategy<Value = Pro
 }
 
 /// The first `count` of an endless run of [`programs`] that is the same each time.
-#[cfg(test)]
 pub fn sample(floats: Floats, count: usize) -> impl Iterator<Item = Program> {
     use proptest::strategy::{Strategy, ValueTree};
     let (mut runner, programs) = (proptest::test_runner::TestRunner::deterministic(), programs(floats));

@@ -1,0 +1,7 @@
+//! The rules and the passes.
+
+mod driver;
+mod expand;
+mod passes;
+mod properties;
+mod rules;
