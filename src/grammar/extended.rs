@@ -3,7 +3,6 @@
 use std::sync::OnceLock;
 
 use rspirv::grammar::{self as tables, ExtInstOp, ExtendedInstruction, InstructionTable};
-use spirv::{GlslStd450Op as Glsl, OpenclStd100Op as Cl};
 
 use super::{Effect, Kind, Shape, layout};
 
@@ -152,35 +151,5 @@ impl ExtSet {
             by_number
         });
         by_number.get(number as usize)?.as_ref()
-    }
-
-    /// What executing instruction `number` does besides giving its result.
-    pub(crate) fn effect(self, number: u32) -> Effect {
-        match self {
-            Self::Glsl => match Glsl::from_u32(number) {
-                None | Some(Glsl::Modf | Glsl::Frexp) => Effect::Writes,
-                Some(Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample | Glsl::InterpolateAtOffset) => {
-                    Effect::Tangled
-                }
-                Some(_) => Effect::Pure,
-            },
-            Self::OpenCl => {
-                use Cl::*;
-                match Cl::from_u32(number) {
-                    Some(vloadn | vload_half | vload_halfn | vloada_halfn) => Effect::Reads,
-                    Some(
-                        fract | frexp | lgamma_r | modf | remquo | sincos | printf | prefetch | vstoren
-                        | vstore_half | vstore_half_r | vstore_halfn | vstore_halfn_r | vstorea_halfn
-                        | vstorea_halfn_r,
-                    )
-                    | None => Effect::Writes,
-                    Some(_) => Effect::Pure,
-                }
-            }
-            Self::AmdTrinaryMinMax => Effect::Pure,
-            Self::AmdShaderBallot | Self::AmdExplicitVertexParameter => Effect::Tangled,
-            Self::DebugInfo | Self::OpenClDebugInfo | Self::ShaderDebugInfo => Effect::Describes,
-            _ => Effect::Writes,
-        }
     }
 }

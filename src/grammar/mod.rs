@@ -1,10 +1,11 @@
 //! Operand layouts and properties per opcode, in constant time.
 //!
 //! Layouts are derived from rspirv's tables when first asked for. What those tables do not say
-//! (sections, effects) is stated in [`properties`].
+//! is stated in [`properties`] and [`mod@facts`].
 
 pub(crate) mod enumerants;
 mod extended;
+mod facts;
 mod layout;
 pub(crate) mod names;
 mod properties;
@@ -16,8 +17,10 @@ use rspirv::grammar::{INSTRUCTION_TABLE, LogicalOperand};
 use spirv::{Capability, Op};
 
 pub use extended::ExtSet;
+pub use facts::Facts;
+pub(crate) use facts::{Effect, facts, is_terminator};
 pub(crate) use layout::{Context, Flaw, Layout, Operand, walk};
-pub(crate) use properties::{Effect, Places, Section, is_terminator, names_code};
+pub(crate) use properties::{Places, Section, names_code};
 pub(crate) use rspirv::grammar::OperandKind as Kind;
 pub(crate) use shape::{IdMask, Shape};
 
@@ -77,7 +80,7 @@ impl Table {
                 extensions: entry.extensions,
                 section: Section::of(op),
                 places: Places::of(op),
-                effect: Effect::of(op),
+                effect: facts::Row::of(op as u16).effect,
                 is_type: properties::declares_type(op) && has_result,
                 is_declaration: properties::declares_type(op) || op.is_constant(),
                 shape: Shape::of(operands),

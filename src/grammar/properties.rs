@@ -1,6 +1,8 @@
-//! What the machine-readable grammar leaves to the specification's prose.
+//! Where an instruction may stand, which the grammar leaves to the specification's prose.
 
 use spirv::Op;
+
+use super::is_terminator;
 
 /// The parts of a module that come before its functions, in order (§2.4).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -104,167 +106,9 @@ pub(super) fn declares_type(op: Op) -> bool {
         || (Op::TypeVmeImageINTEL..=Op::TypeAvcSicResultINTEL).contains(&op)
 }
 
-/// What an instruction does besides giving its result, which decides what a pass may do to it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Effect {
-    /// The result depends on the operands alone. It may be removed, merged with its like, or
-    /// moved to where it ran anyway; some are undefined for certain operands.
-    Pure,
-    /// The result depends on memory, on the path taken, or on the instruction's own identity.
-    /// It may be removed when unused.
-    Reads,
-    /// The result depends on which invocations run it. It may be removed when unused, but never
-    /// moved across control flow or merged across blocks.
-    Tangled,
-    /// Lines and debug information: no effect on execution, and no claim on what they name.
-    Describes,
-    /// Anything else, including everything unknown. It stays.
-    Writes,
-}
-
-impl Effect {
-    pub(super) fn of(op: Op) -> Self {
-        use Op::*;
-        let within = |first: Op, last: Op| (first..=last).contains(&op);
-        match op {
-            Line | NoLine => Self::Describes,
-
-            // Each of these must stay in the block of its users, or is a value of its own.
-            SampledImage | Image | Phi | Undef | Variable | UntypedVariableKHR | FunctionParameter => {
-                Self::Reads
-            }
-            Load
-            | ArrayLength
-            | UntypedArrayLengthKHR
-            | ImageTexelPointer
-            | UntypedImageTexelPointerEXT
-            | BufferPointerEXT
-            | GenericPtrMemSemantics
-            | ImageSampleExplicitLod
-            | ImageSampleDrefExplicitLod
-            | ImageSampleProjExplicitLod
-            | ImageSampleProjDrefExplicitLod
-            | ImageFetch
-            | ImageGather
-            | ImageDrefGather
-            | ImageRead
-            | ImageQueryFormat
-            | ImageQueryOrder
-            | ImageQuerySizeLod
-            | ImageQuerySize
-            | ImageQueryLevels
-            | ImageQuerySamples
-            | ImageSparseSampleExplicitLod
-            | ImageSparseSampleDrefExplicitLod
-            | ImageSparseFetch
-            | ImageSparseGather
-            | ImageSparseDrefGather
-            | ImageSparseRead
-            | IsHelperInvocationEXT
-            | RayQueryGetIntersectionTypeKHR => Self::Reads,
-            _ if within(RayQueryGetRayTMinKHR, RayQueryGetIntersectionWorldToObjectKHR) => Self::Reads,
-
-            ImageSampleImplicitLod
-            | ImageSampleDrefImplicitLod
-            | ImageSampleProjImplicitLod
-            | ImageSampleProjDrefImplicitLod
-            | ImageSparseSampleImplicitLod
-            | ImageSparseSampleDrefImplicitLod
-            | ImageQueryLod
-            | GroupNonUniformRotateKHR
-            | GroupNonUniformQuadAllKHR
-            | GroupNonUniformQuadAnyKHR
-            | SubgroupBallotKHR
-            | SubgroupFirstInvocationKHR
-            | SubgroupAllKHR
-            | SubgroupAnyKHR
-            | SubgroupAllEqualKHR
-            | SubgroupReadInvocationKHR
-            | CooperativeMatrixLoadKHR
-            | CooperativeMatrixLoadNV
-            | CooperativeMatrixMulAddKHR
-            | CooperativeMatrixMulAddNV
-            | CooperativeMatrixConvertNV
-            | CooperativeMatrixTransposeNV => Self::Tangled,
-            _ if within(DPdx, FwidthCoarse) || within(GroupNonUniformElect, GroupNonUniformQuadSwap) => {
-                Self::Tangled
-            }
-
-            AccessChain
-            | InBoundsAccessChain
-            | PtrAccessChain
-            | InBoundsPtrAccessChain
-            | UntypedAccessChainKHR
-            | UntypedInBoundsAccessChainKHR
-            | UntypedPtrAccessChainKHR
-            | UntypedInBoundsPtrAccessChainKHR
-            | RawAccessChainNV
-            | PtrEqual
-            | PtrNotEqual
-            | PtrDiff
-            | SizeOf
-            | CopyLogical
-            | FmaKHR
-            | CompositeConstructReplicateEXT
-            | ImageSparseTexelsResident
-            | CooperativeMatrixLengthKHR
-            | CooperativeMatrixLengthNV
-            | ExpectKHR
-            | ArithmeticFenceEXT
-            | ConvertFToBF16INTEL
-            | ConvertBF16ToFINTEL
-            | RoundFToTF32INTEL
-            | BitwiseFunctionINTEL
-            | ConvertUToAccelerationStructureKHR => Self::Pure,
-            _ if within(VectorExtractDynamic, Transpose)
-                || within(ConvertFToU, BitCount)
-                || within(SDot, SUDotAccSat)
-                || within(CreateTensorLayoutNV, TensorViewSetStrideNV)
-                || within(TensorViewSetClipNV, TensorLayoutSetBlockSizeNV)
-                || within(UCountLeadingZerosINTEL, UMul32x16INTEL) =>
-            {
-                Self::Pure
-            }
-
-            // A continued instruction has no result of its own to keep it alive.
-            TypeForwardPointer
-            | TypeStructContinuedINTEL
-            | ConstantCompositeContinuedINTEL
-            | SpecConstantCompositeContinuedINTEL => Self::Writes,
-            _ if op.is_constant() || declares_type(op) => Self::Pure,
-            _ => Self::Writes,
-        }
-    }
-
-    /// Whether an instruction can go once nothing uses its result.
-    #[inline]
-    pub fn is_removable(self) -> bool {
-        self <= Self::Tangled
-    }
-}
-
-/// Whether `op` ends a block.
-#[inline]
-pub(crate) fn is_terminator(op: Op) -> bool {
-    rspirv::grammar::reflect::is_block_terminator(op)
-}
-
 /// Whether an operand of `op` must be a label or a function.
 #[inline]
 pub(crate) fn names_code(op: Op) -> bool {
     use Op::*;
     matches!(op, Branch | BranchConditional | Switch | SelectionMerge | LoopMerge | Phi | FunctionCall)
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::grammar::table;
-
-    /// Effects are given by ranges of opcodes, which must not take in a neighbour.
-    #[test]
-    fn only_an_instruction_with_a_result_is_removable() {
-        for info in table().iter().filter(|info| info.effect.is_removable()) {
-            assert!(info.has_result, "Op{}", info.name);
-        }
-    }
 }

@@ -45,8 +45,8 @@ pub(crate) use inst::Record;
 pub use inst::{Inst, InstId};
 pub use types::{FloatFormat, Type};
 
-pub use crate::grammar::ExtSet;
-use crate::grammar::Section;
+use crate::grammar::{self, Section};
+pub use crate::grammar::{ExtSet, Facts};
 
 /// A SPIR-V version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -263,6 +263,17 @@ impl Module {
     pub fn ext_inst(&self, inst: Inst<'_>) -> Option<(ExtSet, u32)> {
         matches!(inst.op(), Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
             .then(|| (self.ext_set(inst.id(0)), inst.word(1)))
+    }
+
+    /// What holds of `inst` by its opcode, or by its number in an extended set. Nothing holds of an
+    /// opaque instruction.
+    #[inline]
+    pub fn facts(&self, inst: Inst<'_>) -> Facts {
+        match self.ext_inst(inst) {
+            _ if inst.is_opaque() => Facts::empty(),
+            Some((set, number)) => set.facts(number),
+            None => grammar::facts(inst.op()),
+        }
     }
 
     /// Whether `id` must stay defined because an instruction that we cannot edit may name it.
