@@ -19,8 +19,10 @@ pub struct ReadError {
 pub(super) enum Cause {
     #[error("the input is empty")]
     Empty,
-    #[error("the input is larger than the limit of 1 GiB")]
+    #[error("the input is larger than the limit of {} MiB", super::MAX_BYTES >> 20)]
     TooLarge,
+    #[error("the module has more than the limit of {} instructions", super::MAX_INSTRUCTIONS)]
+    TooManyInstructions,
     #[error("not SPIR-V: it does not start with the magic number 0x07230203")]
     NotSpirv,
     #[error("the input is truncated: {0} bytes are not a whole number of words")]

@@ -11,4 +11,4 @@ mod write;
 pub use error::ReadError;
 pub use exchange::ExchangeError;
 pub(crate) use stream::{HEADER_WORDS, instructions, native_words};
-pub use stream::{MAX_BYTES, bytes_from_words, is_binary, words_from_bytes};
+pub use stream::{MAX_BYTES, MAX_INSTRUCTIONS, bytes_from_words, is_binary, words_from_bytes};

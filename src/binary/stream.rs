@@ -9,7 +9,10 @@ use super::error::{Cause, ReadError};
 pub(crate) const HEADER_WORDS: usize = 5;
 
 /// The largest input that is read.
-pub const MAX_BYTES: usize = 1 << 30;
+pub const MAX_BYTES: usize = 128 << 20;
+
+/// The most instructions that are read. Each takes some 50 bytes of memory, however short it is.
+pub const MAX_INSTRUCTIONS: usize = 1 << 22;
 
 /// Whether `bytes` start with the magic number, in either byte order.
 pub fn is_binary(bytes: &[u8]) -> bool {
@@ -46,7 +49,7 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Vec<u32>, ReadError> {
 /// `words` in the host's byte order, once they are known to hold a header.
 pub(crate) fn native_words(words: &[u32]) -> Result<Cow<'_, [u32]>, ReadError> {
     let fail = |offset, cause| Err(ReadError::new(offset, cause));
-    match words.first() {
+    let words = match words.first() {
         None => fail(0, Cause::Empty),
         Some(&magic) if magic != MAGIC_NUMBER && magic.swap_bytes() != MAGIC_NUMBER => {
             fail(0, Cause::NotSpirv)
@@ -55,7 +58,13 @@ pub(crate) fn native_words(words: &[u32]) -> Result<Cow<'_, [u32]>, ReadError> {
         _ if words.len() > MAX_BYTES / 4 => fail(0, Cause::TooLarge),
         Some(&MAGIC_NUMBER) => Ok(Cow::Borrowed(words)),
         Some(_) => Ok(words.iter().map(|word| word.swap_bytes()).collect()),
+    }?;
+    if words.len() > MAX_INSTRUCTIONS
+        && let Some(Ok((offset, _))) = instructions(&words).nth(MAX_INSTRUCTIONS)
+    {
+        return fail(offset, Cause::TooManyInstructions);
     }
+    Ok(words)
 }
 
 /// The offset and words of each instruction after the header. It ends after the first error.

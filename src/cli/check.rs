@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use spirv_fold::Module;
 use spirv_fold::interp::{self, CheckOptions, Verdict};
 
-use super::failure::{Failure, InFile, Result, is_standard, name};
+use super::failure::{Failure, InFile, Result, is_standard};
 use super::input::Input;
 use super::output;
 use super::spec::Specs;
@@ -61,19 +61,23 @@ fn compare(args: &Args) -> Result {
     }))
 }
 
-/// Fails if the words folded from the module at `path` compute something else, and warns if the
-/// check cannot tell.
-pub fn verify(path: &Path, original: &Module, folded: &[u32], options: &CheckOptions) -> Result<()> {
+/// Fails if the words folded from the module at `path` compute something else, and gives a warning
+/// if the check cannot tell.
+pub fn verify(
+    path: &Path,
+    original: &Module,
+    folded: &[u32],
+    options: &CheckOptions,
+) -> Result<Option<String>> {
     let comparison =
         interp::check(original, &Module::from_words(folded).in_file(path)?, options).in_file(path)?;
     match comparison.verdict() {
-        Verdict::Same => {}
-        Verdict::Unknown => output::message(format_args!("warning: {}: --verify {comparison}", name(path))),
+        Verdict::Same => Ok(None),
+        Verdict::Unknown => Ok(Some(format!("--verify {comparison}"))),
         Verdict::Different => {
             let fault =
                 format!("nothing was written, as the folded module (B) and the input (A) are {comparison}");
-            return Err(Failure::in_file(path, fault));
+            Err(Failure::in_file(path, fault))
         }
     }
-    Ok(())
 }

@@ -1,16 +1,16 @@
 //! `spirv-fold IN -o OUT`: the main job, on one module or on a folder.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::ArgMatches;
 use clap::parser::ValueSource;
 use spirv_fold::interp::CheckOptions;
-use spirv_fold::passes::Builtin;
-use spirv_fold::{Options, Pipeline};
+use spirv_fold::passes::{Builtin, specialization_constants};
+use spirv_fold::{Module, Options, Pipeline};
 
 use super::batch::{self, Jobs};
 use super::failure::{Failure, InFile, Result, is_standard};
+use super::folder::{self, Found};
 use super::input::{self, Input};
 use super::report::{Folded, Reporter, Reporting, Size};
 use super::spec::Specs;
@@ -94,45 +94,65 @@ struct Settings {
 pub fn run(args: &Args, matches: &ArgMatches) -> Result {
     let input = input::named_or_piped(args.input.as_deref())?;
     let output = args.output.as_deref();
-    let job = Job::new(args, matches);
-    let is_folder = batch::is_folder(input);
+    let is_folder = folder::is_folder(input);
     let mut reporter = Reporter::new(&args.reporting, is_folder, output.is_some_and(is_standard));
     if is_folder {
-        if output.is_some_and(|output| is_standard(output) || output.exists() && !output.is_dir()) {
-            return Err(Failure::usage("the input is a folder, so the output must be one too"));
-        }
-        if args.reporting.print_all {
-            return Err(Failure::usage("--print-all takes one module, and the input is a folder"));
-        }
-        let work = |file: &PathBuf| {
-            let name = file.strip_prefix(input).expect("it was found below the input");
-            job.fold(file, output.map(|folder| Target::InFolder(folder.join(name))))
-        };
-        args.jobs
-            .run(&batch::find_modules(input, output)?, work, |file, folded| reporter.module(file, folded))?;
+        fold_folder(args, matches, input, &mut reporter)?;
     } else {
-        reporter.module(input, job.fold(input, output.map(|path| Target::File(path.into()))));
+        let job = Job::new(args, matches, &args.settings.specs);
+        let write = |words: &[u32]| output.map_or(Ok(()), |path| output::write_module(path, words));
+        reporter.module(input, read(input).and_then(|source| job.fold(input, source, write)));
     }
     reporter.finish()
 }
 
-enum Target {
-    File(PathBuf),
-    /// A file whose folders may not exist yet.
-    InFolder(PathBuf),
+fn read(path: &Path) -> Result<(Input, Module)> {
+    let input = Input::read(path)?;
+    let module = input.module()?;
+    Ok((input, module))
 }
 
-impl Target {
-    fn write(&self, words: &[u32]) -> Result<()> {
-        let (Target::File(file) | Target::InFolder(file)) = self;
-        // Looking takes no lock, whereas trying to make a folder that exists holds up the other threads.
-        if let (Target::InFolder(_), Some(folder)) = (self, file.parent())
-            && !folder.is_dir()
-        {
-            fs::create_dir_all(folder).in_file(folder)?;
-        }
-        output::write_module(file, words)
+fn fold_folder(args: &Args, matches: &ArgMatches, input: &Path, reporter: &mut Reporter<'_>) -> Result<()> {
+    let (output, specs) = (args.output.as_deref(), &args.settings.specs);
+    if output.is_some_and(|output| is_standard(output) || output.exists() && !output.is_dir()) {
+        return Err(Failure::usage("the input is a folder, so the output must be one too"));
     }
+    if args.reporting.print_all {
+        return Err(Failure::usage("--print-all takes one module, and the input is a folder"));
+    }
+    let modules = folder::find_modules(input, output)?;
+    let destinations = match output {
+        Some(output) => folder::destinations(&modules, input, output)?,
+        None => vec![Vec::new(); modules.len()],
+    };
+    if let Some(name) = name_that_none_has(specs, &modules) {
+        let cause = format!("no module below this folder has a specialization constant named `{name}`");
+        return Err(Failure::in_file(input, cause));
+    }
+    let job = Job::new(args, matches, specs);
+    let work = |(Found { path, .. }, files): &(Found, Vec<PathBuf>)| {
+        let _turn = batch::wait_for_memory(path);
+        let (input, module) = read(path)?;
+        let own_job = specs.narrowed_to(&module).map(|specs| Job::new(args, matches, &specs));
+        let write = |words: &[u32]| files.iter().try_for_each(|file| output::update_module(file, words));
+        own_job.as_ref().unwrap_or(&job).fold(path, (input, module), write)
+    };
+    let items: Vec<_> = modules.into_iter().zip(destinations).collect();
+    args.jobs.run(&items, work, |(module, _), folded| reporter.module(&module.path, folded))
+}
+
+/// Looks for a misspelt `--spec` before anything is written. It reads only as far as it must.
+fn name_that_none_has<'a>(specs: &'a Specs, modules: &[Found]) -> Option<&'a str> {
+    let mut missing: Vec<&str> = specs.names().collect();
+    let mut readable = modules.iter().filter_map(|module| read(&module.path).ok());
+    while !missing.is_empty()
+        && let Some((_, module)) = readable.next()
+    {
+        for name in specialization_constants(&module).into_iter().filter_map(|constant| constant.name) {
+            missing.retain(|&wanted| wanted != name);
+        }
+    }
+    missing.first().copied()
 }
 
 /// What is done to each module.
@@ -149,10 +169,10 @@ struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    fn new(args: &'a Args, matches: &ArgMatches) -> Self {
+    fn new(args: &'a Args, matches: &ArgMatches, specs: &Specs) -> Self {
         let Args { settings, reporting, rules, .. } = args;
         let mut options = Options::new()
-            .specialization(settings.specs.specialization())
+            .specialization(specs.specialization())
             .unroll_budget(settings.unroll_budget)
             .fast_math(settings.fast_math)
             .explain(reporting.explain)
@@ -166,11 +186,8 @@ impl<'a> Job<'a> {
         }
         let has_target = matches.value_source("target_env") == Some(ValueSource::CommandLine);
         let validates_input = has_target && !args.skip_validation || args.validate || args.validate_after_all;
-        let verification = || {
-            CheckOptions::new()
-                .specialization(settings.specs.over(steps.defaults()))
-                .fast_math(settings.fast_math)
-        };
+        let verification =
+            || CheckOptions::new().specialization(specs.over(steps.defaults())).fast_math(settings.fast_math);
         Job {
             rules: validates_input.then_some(rules),
             validates_output: args.validate,
@@ -182,9 +199,12 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn fold(&self, path: &Path, target: Option<Target>) -> Result<Folded> {
-        let input = Input::read(path)?;
-        let mut module = input.module()?;
+    fn fold(
+        &self,
+        path: &Path,
+        (input, mut module): (Input, Module),
+        write: impl FnOnce(&[u32]) -> Result<()>,
+    ) -> Result<Folded> {
         self.rules.map_or(Ok(()), |rules| rules.check(path, &input, &module))?;
         let before = Size { instructions: module.code_size(), bytes: 4 * input.words().len() };
         // The input's words are dropped before the passes run, unless something needs them afterwards.
@@ -198,14 +218,16 @@ impl<'a> Job<'a> {
         if let Some(rules) = self.rules.filter(|_| self.validates_output) {
             rules.check_output(path, &words)?;
         }
-        if let Some((input, options)) = input.as_ref().zip(self.verification.as_ref()) {
-            check::verify(path, &input.module()?, &words, options)?;
-        }
+        let after = Size { instructions: module.code_size(), bytes: 4 * words.len() };
+        drop(module);
+        let doubt = match input.as_ref().zip(self.verification.as_ref()) {
+            Some((input, options)) => check::verify(path, &input.module()?, &words, options)?,
+            None => None,
+        };
         let diff =
             input.filter(|_| self.wants_diff).map(|input| self.diff(path, &input, &words)).transpose()?;
-        target.map_or(Ok(()), |target| target.write(&words))?;
-        let after = Size { instructions: module.code_size(), bytes: 4 * words.len() };
-        Ok(Folded { before, after, report, assembly, diff })
+        write(&words)?;
+        Ok(Folded { before, after, report, doubt, assembly, diff })
     }
 
     fn diff(&self, path: &Path, input: &Input, folded: &[u32]) -> Result<String> {

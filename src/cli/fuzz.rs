@@ -16,12 +16,12 @@ use spirv_fold::Module;
 use spirv_fold::fuzz::{Fault, Judgement, Log, Oracle};
 use spirv_fold::interp::CheckOptions;
 
-use super::batch::{self, Jobs};
+use super::batch::Jobs;
 use super::failure::{Failure, InFile, Result, is_standard, name};
 use super::input::Input;
 use super::mutate::Choices;
 use super::tool::{Tool, parse_duration};
-use super::{interrupt, output};
+use super::{folder, interrupt, output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -188,7 +188,7 @@ fn subjects(args: &Args) -> Result<Vec<Subject>> {
         Ok(Subject { path, module, oracle, is_retired: false.into() })
     };
     let mut subjects = Vec::new();
-    for subject in batch::find_all(&args.inputs, Some(&args.output))?.into_iter().map(read) {
+    for subject in folder::find_all(&args.inputs, Some(&args.output))?.into_iter().map(read) {
         match subject {
             Ok(subject) => subjects.push(subject),
             Err(failure) => output::message(format_args!("warning: left out {failure}")),

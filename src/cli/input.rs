@@ -72,8 +72,8 @@ pub fn named_or_piped(path: Option<&Path>) -> Result<&Path> {
 
 /// The bytes of a file, or of standard input.
 pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
-    let too_large = || io::Error::other("the input is larger than the limit of 1 GiB");
     let limit = binary::MAX_BYTES as u64;
+    let too_large = || io::Error::other(format!("the input is larger than the limit of {} MiB", limit >> 20));
     let (source, size): (Box<dyn Read>, u64) = if is_standard(path) {
         (Box::new(io::stdin()), 0)
     } else {

@@ -12,6 +12,7 @@ mod diff;
 mod disassemble;
 mod failure;
 mod fold;
+mod folder;
 mod fuzz;
 mod input;
 mod interrupt;
@@ -59,7 +60,9 @@ struct Cli {
     fold: fold::Args,
 }
 
+// A command's arguments are built only when it is the one that runs.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Assemble text into a binary module
     As(assemble::Args),
@@ -94,10 +97,24 @@ pub fn main() -> ExitCode {
 fn dispatch() -> failure::Result {
     let mut parser = Cli::command();
     let words = arguments::expanded(&parser)?;
-    let matches = parser.try_get_matches_from_mut(&words);
-    let matches = matches.unwrap_or_else(|error| arguments::clarify(&mut parser, &words, error).exit());
+    let matches = match parser.try_get_matches_from_mut(&words) {
+        Ok(matches) => matches,
+        Err(error) if error.use_stderr() => arguments::clarify(&mut parser, &words, error).exit(),
+        Err(help) => return output::check_standard(help.print()).map(|()| ExitCode::SUCCESS),
+    };
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let Some(command) = cli.command else { return fold::run(&cli.fold, &matches) };
+    // To these two, a status of 1 is a verdict.
+    let trouble = if matches!(cli.command, Some(Command::Check(_) | Command::Fuzz(_))) { 2 } else { 1 };
+    let status = match cli.command {
+        Some(command) => run(command)?,
+        None => fold::run(&cli.fold, &matches)?,
+    };
+    // The process is about to end, and freeing these is much of the work for a small file.
+    std::mem::forget((parser, matches));
+    Ok(if status == ExitCode::SUCCESS && output::is_message_lost() { trouble.into() } else { status })
+}
+
+fn run(command: Command) -> failure::Result {
     match command {
         Command::As(args) => assemble::run(&args),
         Command::Dis(args) => disassemble::run(&args),

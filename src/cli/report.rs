@@ -58,6 +58,8 @@ pub struct Folded {
     pub before: Size,
     pub after: Size,
     pub report: Report,
+    /// The warning that `--verify` could not tell.
+    pub doubt: Option<String>,
     /// The input, if it was assembly, whose names mean more to its author than ids do.
     pub assembly: Option<String>,
     pub diff: Option<String>,
@@ -150,7 +152,7 @@ impl<'a> Reporter<'a> {
         }
     }
 
-    fn in_words(&self, path: &Path, Folded { before, after, report, assembly, .. }: &Folded) {
+    fn in_words(&self, path: &Path, Folded { before, after, report, doubt, assembly, .. }: &Folded) {
         let file = failure::name(path);
         let has_notes = !(report.warnings().is_empty() && report.explanations().is_empty());
         let assembly = assembly.as_deref().filter(|_| has_notes).and_then(|text| Assembly::new(text).ok());
@@ -163,6 +165,9 @@ impl<'a> Reporter<'a> {
         for warning in report.warnings() {
             output::message(format_args!("warning: {file}: {}", named(warning.to_string())));
         }
+        if let Some(doubt) = doubt {
+            output::message(format_args!("warning: {file}: {doubt}"));
+        }
         if self.options.stats && self.is_folder {
             output::message(format_args!(
                 "{file}: {} -> {} instructions",
@@ -173,11 +178,13 @@ impl<'a> Reporter<'a> {
 
     fn in_json(&self, path: &Path, outcome: &Result<Folded>) -> Value {
         let file = path.to_string_lossy();
-        let Folded { before, after, report, diff, .. } = match outcome {
+        let Folded { before, after, report, doubt, diff, .. } = match outcome {
             Ok(folded) => folded,
             Err(failure) => return json!({ "file": file, "error": failure.to_string() }),
         };
-        let warnings: Value = report.warnings().iter().map(warning_json).collect();
+        let doubt =
+            doubt.iter().map(|message| json!({ "message": message, "result": null, "location": null }));
+        let warnings: Value = report.warnings().iter().map(warning_json).chain(doubt).collect();
         let mut object = json!({ "file": file, "before": before, "after": after, "warnings": warnings });
         if self.options.explain {
             object["explanations"] = report.explanations().iter().map(explanation_json).collect();

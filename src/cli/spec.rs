@@ -1,9 +1,10 @@
 //! The `--spec` option.
 
-use spirv_fold::passes::{SpecKey, SpecValue, Specialization};
+use spirv_fold::Module;
+use spirv_fold::passes::{SpecKey, SpecValue, Specialization, specialization_constants};
 
 /// The `--spec` options of a command.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Specs {
     /// Set a specialization constant and freeze it
     ///
@@ -20,6 +21,23 @@ impl Specs {
     /// `others`, and these values, which prevail.
     pub fn over(&self, others: Specialization) -> Specialization {
         self.values.iter().cloned().fold(others, |all, (key, value)| all.set(key, value))
+    }
+
+    /// The keys that are names.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.values
+            .iter()
+            .filter_map(|(key, _)| if let SpecKey::Name(name) = key { Some(&**name) } else { None })
+    }
+
+    /// These options less the names that `module` lacks, if it lacks any.
+    pub fn narrowed_to(&self, module: &Module) -> Option<Specs> {
+        self.names().next()?;
+        let constants = specialization_constants(module);
+        let has = |name: &String| constants.iter().any(|constant| constant.name.as_ref() == Some(name));
+        let mut values = self.values.clone();
+        values.retain(|(key, _)| !matches!(key, SpecKey::Name(name) if !has(name)));
+        (values.len() < self.values.len()).then_some(Specs { values })
     }
 }
 

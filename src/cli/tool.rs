@@ -80,6 +80,7 @@ impl Tool {
 
     /// Runs it on `module`, whose file is the last argument if `{in}` is not among them.
     pub fn run(&self, module: &Module, timeout: Duration) -> Result<Run> {
+        interrupt::defer();
         let folder =
             tempfile::Builder::new().prefix("spirv-fold-").tempdir().in_file(&std::env::temp_dir())?;
         let mut run = Run { folder, status: None };
@@ -101,7 +102,6 @@ impl Tool {
 
 /// Runs `command` to its end, or stops it when the time is up or we are interrupted.
 fn supervise(command: &mut Command, timeout: Duration) -> io::Result<Option<ExitStatus>> {
-    interrupt::defer();
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
     let (mut child, start) = (command.spawn()?, Instant::now());

@@ -10,7 +10,7 @@ use spirv_fold::validate::{Options, TargetEnv, validate};
 use super::batch::{self, Jobs};
 use super::failure::{Failure, Result};
 use super::input::{self, Input};
-use super::output;
+use super::{folder, output};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  spirv-fold validate --target-env vulkan1.3 shaders/")]
@@ -103,9 +103,10 @@ impl Rules {
 pub fn run(args: &Args) -> Result {
     let paths = match &args.inputs[..] {
         [] => vec![input::named_or_piped(None)?.into()],
-        inputs => batch::find_all(inputs, None)?,
+        inputs => folder::find_all(inputs, None)?,
     };
     let check = |path: &PathBuf| {
+        let _turn = batch::wait_for_memory(path);
         let input = Input::read(path)?;
         args.rules.check(path, &input, &input.module()?)
     };

@@ -19,8 +19,6 @@ fn encodings_and_line_endings_do_not_matter() {
         CLEAN.trim_end().into(),
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
-        utf16(CLEAN, u16::to_le_bytes),
-        utf16(CLEAN, u16::to_be_bytes),
     ] {
         assert_eq!(assemble(&decode(&saved).unwrap()).unwrap(), assemble(CLEAN).unwrap(), "{saved:?}");
     }
@@ -28,10 +26,16 @@ fn encodings_and_line_endings_do_not_matter() {
 }
 
 #[test]
-fn other_bytes_are_refused_with_their_offset() {
-    let error = |bytes: &[u8]| decode(bytes).unwrap_err().to_string();
-    assert_eq!(error(b"caf\xe9"), "byte 3: not UTF-8 text");
-    assert_eq!(error(b"ELF\0"), "byte 3: a null character, which text does not hold");
-    assert_eq!(error(b"\xff\xfea\0b"), "byte 4: not UTF-16 text");
-    assert_eq!(error(b"\xff\xfea\0\x00\xd8"), "byte 4: not UTF-16 text");
+fn other_bytes_are_refused_with_their_line() {
+    for (bytes, line) in [
+        (&b"; menu\n; caf\xe9"[..], 2),
+        (b"ELF\0", 1),
+        (b"\xff\xfea\0\n\0b", 2),
+        (b"\xff\xfea\0\x00\xd8", 1),
+        (&utf16(CLEAN, u16::to_le_bytes), 1),
+        (&utf16(CLEAN, u16::to_be_bytes), 1),
+    ] {
+        let expected = format!("line {line} is not text in UTF-8, or in UTF-16 with a byte-order mark");
+        assert_eq!(decode(bytes).unwrap_err().to_string(), expected);
+    }
 }

@@ -15,6 +15,25 @@ fn a_diff_shows_only_what_has_changed() {
 }
 
 #[test]
+fn each_hunk_is_where_its_header_says() {
+    let sandbox = Sandbox::default();
+    sandbox.stdout("in.spv --spec 0=6 --strip-debug -o out.spv");
+    // A diff names ids in its own way, so lines are compared by their opcodes.
+    let opcode = |line: &str| line.split_whitespace().find(|word| word.starts_with("Op")).map(String::from);
+    let listing = |name| sandbox.stdout(&format!("dis {name}")).lines().map(opcode).collect::<Vec<_>>();
+    let diff = sandbox.stdout("in.spv --spec 0=6 --strip-debug --diff");
+    assert!(diff.matches("\n@@ ").count() > 1, "{diff}");
+    for hunk in diff.split("\n@@ ").skip(1) {
+        let (spans, body) = hunk.split_once(" @@\n").unwrap();
+        for (span, (name, other)) in spans.split(' ').zip([("in.spv", '+'), ("out.spv", '-')]) {
+            let (start, count) = span[1..].split_once(',').unwrap();
+            let shown: Vec<_> = body.lines().filter(|line| !line.starts_with(other)).map(opcode).collect();
+            assert_eq!(shown, listing(name)[start.parse::<usize>().unwrap() - 1..][..count.parse().unwrap()]);
+        }
+    }
+}
+
+#[test]
 fn names_outlive_stripping_and_renumbering() {
     let diff = Sandbox::default().stdout("in.spv --strip-debug --compact-ids --diff");
     let changed: Vec<_> = diff.lines().skip(2).filter(|line| line.starts_with(['-', '+'])).collect();

@@ -56,8 +56,19 @@ fn files_that_cannot_be_used_are_named() {
     assert_has(&sandbox.stderr("absent.spv -o out.spv", 1), "error: absent.spv: ");
     assert_has(&sandbox.stderr("in.spv -o absent/out.spv", 1), "error: absent/out.spv: cannot write");
     assert_has(&sandbox.stderr("dis -", 1), "error: standard input: ");
-    fs::File::create(sandbox.path("huge.spv")).unwrap().set_len((1 << 30) + 4).unwrap();
-    assert_has(&sandbox.stderr("dis huge.spv", 1), "limit of 1 GiB");
+}
+
+#[test]
+fn a_module_past_a_limit_is_refused_and_stops_nothing() {
+    let sandbox = Sandbox::default();
+    let nops = [0, 0, 1, 0].repeat((1 << 22) + 1);
+    sandbox.write("in/a-long.spv", [&binary(EXAMPLE)[..20], &nops].concat());
+    fs::File::create(sandbox.path("in/b-huge.spv")).unwrap().set_len((128 << 20) + 4).unwrap();
+    sandbox.write("in/c.spv", binary(EXAMPLE));
+    let messages = sandbox.stderr("in -o out", 1);
+    assert_has(&messages, "a-long.spv: word 4194309: the module has more than the limit of 4194304 instr");
+    assert_has(&messages, "b-huge.spv: the input is larger than the limit of 128 MiB");
+    assert_eq!(sandbox.list("out"), ["c.spv"]);
 }
 
 #[test]
@@ -104,5 +115,22 @@ mod linux {
         assert_eq!(sandbox.pipe("as in.spvasm -o /dev/stdout", b"", 0).stdout, binary(EXAMPLE));
         assert_eq!(sandbox.stdout("in.spv -o /dev/null"), "");
         assert_has(&sandbox.stderr("in.spv -o /dev/full", 1), "/dev/full: cannot write");
+    }
+
+    #[test]
+    fn a_report_that_cannot_be_written_is_a_failure() {
+        let sandbox = Sandbox::default();
+        let full = || fs::File::create("/dev/full").unwrap();
+        for args in
+            ["in.spv --stats", "in.spv --spec 0=6 --explain", "in.spv --json -o -", "in.spv --print-all"]
+        {
+            let status = sandbox.command(args).stdout(Stdio::null()).stderr(full()).status().unwrap();
+            assert_eq!(status.code(), Some(1), "{args}");
+        }
+        for args in ["in.spv --json", "in.spv --spec 0=6 --diff", "specs in.spv", "--help"] {
+            let output = sandbox.command(args).stdout(full()).output().unwrap();
+            assert_eq!(output.status.code(), Some(1), "{args}");
+            assert_has(str::from_utf8(&output.stderr).unwrap(), "standard output: cannot write");
+        }
     }
 }

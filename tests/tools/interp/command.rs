@@ -54,5 +54,9 @@ fn verify_warns_when_it_cannot_tell() {
     let sandbox = sandbox();
     assert_eq!(sandbox.stderr("in.spv -o out.spv --verify", 0), "");
     assert_has(&sandbox.stderr("undef.spv -o other.spv --verify", 0), "--verify could not tell");
+    let json = sandbox.pipe("undef.spv --verify --json", b"", 0);
+    let report: serde_json::Value = serde_json::from_slice(&json.stdout).unwrap();
+    assert_has(report["warnings"][0]["message"].as_str().unwrap(), "--verify could not tell");
+    assert_eq!(json.stderr, b"");
     assert!(sandbox.path("out.spv").exists() && sandbox.path("other.spv").exists());
 }

@@ -53,7 +53,7 @@ fn an_error_names_the_cause() {
         (r#"{"version": 2, "transformations": [{"kind": "new"}]}"#.into(), "has version 2"),
         (r#"{"transformations": []}"#.into(), "missing field `version`"),
         (String::new(), "EOF"),
-        ("\x03\x02\x23\x07\0\0\x01\0".into(), "a null character"),
+        ("\x03\x02\x23\x07\0\0\x01\0".into(), "line 1 is not text"),
         (with(r#"{"kind": "new"}"#), "unknown variant `new`"),
         (with(r#"{"kind": "split-block"}"#), "missing field `before` at line 2"),
         (with(r#"{"kind": "add-phi-synonym", "value": 1, "block": 2, "frsh": [3]}"#), "unknown field `frsh`"),
