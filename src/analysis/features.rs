@@ -2,14 +2,10 @@
 //!
 //! The validator enforces these answers, and passes ask for them before they make an instruction.
 
-use std::borrow::Cow;
-use std::sync::LazyLock;
-
-use rspirv::dr;
 use spirv::{Capability, Op};
 
 use super::environment::{Api, Options, TargetEnv};
-use crate::grammar::enumerants::ENUMERANT_LIMIT;
+use crate::grammar::enumerants::{self, ENUMERANT_LIMIT};
 use crate::grammar::{self, Section};
 use crate::ir::{FloatFormat, Id, Module, Type, Version};
 
@@ -29,18 +25,6 @@ const VENDOR_EXTENSIONS: [(&str, Vendor); 4] = [
     ("SPV_AMD_gpu_shader_half_float_fetch", Vendor::HALF_FLOAT),
     ("SPV_AMD_shader_ballot", Vendor::BALLOT),
 ];
-
-/// The capabilities that declaring `capability` declares too.
-fn implied(capability: Capability) -> Cow<'static, [Capability]> {
-    fn look_up(capability: Capability) -> Vec<Capability> {
-        dr::Operand::Capability(capability).required_capabilities()
-    }
-    // Each look allocates, and every module has some of the core capabilities.
-    static CORE: LazyLock<[Vec<Capability>; 72]> = LazyLock::new(|| {
-        std::array::from_fn(|number| Capability::from_u32(number as u32).map(look_up).unwrap_or_default())
-    });
-    CORE.get(capability as usize).map_or_else(|| look_up(capability).into(), Cow::from)
-}
 
 /// What a module may contain. It stays true while no capability or extension is added or removed.
 #[derive(Clone, Debug)]
@@ -67,9 +51,7 @@ impl Features {
             options: *options,
         };
         for inst in module.insts_in(Section::Capabilities).filter(|inst| inst.op() != Op::Nop) {
-            if let Some(capability) = inst.operands().last().and_then(|&word| Capability::from_u32(word)) {
-                features.enable(capability);
-            }
+            features.enable(inst.word(usize::from(inst.op() == Op::ConditionalCapabilityINTEL)));
         }
         for inst in module.insts_in(Section::Extensions).filter(|inst| inst.op() == Op::Extension) {
             for (name, vendor) in VENDOR_EXTENSIONS {
@@ -81,17 +63,28 @@ impl Features {
         features
     }
 
-    fn enable(&mut self, capability: Capability) {
-        if !self.has(capability) {
-            self.capabilities[capability as usize / 64] |= 1 << (capability as usize % 64);
-            implied(capability).iter().for_each(|&implied| self.enable(implied));
+    fn enable(&mut self, capability: u32) {
+        if capability < ENUMERANT_LIMIT && !self.has_number(capability) {
+            self.capabilities[capability as usize / 64] |= 1 << (capability % 64);
+            enumerants::implied(capability).for_each(|implied| self.enable(implied));
         }
     }
 
     /// Whether the module declares `capability`, or another that implies it.
     #[inline]
     pub fn has(&self, capability: Capability) -> bool {
-        self.capabilities[capability as usize / 64] >> (capability as usize % 64) & 1 != 0
+        self.has_number(capability as u32)
+    }
+
+    /// The same by the capability's name, which serves for those that [`Capability`] lacks too.
+    pub(crate) fn has_named(&self, name: &str) -> bool {
+        grammar::names::enumerant(grammar::Kind::Capability, name)
+            .is_some_and(|number| self.has_number(number))
+    }
+
+    #[inline]
+    fn has_number(&self, capability: u32) -> bool {
+        self.capabilities[capability as usize / 64] >> (capability % 64) & 1 != 0
     }
 
     #[inline]

@@ -120,7 +120,7 @@ impl Converter<'_> {
     fn instruction(&mut self, handle: InstId) -> Result<dr::Instruction, ExchangeError> {
         let inst = self.module.inst(handle);
         let opcode = inst.opcode();
-        let info = grammar::table().get(opcode).ok_or(ExchangeError { opcode })?;
+        let info = inst.info().filter(|info| !info.is_newer).ok_or(ExchangeError { opcode })?;
         let (words, mut operands, mut end) = (inst.operands(), Vec::new(), 0);
         let walked = grammar::walk(info, words, self.module.layout_context(info.op, words), |operand| {
             end = operand.at + operand.words.len();

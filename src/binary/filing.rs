@@ -6,7 +6,7 @@
 use spirv::Op;
 
 use super::error::Cause;
-use crate::grammar::{self, ExtSet, OpInfo, Places, Section};
+use crate::grammar::{ExtSet, Facts, OpInfo, Places, Section};
 use crate::ir::{Block, Function, Id, InstId, Module};
 
 /// Where the next instruction stands.
@@ -33,11 +33,20 @@ pub(super) struct Filer {
     start: u32,
     /// Instructions in no block, which wait for the one that they precede.
     strays: Vec<InstId>,
+    /// The first handle of the functions before the open one, and the number of their handles.
+    earlier_functions: (u32, u32),
 }
 
 impl Filer {
     pub fn new() -> Self {
-        Filer { place: Place::Before, continues: Places::NONE, section: None, start: 0, strays: Vec::new() }
+        Filer {
+            place: Place::Before,
+            continues: Places::NONE,
+            section: None,
+            start: 0,
+            strays: Vec::new(),
+            earlier_functions: (0, 0),
+        }
     }
 
     #[inline]
@@ -45,10 +54,27 @@ impl Filer {
         self.place == Place::Before
     }
 
+    /// Whether `def`, which has been read if it is an instruction, is a global or in the open function.
+    #[inline(always)]
+    pub fn is_visible(&self, def: InstId) -> bool {
+        let (start, len) = self.earlier_functions;
+        def != InstId::NONE && def.0.wrapping_sub(start) >= len
+    }
+
     /// Takes the instruction that has just been read.
-    #[inline]
+    #[inline(always)]
     pub fn file(&mut self, module: &mut Module, info: &OpInfo, inst: InstId) -> Result<(), Cause> {
-        if info.places.intersects(self.continues) { Ok(()) } else { self.end_run(module, info, inst) }
+        if info.places.intersects(self.continues) {
+            Ok(())
+        } else if self.place == Place::InBlock && info.facts.contains(Facts::TERMINATOR) {
+            self.close_block(module, inst.0 + 1);
+            Ok(())
+        } else if self.place == Place::AfterBlock && info.op == Op::Label && self.strays.is_empty() {
+            self.open_block(inst);
+            Ok(())
+        } else {
+            self.end_run(module, info, inst)
+        }
     }
 
     /// Takes an opcode that is newer than our grammar, which stays with what precedes it.
@@ -78,14 +104,9 @@ impl Filer {
     fn end_run(&mut self, module: &mut Module, info: &OpInfo, inst: InstId) -> Result<(), Cause> {
         match info.op {
             _ if self.place != Place::InBlock => self.close_section(module, inst.0),
-            op if grammar::is_terminator(op) => {
-                self.close_block(module, inst.0 + 1);
-                return Ok(());
-            }
             Op::Label | Op::FunctionEnd => {
                 // Only an opcode that we do not know can have ended the block.
-                let last = module.inst(InstId(inst.0 - 1));
-                if !(last.op() == Op::Nop && last.is_opaque()) {
+                if module.inst(InstId(inst.0 - 1)).info().is_some() {
                     return Err(Cause::OpenBlock);
                 }
                 self.close_block(module, inst.0);
@@ -104,6 +125,12 @@ impl Filer {
         }
     }
 
+    #[inline]
+    fn open_block(&mut self, label: InstId) {
+        (self.place, self.continues, self.start) = (Place::InBlock, Places::BLOCK, label.0 + 1);
+    }
+
+    #[inline(never)]
     fn close_block(&mut self, module: &mut Module, end: u32) {
         let label = module.inst(InstId(self.start - 1)).result();
         let insts = (self.start..end).map(InstId).collect();
@@ -120,7 +147,7 @@ impl Filer {
                     module.imports.push(entry);
                 }
                 // Each import is to come here, so none continues a run.
-                self.continues = if op == Op::ExtInstImport { Places::NONE } else { section.into() };
+                self.continues = if op == Op::ExtInstImport { Places::NONE } else { Places::only(section) };
                 (self.section, self.start) = (Some(section), inst.0);
                 return Ok(());
             }
@@ -132,12 +159,12 @@ impl Filer {
                 let function =
                     Function { id, params: Vec::new(), blocks: Vec::new(), end: InstId::NONE, opaque: false };
                 module.functions.push(function);
+                let first = module.def_id(module.functions[0].id).0;
+                self.earlier_functions = (first, inst.0 - first);
                 self.place = Place::Head;
             }
             (Place::Head, Op::FunctionParameter, _) => last_function(module).params.push(inst),
-            (Place::Head | Place::AfterBlock, Op::Label, _) => {
-                (self.place, self.continues, self.start) = (Place::InBlock, Places::BLOCK, inst.0 + 1);
-            }
+            (Place::Head | Place::AfterBlock, Op::Label, _) => self.open_block(inst),
             (Place::Head | Place::AfterBlock, Op::FunctionEnd, _) => {
                 last_function(module).end = inst;
                 self.place = Place::Between;

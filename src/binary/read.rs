@@ -1,12 +1,15 @@
-//! Words as a module: each instruction gets a record and a place, and then references are checked.
+//! Words as a module: one sweep gives each instruction a record and a place, and checks it.
+//!
+//! Most instructions name only values that the sweep has passed, which is all that can be asked of them.
+//! The others are put off until every definition is known, and then go to [`references`].
 
 use spirv::Op;
 
 use super::error::{Cause, ReadError};
 use super::filing::Filer;
 use super::{references, stream};
-use crate::grammar::{self, Flaw, Kind, OpInfo};
-use crate::ir::{Classified, Header, Id, InstId, Module, Record, Version};
+use crate::grammar::{self, Classified, Flaw, Kind, OpInfo, Places, Unknown};
+use crate::ir::{Header, Id, Inst, InstId, Module, Record, Traits, Version};
 
 impl Module {
     /// Reads a module from words in either byte order.
@@ -17,12 +20,16 @@ impl Module {
     /// This is less than validation.
     pub fn from_words(words: &[u32]) -> Result<Module, ReadError> {
         let words = stream::native_words(words)?;
-        let mut reader = Reader { module: Module::empty(header(&words)?, &words), filer: Filer::new() };
-        let table = grammar::table();
+        let module = Module::empty(header(&words)?, &words);
+        let put_off = Vec::with_capacity(words.len() / 16);
+        let mut reader = Reader { module, filer: Filer::new(), put_off, has_guessed_wrong: false };
         for inst in stream::instructions(&words) {
             let (offset, inst) = inst?;
-            let read = match table.get(inst[0] as u16) {
-                Some(info) => reader.known(info, offset, inst),
+            // Each form has code of its own, in which the positions of its words are constants.
+            let read = match grammar::table().get(inst[0] as u16) {
+                Some(info) if info.has_type => reader.known::<3>(info, offset, inst),
+                Some(info) if info.has_result => reader.known::<2>(info, offset, inst),
+                Some(info) => reader.known::<1>(info, offset, inst),
                 None => reader.unknown(offset, inst),
             };
             read.map_err(|cause| ReadError::in_instruction(&words, offset, cause))?;
@@ -56,38 +63,54 @@ fn header(words: &[u32]) -> Result<Header, ReadError> {
 struct Reader {
     module: Module,
     filer: Filer,
+    /// The instructions whose references are still to be checked.
+    put_off: Vec<InstId>,
+    /// Whether an id that an unknown instruction seemed to define has been defined again.
+    has_guessed_wrong: bool,
 }
 
 impl Reader {
+    /// Takes an instruction that has `LEAD` words before its operands.
     #[inline(always)]
-    fn known(&mut self, info: &OpInfo, offset: usize, words: &[u32]) -> Result<(), Cause> {
-        let lead = 1 + usize::from(info.has_type) + usize::from(info.has_result);
-        let operands = words.get(lead..).ok_or(Cause::Operands(Flaw::Missing(Kind::IdResult)))?;
-        let Classified { ids, effect, unknown_at } =
-            self.module.classify(info, operands).map_err(Cause::Operands)?;
-        let mut record = Record {
-            op: info.op,
-            ty: Id(if info.has_type { words[1] } else { 0 }),
-            result: Id(if info.has_result { words[lead - 1] } else { 0 }),
-            at: (offset + lead) as u32,
-            ids,
-            len: operands.len() as u16,
-            effect,
-            opaque: unknown_at.is_some(),
-            ..Record::NONE
+    fn known<const LEAD: usize>(&mut self, info: &OpInfo, offset: usize, words: &[u32]) -> Result<(), Cause> {
+        let Some((lead, operands)) = words.split_first_chunk::<LEAD>() else {
+            return Err(Cause::Operands(Flaw::Missing(Kind::IdResult)));
         };
-        record.read_head(&self.module.words);
+        let (ty, result) = match lead[..] {
+            [_, ty, result] => (Id(ty), Id(result)),
+            [_, result] => (Id::NONE, Id(result)),
+            _ => (Id::NONE, Id::NONE),
+        };
+        let record = match info.shape.ids(operands.len()) {
+            Some(ids) => Record::new(info, Classified { ids, effect: info.effect, unknown: None }),
+            None => self.irregular(info, words, operands)?,
+        };
+        let record = Record { ty, result, at: (offset + LEAD) as u32, len: operands.len() as u16, ..record };
         let inst = self.push(record);
-        if info.has_type {
-            references::check_result_type(&self.module, &record, self.filer.is_before_functions())?;
+        let (module, filer) = (&self.module, &self.filer);
+        let has_known_type =
+            LEAD < 3 || references::check_result_type(module, &record, filer.is_before_functions())?;
+        let is_passed = |id| filer.is_visible(module.def_id(id));
+        if info.names_code || !has_known_type || !record.ids.all_short(operands, |word| is_passed(Id(word))) {
+            self.put_off.push(inst);
         }
-        if info.has_result {
-            self.define(record.result, inst)?;
-        }
-        if let Some(at) = unknown_at {
-            self.pin(inst, &operands[at + 1..]);
+        if LEAD > 1 {
+            self.define(result, inst)?;
         }
         self.filer.file(&mut self.module, info, inst)
+    }
+
+    /// The record for the next instruction, whose length does not tell which of its words are ids.
+    #[inline(never)]
+    fn irregular(&mut self, info: &OpInfo, words: &[u32], operands: &[u32]) -> Result<Record, Cause> {
+        let classified = self.module.classify(info, operands).map_err(Cause::Operands)?;
+        let inst = InstId(self.module.records.len() as u32);
+        match classified.unknown {
+            Some(Unknown::Value(at)) => self.pin(inst, &operands[usize::from(at) + 1..]),
+            Some(Unknown::Surplus) => self.pin(inst, &words[1..]),
+            None => {}
+        }
+        Ok(Record::new(info, classified))
     }
 
     /// Takes an opcode that is newer than our grammar. Its first two words are read as a type and
@@ -98,13 +121,12 @@ impl Reader {
         let is_free =
             |word: u32| (1..module.bound()).contains(&word) && module.definition(Id(word)).is_none();
         let (ty, result) = match words[1..] {
-            [ty, result, ..] if references::is_type(module, Id(ty)) && is_free(result) => {
-                (Id(ty), Id(result))
-            }
+            [ty, result, ..] if module.def(Id(ty)).is_type() && is_free(result) => (Id(ty), Id(result)),
             [result, ..] if self.filer.is_before_functions() && is_free(result) => (Id::NONE, Id(result)),
             _ => (Id::NONE, Id::NONE),
         };
-        let mut record = Record { ty, result, opaque: true, ..Record::NONE };
+        let mut record = Record { ty, result, ..Record::UNKNOWN };
+        record.traits.set(Traits::TYPE, ty == Id::NONE && result != Id::NONE);
         record.at = offset as u32 + record.lead();
         record.len = words.len() as u16 - record.lead() as u16;
         let inst = self.push(record);
@@ -116,17 +138,19 @@ impl Reader {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, record: Record) -> InstId {
         self.module.records.push(record);
         InstId(self.module.records.len() as u32 - 1)
     }
 
-    #[inline]
+    #[inline(always)]
     fn define(&mut self, id: Id, inst: InstId) -> Result<(), Cause> {
         let bound = self.module.header.bound;
-        let slot = self.module.defs.get_mut(id.0 as usize).filter(|_| id != Id::NONE);
-        let earlier = InstId(std::mem::replace(slot.ok_or(Cause::OutOfBounds { id, bound })?, inst.0));
+        if id == Id::NONE || id.0 >= bound {
+            return Err(Cause::OutOfBounds { id, bound });
+        }
+        let earlier = std::mem::replace(&mut self.module.defs[id], inst);
         if earlier == InstId::NONE { Ok(()) } else { self.redefine(id, earlier) }
     }
 
@@ -134,18 +158,13 @@ impl Reader {
     /// on it now comes before the definition.
     #[cold]
     fn redefine(&mut self, id: Id, earlier: InstId) -> Result<(), Cause> {
-        let record = &mut self.module.records[earlier.index()];
-        if record.op != Op::Nop {
+        if self.module.inst(earlier).info().is_some() {
             return Err(Cause::Redefined(id));
         }
+        self.has_guessed_wrong = true;
+        let record = &mut self.module.records[earlier.index()];
         let guessed = record.lead() - 1;
-        *record = Record {
-            ty: Id::NONE,
-            result: Id::NONE,
-            at: record.at - guessed,
-            len: record.len + guessed as u16,
-            ..*record
-        };
+        *record = Record { at: record.at - guessed, len: record.len + guessed as u16, ..Record::UNKNOWN };
         Ok(())
     }
 
@@ -159,13 +178,15 @@ impl Reader {
     }
 
     fn finish(self, end: usize) -> Result<Module, ReadError> {
-        let Reader { mut module, filer } = self;
+        let Reader { mut module, filer, mut put_off, has_guessed_wrong } = self;
         filer.finish(&mut module).map_err(|cause| ReadError::new(end, cause))?;
-        references::check(&module)?;
+        if has_guessed_wrong {
+            put_off = (1..module.records.len() as u32).map(InstId).collect();
+        }
+        references::check(&module, &put_off)?;
         if module.opaque.is_empty() {
             // Tables indexed by id need not follow a bound that is far too high.
-            let used = module.defs.iter().rposition(|&def| def != 0).unwrap_or(0);
-            module.defs.truncate(used + 1);
+            module.bound = module.defs.last(|&def| def != InstId::NONE).unwrap_or(Id::NONE).0 + 1;
         } else {
             mark_hidden_control_flow(&mut module);
         }
@@ -173,7 +194,7 @@ impl Reader {
     }
 }
 
-/// Marks the functions in which an opaque instruction may name a block.
+/// Marks the functions in which an opaque instruction may name a block, or is part of their frame.
 #[cold]
 fn mark_hidden_control_flow(module: &mut Module) {
     for index in 0..module.functions.len() {
@@ -181,11 +202,14 @@ fn mark_hidden_control_flow(module: &mut Module) {
         let own = module.def_id(function.id)..function.end;
         let is_own_label =
             |&word: &u32| module.def(Id(word)).op() == Op::Label && own.contains(&module.def_id(Id(word)));
-        let names_block = |inst| {
-            let inst = module.inst(inst);
-            inst.op() == Op::Nop && inst.operands().iter().any(is_own_label)
+        let hides_flow = |inst: Inst<'_>| match inst.info() {
+            _ if !inst.is_opaque() => false,
+            Some(info) if !info.places.intersects(Places::BLOCK) => true,
+            _ => {
+                matches!(inst.op(), Op::Nop | Op::SelectionMerge) && inst.operands().iter().any(is_own_label)
+            }
         };
-        let is_hidden = function.body().any(names_block) || module.inst(own.start).is_opaque();
+        let is_hidden = (own.start.0..=own.end.0).any(|inst| hides_flow(module.inst(InstId(inst))));
         module.functions[index].opaque |= is_hidden;
     }
 }

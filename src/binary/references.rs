@@ -12,70 +12,49 @@ use crate::ir::{Id, IdMap, IdSet, Inst, InstId, Module, Record};
 /// The specification's limit on nesting (§2.17), which bounds every recursion over types.
 const MAX_DEPTH: u16 = 1023;
 
-/// Whether `id` is a type, or the result of an unknown instruction that may declare one.
-#[inline]
-pub(super) fn is_type(module: &Module, id: Id) -> bool {
-    let def = module.def(id);
-    // Only types are pure and have a result without a type.
-    def.ty() == Id::NONE && (def.effect() == Effect::Pure || def.op() == Op::Nop && def.is_opaque())
-}
-
-/// Checks the result type of an instruction that has just been read. That of a global may be a
-/// pointer type that is still to come.
+/// Checks the result type of an instruction that has just been read, and says whether it is defined.
+/// That of a global may be a pointer type that is still to come.
 #[inline(always)]
-pub(super) fn check_result_type(module: &Module, record: &Record, is_global: bool) -> Result<(), Cause> {
-    let is_literal = matches!(record.op, Op::Constant | Op::SpecConstant);
-    if is_type(module, record.ty) && !is_literal {
-        return Ok(());
-    }
+pub(super) fn check_result_type(module: &Module, record: &Record, is_global: bool) -> Result<bool, Cause> {
     let (id, ty) = (record.ty, module.def(record.ty));
+    if ty.is_type() && !matches!(record.op, Op::Constant | Op::SpecConstant) {
+        return Ok(true);
+    }
     match ty.op() {
         Op::TypeInt | Op::TypeFloat => {
             let (found, expected) = (record.len.into(), ty.word(0).div_ceil(32) as usize);
-            if found == expected { Ok(()) } else { Err(Cause::LiteralWidth { found, expected }) }
+            if found == expected { Ok(true) } else { Err(Cause::LiteralWidth { found, expected }) }
         }
         _ if module.definition(id).is_none() => {
             if is_global && id != Id::NONE {
-                Ok(())
+                Ok(false)
             } else {
                 Err(missing(module, id))
             }
         }
-        _ if !is_type(module, id) => Err(Cause::WrongKind { id, expected: "a type" }),
-        Op::Nop => Ok(()),
+        _ if !ty.is_type() => Err(Cause::WrongKind { id, expected: "a type" }),
+        Op::Nop => Ok(true),
         _ => Err(Cause::WrongKind { id, expected: "an integer or float type" }),
     }
 }
 
-/// Checks every operand of a module that has just been read, whose handles are in input order.
-pub(super) fn check(module: &Module) -> Result<(), ReadError> {
+/// Checks what is left to check of a module that has just been read, whose handles are in input order.
+/// An instruction that is not `put_off` names only globals and values of its own function that precede it.
+pub(super) fn check(module: &Module, put_off: &[InstId]) -> Result<(), ReadError> {
     let first_function = module.functions().first().map_or(InstId(u32::MAX), |first| module.def_id(first.id));
     let mut references = References { module, first_function, announced: IdSet::default() };
-    references.check_outside_functions()?;
+    let before = |end: InstId| put_off.partition_point(|&handle| handle < end);
+    references.check_outside_functions(&put_off[..before(first_function)])?;
     for function in module.functions() {
         let own = module.def_id(function.id)..function.end;
         references.check_globally(own.start)?;
-        for handle in (own.start.0 + 1..own.end.0).map(InstId) {
-            let inst = module.inst(handle);
-            let is_visible = |def: InstId| {
-                (def < first_function) | (def.0.wrapping_sub(own.start.0) < handle.0 - own.start.0)
-            };
-            if grammar::names_code(inst.op()) || !is_plain(module, inst, is_visible) {
+        for &handle in &put_off[before(InstId(own.start.0 + 1))..before(own.end)] {
+            if !references.is_ordinary(handle, &own) {
                 references.check_locally(handle, &own)?;
             }
         }
     }
     if module.globals().len() > MAX_DEPTH.into() { check_depth(module) } else { Ok(()) }
-}
-
-/// Whether every id among the operands has a definition that `is_visible`. Most instructions need
-/// no other check.
-#[inline(always)]
-fn is_plain(module: &Module, inst: Inst<'_>, is_visible: impl Fn(InstId) -> bool) -> bool {
-    inst.all_ids(|id| {
-        let def = module.def_id(id);
-        (def != InstId::NONE) & is_visible(def)
-    })
 }
 
 struct References<'m> {
@@ -87,19 +66,14 @@ struct References<'m> {
 }
 
 impl References<'_> {
-    fn check_outside_functions(&mut self) -> Result<(), ReadError> {
+    fn check_outside_functions(&mut self, put_off: &[InstId]) -> Result<(), ReadError> {
         let module = self.module;
-        for &handle in module.sections[..Section::Globals as usize].iter().flatten() {
+        module.section(Section::EntryPoints).iter().try_for_each(|&handle| self.check_globally(handle))?;
+        for &handle in put_off.iter().chain(module.strays.values().flatten()) {
             let inst = module.inst(handle);
-            if inst.op() == Op::EntryPoint || inst.ids().any(|id| module.def_id(id) == InstId::NONE) {
-                self.check_globally(handle)?;
-            }
-        }
-        for &handle in module.globals().iter().chain(module.strays.values().flatten()) {
-            let inst = module.inst(handle);
-            let has_earlier_type =
-                inst.result_type().is_none_or(|ty| (InstId(1)..handle).contains(&module.def_id(ty)));
-            if !(has_earlier_type && is_plain(module, inst, |def| def < handle)) {
+            let end = if is_annotation(inst) { InstId(u32::MAX) } else { handle };
+            let is_plain = |id| (InstId(1)..end).contains(&module.def_id(id));
+            if !(inst.result_type().is_none_or(is_plain) && inst.all_ids(is_plain)) {
                 if inst.op() == Op::TypeForwardPointer && inst.word(0) < module.bound() {
                     self.announced.insert(inst.id(0));
                 }
@@ -109,8 +83,40 @@ impl References<'_> {
         Ok(())
     }
 
+    /// Whether an instruction of the function whose handles are `own` names its labels where it must, and
+    /// otherwise values that it can see. Few fail this and are right all the same.
+    #[inline(always)]
+    fn is_ordinary(&self, handle: InstId, own: &Range<InstId>) -> bool {
+        let (module, inst) = (self.module, self.module.inst(handle));
+        let is_label = |def: InstId| module.inst(def).op() == Op::Label;
+        let is_own_label = |&word: &u32| {
+            let def = module.def_id(Id(word));
+            own.contains(&def) && is_label(def)
+        };
+        let is_visible = |def: InstId, end: InstId| {
+            (InstId(1)..self.first_function).contains(&def) || (own.start..end).contains(&def)
+        };
+        let is_value = |&word: &u32, end: InstId| {
+            let def = module.def_id(Id(word));
+            is_visible(def, end) && !is_label(def)
+        };
+        match (inst.op(), inst.operands()) {
+            (Op::Branch, [label]) | (Op::SelectionMerge, [label, _]) => is_own_label(label),
+            (Op::LoopMerge, [merge, target, _]) => is_own_label(merge) && is_own_label(target),
+            (Op::BranchConditional, [condition, on_true, on_false]) => {
+                is_value(condition, handle) && is_own_label(on_true) && is_own_label(on_false)
+            }
+            (Op::Phi, pairs) => pairs
+                .as_chunks()
+                .0
+                .iter()
+                .all(|[value, parent]| is_value(value, own.end) && is_own_label(parent)),
+            (op, _) => !grammar::names_code(op) && inst.all_ids(|id| is_visible(module.def_id(id), handle)),
+        }
+    }
+
     /// Checks an instruction of the function whose handles are `own`.
-    #[inline]
+    #[inline(never)]
     fn check_locally(&self, handle: InstId, own: &Range<InstId>) -> Result<(), ReadError> {
         let (module, inst) = (self.module, self.module.inst(handle));
         for (nth, id) in inst.ids().enumerate() {
@@ -173,9 +179,7 @@ impl References<'_> {
             };
         };
         let def_op = module.inst(def).op();
-        let is_annotation =
-            grammar::info(inst.op()).section.is_some_and(|section| section != Section::Globals);
-        if is_annotation {
+        if is_annotation(inst) {
             let names_function = inst.op() == Op::EntryPoint && id == inst.id(1);
             return if names_function && def_op != Op::Function {
                 Err(Cause::WrongKind { id, expected: "a function" })
@@ -189,16 +193,15 @@ impl References<'_> {
         if inst.op() == Op::Function && def >= self.first_function {
             return Err(Cause::WrongKind { id, expected: "a type" });
         }
-        let is_pointer = matches!(def_op, Op::TypePointer | Op::TypeUntypedPointerKHR);
+        let is_pointer = (module.inst(def).info())
+            .is_some_and(|info| matches!(info.op, Op::TypePointer | Op::TypeUntypedPointerKHR));
         let is_debug =
             module.ext_inst(inst).is_some_and(|(set, _)| set.is_debug_info() || set.is_non_semantic());
         if def < handle || is_pointer && self.announced.contains(id) && def != handle {
             Ok(())
         } else if id == inst.ty() {
             Err(Cause::Cycle(id))
-        } else if def_op == Op::Function && !grammar::info(inst.op()).is_type
-            || is_debug
-            || inst.op() == Op::GraphEntryPointARM
+        } else if def_op == Op::Function && !inst.is_type() || is_debug || inst.op() == Op::GraphEntryPointARM
         {
             Ok(())
         } else if handle < self.first_function {
@@ -207,6 +210,12 @@ impl References<'_> {
             Err(Cause::Foreign(id))
         }
     }
+}
+
+/// Whether `inst` stands before the globals, and so may name an id of any place.
+#[inline]
+fn is_annotation(inst: Inst<'_>) -> bool {
+    grammar::info(inst.op()).section.is_some_and(|section| section != Section::Globals)
 }
 
 /// Whether the `nth` id among the operands must be a label.
@@ -224,7 +233,7 @@ fn check_depth(module: &Module) -> Result<(), ReadError> {
     let mut depths = IdMap::<u16>::new(module.bound());
     for &handle in module.globals() {
         let inst = module.inst(handle);
-        if grammar::info(inst.op()).is_type {
+        if inst.is_type() {
             let depth = inst.ids().map(|part| depths[part] + 1).max().unwrap_or(0);
             if depth > MAX_DEPTH {
                 return Err(fail(module, handle, Cause::TooDeep));

@@ -19,7 +19,9 @@ const IMPURE: [(Effect, &str); 4] = [
 
 /// Every instruction of the core grammar, GLSL.std.450 and OpenCL.std, less types and constants.
 fn instructions() -> impl Iterator<Item = (Opcode, Effect)> {
-    let core = grammar::table().iter().filter(|info| !info.is_declaration && info.op != Op::ExtInst);
+    let core = grammar::table()
+        .iter()
+        .filter(|info| !info.is_declaration && !info.is_newer && info.op != Op::ExtInst);
     let extended = [ExtSet::Glsl, ExtSet::OpenCl].into_iter().flat_map(|set| {
         let numbers = set.instructions().map(|info| u32::from(info.opcode));
         numbers.map(move |number| (Opcode::Extended(set, number as u16), set.effect(number)))

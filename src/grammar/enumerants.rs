@@ -1,11 +1,10 @@
 //! The enumerations and masks that operands take, and the parameters that follow some values.
 
-use std::sync::LazyLock;
-
 use rspirv::dr;
 use rspirv::grammar::LogicalOperand;
+use spirv::Capability;
 
-use super::Kind;
+use super::{Kind, base, names, newer};
 
 /// Calls `$apply!` with the names of the operand kinds that are masks, and of those that are not.
 macro_rules! with_enumerations {
@@ -34,6 +33,7 @@ pub(crate) use with_enumerations;
 macro_rules! lookups {
     (masks: $($mask:ident)*; values: $($value:ident)*;) => {
         /// Whether operands of this kind are sets of bits.
+        #[inline]
         pub(crate) fn is_mask(kind: Kind) -> bool {
             matches!(kind, $(Kind::$mask)|*)
         }
@@ -50,44 +50,27 @@ macro_rules! lookups {
 }
 with_enumerations!(lookups);
 
-/// The kinds that have values with parameters.
-const PARAMETRIC: [Kind; 7] = [
-    Kind::Decoration,
-    Kind::MemoryAccess,
-    Kind::LoopControl,
-    Kind::ExecutionMode,
-    Kind::ImageOperands,
-    Kind::TensorAddressingOperands,
-    Kind::TensorOperands,
-];
-
 /// Every enumerant is below this number.
 pub(crate) const ENUMERANT_LIMIT: u32 = 1 << 13;
 
-/// The parameters of each known value of one kind (for a mask, of each bit), sorted by value.
-type Parameters = Vec<(u32, Vec<LogicalOperand>)>;
-
-static PARAMETERS: LazyLock<[Parameters; 7]> = LazyLock::new(|| {
-    PARAMETRIC.map(|kind| {
-        let entry = |value| Some((value, typed(kind, value)?.additional_operands()));
-        if is_mask(kind) {
-            bits(u32::MAX).filter_map(entry).collect()
-        } else {
-            (0..ENUMERANT_LIMIT).filter_map(entry).collect()
-        }
-    })
-});
-
 /// Whether some value of this kind is followed by parameters.
+#[inline]
 pub(crate) fn is_parametric(kind: Kind) -> bool {
-    PARAMETRIC.contains(&kind)
+    base::is_parametric(kind)
 }
 
 /// The parameters of one value or mask bit of a parametric kind, or `None` if it is unknown.
+#[inline]
 pub(crate) fn parameters(kind: Kind, value: u32) -> Option<&'static [LogicalOperand]> {
-    let known = &PARAMETERS[PARAMETRIC.iter().position(|&other| other == kind)?];
-    let position = known.binary_search_by_key(&value, |(value, _)| *value).ok()?;
-    Some(&known[position].1)
+    base::parameters(kind, value).or_else(|| Some(newer::enumerant(kind, value)?.parameters))
+}
+
+/// The numbers of the capabilities that declaring `capability` declares too.
+pub(crate) fn implied(capability: u32) -> impl Iterator<Item = u32> {
+    let older = Capability::from_u32(capability).map_or(&[][..], base::implied);
+    let newer = newer::enumerant(Kind::Capability, capability).map_or(&[][..], |newer| newer.capabilities);
+    let newer = newer.iter().filter_map(|name| names::enumerant(Kind::Capability, name));
+    older.iter().map(|&implied| implied as u32).chain(newer)
 }
 
 /// The bits that are set in `mask`, lowest first, which is the order of their parameters.

@@ -1,10 +1,8 @@
 //! Extended instruction sets. An instruction's number means nothing without its set.
 
-use std::sync::OnceLock;
+use rspirv::grammar::{self as tables, ExtInstOp, ExtendedInstruction, InstructionTable, LogicalOperand};
 
-use rspirv::grammar::{self as tables, ExtInstOp, ExtendedInstruction, InstructionTable};
-
-use super::{Effect, Kind, Shape, layout};
+use super::{Shape, base, layout, newer};
 
 /// An extended instruction set, as named by `OpExtInstImport`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -49,16 +47,7 @@ pub enum ExtSet {
 /// The grammar of one extended instruction.
 pub(crate) type ExtInfo = ExtendedInstruction<'static>;
 
-#[derive(Clone, Copy)]
-struct Entry {
-    info: &'static ExtInfo,
-    shape: Shape,
-    effect: Effect,
-}
-
 impl ExtSet {
-    const COUNT: usize = ExtSet::Unknown as usize + 1;
-
     /// The set that `OpExtInstImport` names with `name`.
     pub(crate) fn from_name(name: &str) -> Self {
         match name {
@@ -126,30 +115,46 @@ impl ExtSet {
 
     /// The grammar of instruction `number`, if we know it.
     pub(crate) fn instruction(self, number: u32) -> Option<&'static ExtInfo> {
-        Some(self.entry(number)?.info)
+        self.table()?.lookup_opcode(number)
     }
 
-    /// The shape and the effect of an `OpExtInst` with instruction `number`, if we know it.
-    #[inline]
-    pub(crate) fn shape(self, number: u32) -> Option<(&'static Shape, Effect)> {
-        self.entry(number).map(|entry| (&entry.shape, entry.effect))
+    /// The number and the name of every instruction that we know in this set.
+    pub(crate) fn names(self) -> impl Iterator<Item = (u32, &'static str)> {
+        let newer = newer::DEBUG_INSTRUCTIONS.into_iter().filter(move |_| self == Self::ShaderDebugInfo);
+        self.instructions().map(|info| (info.opcode.into(), info.opname)).chain(newer)
     }
 
+    /// The shape of an `OpExtInst` with instruction `number`, in the sets that are frequent.
     #[inline]
-    fn entry(self, number: u32) -> Option<&'static Entry> {
-        static BY_NUMBER: [OnceLock<Vec<Option<Entry>>>; ExtSet::COUNT] =
-            [const { OnceLock::new() }; ExtSet::COUNT];
-        let by_number = BY_NUMBER[self as usize].get_or_init(|| {
-            let mut by_number = Vec::new();
-            for info in self.instructions() {
-                let number = u32::from(info.opcode);
-                let operands = if self.is_non_semantic() { layout::IDS } else { info.operands };
-                let shape = Shape::with_parameters(&[Kind::IdRef, Kind::LiteralInteger], operands);
-                by_number.resize(by_number.len().max(number as usize + 1), None);
-                by_number[number as usize] = Some(Entry { info, shape, effect: self.effect(number) });
-            }
-            by_number
-        });
-        by_number.get(number as usize)?.as_ref()
+    pub(super) fn shape(self, number: u32) -> Option<&'static Shape> {
+        static GLSL: [Option<Shape>; count(base::GLSL)] = shapes(base::GLSL);
+        static OPENCL: [Option<Shape>; count(base::OPENCL)] = shapes(base::OPENCL);
+        static NON_SEMANTIC: Shape = Shape::with_parameters(1, layout::IDS);
+        match self {
+            Self::Glsl => GLSL.get(number as usize)?.as_ref(),
+            Self::OpenCl => OPENCL.get(number as usize)?.as_ref(),
+            _ => self.is_non_semantic().then_some(&NON_SEMANTIC),
+        }
     }
+}
+
+/// The number and the operands of each instruction of a set.
+type Instructions = [(usize, &'static [LogicalOperand])];
+
+/// One more than the highest number.
+const fn count(mut instructions: &Instructions) -> usize {
+    let mut count = 0;
+    while let [(number, _), rest @ ..] = instructions {
+        (count, instructions) = (if *number < count { count } else { *number + 1 }, rest);
+    }
+    count
+}
+
+const fn shapes<const COUNT: usize>(mut instructions: &Instructions) -> [Option<Shape>; COUNT] {
+    let mut shapes = [None; COUNT];
+    while let [(number, operands), rest @ ..] = instructions {
+        shapes[*number] = Some(Shape::with_parameters(1, operands));
+        instructions = rest;
+    }
+    shapes
 }

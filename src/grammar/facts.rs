@@ -3,7 +3,7 @@
 
 use spirv::{GlslStd450Op as Glsl, Op, OpenclStd100Op as Cl};
 
-use super::ExtSet;
+use super::{ExtSet, newer};
 
 bitflags::bitflags! {
     /// What holds of every instruction with some opcode, whatever its operands.
@@ -105,14 +105,15 @@ impl Row {
 /// Declares a table by rows of the form `Effect FACT FACT: Opcode, First..=Last;`. `CHEAP` implies
 /// `SPECULABLE`.
 macro_rules! rows {
-    ($table:ident: $set:ident, up to $highest:ident;
+    ($table:ident: $($names:ident),+ up to $highest:expr;
      $($effect:ident $($fact:ident)*: $($first:ident $(..= $last:ident)?),+;)*) => {
-        static $table: [Row; $set::$highest as usize + 1] = {
-            let mut table = [Row::NONE; $set::$highest as usize + 1];
+        static $table: [Row; $highest as usize + 1] = {
+            $(use $names::*;)+
+            let mut table = [Row::NONE; $highest as usize + 1];
             $(
                 let row = Row { effect: Effect::$effect, facts: Facts::empty()$(.union(Facts::$fact))* };
                 $(
-                    let ends = [$set::$first as usize $(, $set::$last as usize)?];
+                    let ends = [$first as usize $(, $last as usize)?];
                     row.fill(&mut table, ends[0], ends[ends.len() - 1]);
                 )+
             )*
@@ -122,7 +123,7 @@ macro_rules! rows {
 }
 
 rows! {
-    CORE: Op, up to RoundFToTF32INTEL;
+    CORE: Op, newer up to newer::F_DOT4_MIX_ACC32_VALVE;
 
     // Declarations. A forward pointer or a continued instruction has no result to keep it alive.
     Pure: TypeVoid..=TypePipe, TypePipeStorage, TypeNamedBarrier, TypeTensorARM, TypeGraphARM,
@@ -132,7 +133,7 @@ rows! {
         TypeVmeImageINTEL..=TypeAvcSicResultINTEL, TypeBufferSurfaceINTEL, TypeTaskSequenceALTERA;
     Pure: ConstantTrue..=ConstantNull, SpecConstantTrue..=SpecConstantOp, ConstantCompositeReplicateEXT,
         SpecConstantCompositeReplicateEXT, ConstantSizeOfEXT,
-        SpecConstantTargetINTEL..=SpecConstantCapabilitiesINTEL;
+        SpecConstantTargetINTEL..=SpecConstantCapabilitiesINTEL, CONSTANT_DATA_KHR, SPEC_CONSTANT_DATA_KHR;
     Describes: Line, NoLine;
 
     // Composites
@@ -146,7 +147,8 @@ rows! {
     Pure CHEAP LANE_WISE: ConvertSToF..=QuantizeToF16, SatConvertSToU, SatConvertUToS;
     Pure SPECULABLE LANE_WISE: ConvertFToBF16INTEL, ConvertBF16ToFINTEL, RoundFToTF32INTEL;
     Pure CHEAP: Bitcast;
-    Pure: ConvertPtrToU, ConvertUToPtr..=GenericCastToPtrExplicit, ConvertUToAccelerationStructureKHR;
+    Pure: ConvertPtrToU, ConvertUToPtr..=GenericCastToPtrExplicit, ConvertUToAccelerationStructureKHR,
+        BITCAST_EXTRACT_EXT;
 
     // Arithmetic
     Pure CHEAP LANE_WISE COMMUTATIVE: IAdd, FAdd, IMul, FMul;
@@ -155,7 +157,8 @@ rows! {
     Pure CHEAP LANE_WISE APPROXIMATE: FDiv;
     Pure SPECULABLE LANE_WISE APPROXIMATE: FRem, FMod;
     Pure CHEAP COMMUTATIVE APPROXIMATE: Dot;
-    Pure SPECULABLE APPROXIMATE: VectorTimesMatrix..=MatrixTimesMatrix;
+    Pure SPECULABLE APPROXIMATE: VectorTimesMatrix..=MatrixTimesMatrix,
+        F_DOT2_MIX_ACC32_VALVE..=F_DOT4_MIX_ACC32_VALVE;
     Pure SPECULABLE COMMUTATIVE: IAddCarry, UMulExtended, SMulExtended;
     Pure SPECULABLE: MatrixTimesScalar, OuterProduct, ISubBorrow, SDot..=SUDot;
     Pure SPECULABLE LANE_WISE: UCountLeadingZerosINTEL..=UMul32x16INTEL;
@@ -175,8 +178,9 @@ rows! {
 
     // Control flow, and results that are values of their own
     Writes TERMINATOR: Branch..=Unreachable, TerminateInvocation, IgnoreIntersectionKHR, TerminateRayKHR,
-        EmitMeshTasksEXT;
-    Reads: Phi, Undef, FunctionParameter, Variable, UntypedVariableKHR, IsHelperInvocationEXT;
+        EmitMeshTasksEXT, ABORT_KHR;
+    Reads: Phi, Undef, FunctionParameter, Variable, UntypedVariableKHR, IsHelperInvocationEXT, POISON_KHR,
+        FREEZE_KHR;
 
     // Memory
     Pure ACCESS_CHAIN CONSTRAINED: AccessChain..=PtrAccessChain, InBoundsPtrAccessChain;
@@ -185,7 +189,7 @@ rows! {
     Pure COMMUTATIVE: PtrEqual, PtrNotEqual;
     Pure: RawAccessChainNV, PtrDiff, SizeOf;
     Reads SHAPE_QUERY: ArrayLength, UntypedArrayLengthKHR;
-    Reads: Load, BufferPointerEXT, GenericPtrMemSemantics;
+    Reads: Load, BufferPointerEXT, GenericPtrMemSemantics, PREDICATED_LOAD_INTEL;
     Writes CONSTRAINED: CopyMemorySized, SetMeshOutputsEXT, ReadClockKHR;
 
     // Synchronization
@@ -200,7 +204,8 @@ rows! {
         ImageTexelPointer, UntypedImageTexelPointerEXT;
     Reads SAMPLES: ImageSampleExplicitLod, ImageSampleDrefExplicitLod, ImageSampleProjExplicitLod,
         ImageSampleProjDrefExplicitLod..=ImageRead, ImageSparseSampleExplicitLod,
-        ImageSparseSampleDrefExplicitLod, ImageSparseFetch..=ImageSparseDrefGather, ImageSparseRead;
+        ImageSparseSampleDrefExplicitLod, ImageSparseFetch..=ImageSparseDrefGather, ImageSparseRead,
+        IMAGE_GATHER_QCOM;
     Tangled SAMPLES: ImageSampleImplicitLod, ImageSampleDrefImplicitLod, ImageSampleProjImplicitLod,
         ImageSampleProjDrefImplicitLod, ImageSparseSampleImplicitLod, ImageSparseSampleDrefImplicitLod;
     Pure: ImageSparseTexelsResident;
@@ -215,7 +220,7 @@ rows! {
 
     // Cooperative matrices and tensors
     Tangled: CooperativeMatrixLoadKHR, CooperativeMatrixLoadNV, CooperativeMatrixConvertNV,
-        CooperativeMatrixTransposeNV;
+        CooperativeMatrixTransposeNV, COOPERATIVE_MATRIX_GET_COORDINATE_EXT;
     Tangled APPROXIMATE: CooperativeMatrixMulAddKHR, CooperativeMatrixMulAddNV;
     Pure: CooperativeMatrixLengthKHR, CooperativeMatrixLengthNV, CreateTensorLayoutNV..=TensorViewSetStrideNV,
         TensorViewSetClipNV, TensorLayoutSetBlockSizeNV;
@@ -233,7 +238,7 @@ rows! {
 
 // `Modf` and `Frexp` store through a pointer. Which zero `FMin` and `FMax` give depends on the order.
 rows! {
-    GLSL: Glsl, up to NClamp;
+    GLSL: Glsl up to Glsl::NClamp;
 
     Pure CHEAP LANE_WISE COMMUTATIVE: UMin, SMin, UMax, SMax;
     Pure CHEAP LANE_WISE: Round..=Fract, FMin, FMax, FClamp..=SClamp, Step, NMin..=NClamp;
@@ -249,7 +254,7 @@ rows! {
 
 // Those that are left out store through a pointer, print or prefetch.
 rows! {
-    OPENCL: Cl, up to u_mad_hi;
+    OPENCL: Cl up to Cl::u_mad_hi;
 
     Pure CHEAP LANE_WISE COMMUTATIVE: s_max..=u_min;
     Pure CHEAP LANE_WISE: ceil, copysign, fabs, floor..=fmin, rint, trunc, fclamp, fmax_common, fmin_common,
@@ -335,7 +340,7 @@ mod tests {
     #[test]
     fn facts_agree_with_the_grammar() {
         for info in table().iter() {
-            let (name, facts) = (info.name, facts(info.op));
+            let (name, facts) = (info.name, info.facts);
             assert!(info.has_result || !info.effect.is_removable(), "Op{name}");
             assert!(!(info.is_declaration && info.has_result) || info.effect == Effect::Pure, "Op{name}");
             assert!(!facts.contains(Facts::COMMUTATIVE) || info.operands.len() == 2, "Op{name}");

@@ -117,7 +117,7 @@ impl Operand<'_> {
     }
 }
 
-pub(super) fn is_id(kind: Kind) -> bool {
+pub(super) const fn is_id(kind: Kind) -> bool {
     matches!(kind, Kind::IdRef | Kind::IdScope | Kind::IdMemorySemantics)
 }
 

@@ -1,21 +1,21 @@
-//! Operand layouts and properties per opcode, in constant time.
+//! Operand layouts and properties per opcode, in tables that the compiler fills.
 //!
-//! Layouts are derived from rspirv's tables when first asked for. What those tables do not say
-//! is stated in [`properties`] and [`mod@facts`].
+//! The grammar is rspirv's ([`base`]) and what has been added since ([`newer`]). What it leaves to
+//! the specification's prose is stated in [`properties`] and [`mod@facts`].
 
+mod base;
+mod classify;
 pub(crate) mod enumerants;
 mod extended;
 mod facts;
 mod layout;
 pub(crate) mod names;
+pub(crate) mod newer;
 mod properties;
 mod shape;
+mod table;
 
-use std::sync::LazyLock;
-
-use rspirv::grammar::{INSTRUCTION_TABLE, LogicalOperand};
-use spirv::{Capability, Op};
-
+pub(crate) use classify::{Classified, Unknown, classify};
 pub use extended::ExtSet;
 pub use facts::Facts;
 pub(crate) use facts::{Effect, facts, is_terminator};
@@ -23,95 +23,7 @@ pub(crate) use layout::{Context, Flaw, Layout, Operand, walk};
 pub(crate) use properties::{Places, Section, names_code};
 pub(crate) use rspirv::grammar::OperandKind as Kind;
 pub(crate) use shape::{IdMask, Shape};
-
-/// What the grammar says about one opcode.
-#[derive(Debug)]
-pub(crate) struct OpInfo {
-    pub op: Op,
-    /// The name without its `Op` prefix.
-    pub name: &'static str,
-    pub has_type: bool,
-    pub has_result: bool,
-    /// The operands that follow the result type and the result.
-    pub operands: &'static [LogicalOperand],
-    /// Any one of these enables the opcode.
-    pub capabilities: &'static [Capability],
-    /// Any one of these enables the opcode, in versions that lack it.
-    pub extensions: &'static [&'static str],
-    /// Where the instruction goes when it stands outside a function.
-    pub section: Option<Section>,
-    /// Where it can stand without starting or ending anything.
-    pub places: Places,
-    pub effect: Effect,
-    pub is_type: bool,
-    /// Whether it declares a type or a constant.
-    pub is_declaration: bool,
-    pub shape: Shape,
-}
-
-/// Every known opcode, indexed by number.
-pub(crate) struct Table {
-    /// Opcodes are sparse, so they index this small vector of positions in `infos`.
-    positions: Vec<u16>,
-    infos: Vec<OpInfo>,
-}
-
-static TABLE: LazyLock<Table> = LazyLock::new(Table::derive);
-
-impl Table {
-    fn derive() -> Self {
-        let mut table = Table { positions: Vec::new(), infos: Vec::new() };
-        for entry in INSTRUCTION_TABLE.iter() {
-            let op = entry.opcode;
-            let has = |kind| entry.operands.iter().any(|operand| operand.kind == kind);
-            let (has_type, has_result) = (has(Kind::IdResultType), has(Kind::IdResult));
-            let operands = &entry.operands[usize::from(has_type) + usize::from(has_result)..];
-            if table.positions.len() <= op as usize {
-                table.positions.resize(op as usize + 1, u16::MAX);
-            }
-            table.positions[op as usize] = table.infos.len() as u16;
-            table.infos.push(OpInfo {
-                op,
-                name: entry.opname,
-                has_type,
-                has_result,
-                operands,
-                capabilities: entry.capabilities,
-                extensions: entry.extensions,
-                section: Section::of(op),
-                places: Places::of(op),
-                effect: facts::Row::of(op as u16).effect,
-                is_type: properties::declares_type(op) && has_result,
-                is_declaration: properties::declares_type(op) || op.is_constant(),
-                shape: Shape::of(operands),
-            });
-        }
-        table
-    }
-
-    /// The entry for `opcode`, unless it is newer than our grammar.
-    #[inline]
-    pub fn get(&self, opcode: u16) -> Option<&OpInfo> {
-        self.infos.get(usize::from(*self.positions.get(usize::from(opcode))?))
-    }
-
-    /// Every entry, by rising opcode.
-    pub fn iter(&self) -> impl Iterator<Item = &OpInfo> {
-        self.infos.iter()
-    }
-}
-
-/// The table of core opcodes.
-#[inline]
-pub(crate) fn table() -> &'static Table {
-    &TABLE
-}
-
-/// The entry for `op`.
-#[inline]
-pub(crate) fn info(op: Op) -> &'static OpInfo {
-    table().get(op as u16).expect("`Op` and the table come from one grammar")
-}
+pub(crate) use table::{OpInfo, info, table};
 
 /// An opcode as assembly spells it: `OpIAdd`, or its number if it is unknown.
 pub(crate) fn opcode_name(opcode: u16) -> String {

@@ -1,17 +1,14 @@
 //! How assembly spells opcodes, enumerants and mask bits.
 
-use std::sync::LazyLock;
-
 use bitflags::Flags;
 use rspirv::grammar::{debuginfo, opencl_debuginfo_100};
-use rustc_hash::FxHashMap;
-use spirv::{Capability, Op};
+use spirv::Op;
 
 use super::enumerants::{self, with_enumerations};
-use super::{Kind, OpInfo};
+use super::{Kind, OpInfo, base, newer, table};
 
-/// Names that opcodes had before they were promoted, or have been given since our grammar. Those that
-/// went from INTEL to ALTERA follow from their present names.
+/// Names that opcodes had before they were promoted, or have been given since rspirv's grammar. Those
+/// that went from INTEL to ALTERA follow from their present names.
 const OPCODE_ALIASES: &[(&str, Op)] = &[
     ("SDotKHR", Op::SDotKHR),
     ("UDotKHR", Op::UDotKHR),
@@ -34,65 +31,56 @@ const OPCODE_ALIASES: &[(&str, Op)] = &[
     ("ControlBarrierWaitEXT", Op::ControlBarrierWaitINTEL),
 ];
 
-/// Names that capabilities have been given since our grammar.
-const CAPABILITY_ALIASES: &[(&str, Capability)] = &[
-    ("CooperativeMatrixReductionsEXT", Capability::CooperativeMatrixReductionsNV),
-    ("CooperativeMatrixPerElementOperationsEXT", Capability::CooperativeMatrixPerElementOperationsNV),
-    ("RayTracingOpacityMicromapKHR", Capability::RayTracingOpacityMicromapEXT),
-    ("SplitBarrierEXT", Capability::SplitBarrierINTEL),
-];
-
 /// The opcode that `name` spells, without its `Op` prefix.
 pub(crate) fn opcode(name: &str) -> Option<&'static OpInfo> {
-    static BY_NAME: LazyLock<FxHashMap<&str, &OpInfo>> = LazyLock::new(|| {
-        let aliases = OPCODE_ALIASES.iter().map(|&(name, op)| (name, super::info(op)));
-        super::table().iter().map(|info| (info.name, info)).chain(aliases).collect()
-    });
-    let renamed = || BY_NAME.get(format!("{}ALTERA", name.strip_suffix("INTEL")?).as_str());
-    BY_NAME.get(name).or_else(renamed).copied()
+    let older = |name: &str| {
+        let name_of = |&opcode: &u16| table().get(opcode).map(|info| info.name);
+        Some(base::OPCODES_BY_NAME[base::OPCODES_BY_NAME.binary_search_by_key(&Some(name), name_of).ok()?])
+    };
+    let opcode = older(name)
+        .or_else(|| Some(newer::INSTRUCTIONS.iter().find(|newer| newer.name == name)?.opcode))
+        .or_else(|| Some(OPCODE_ALIASES.iter().find(|(alias, _)| *alias == name)?.1 as u16))
+        .or_else(|| older(&format!("{}ALTERA", name.strip_suffix("INTEL")?)));
+    table().get(opcode?)
 }
 
 /// The name of `word` as an operand of `kind`, with `|` between the bits of a mask.
 pub(crate) fn enumerant_name(kind: Kind, word: u32) -> Option<String> {
-    match vocabulary(kind) {
-        Some(Vocabulary::Values(names)) => {
-            names.get(word as usize).filter(|name| !name.is_empty()).map(|&name| name.into())
-        }
-        Some(Vocabulary::Bits(names)) if word == 0 => {
-            Some(names.iter().find(|(_, bit)| *bit == 0).map_or("None", |(name, _)| name).into())
-        }
-        Some(Vocabulary::Bits(names)) => {
-            let bits =
-                enumerants::bits(word).map(|bit| Some(names.iter().find(|(_, of)| *of == bit)?.0.as_str()));
-            Some(bits.collect::<Option<Vec<_>>>()?.join("|"))
-        }
+    let name = |value| older_name(kind, value).or_else(|| Some(newer::enumerant(kind, value)?.name.into()));
+    match word {
+        _ if !takes_bits(kind) => name(word),
+        0 => Some(name(0).unwrap_or_else(|| "None".into())),
+        _ => Some(enumerants::bits(word).map(name).collect::<Option<Vec<_>>>()?.join("|")),
+    }
+}
+
+/// The name of one value, or one bit of a mask, that rspirv's grammar has.
+fn older_name(kind: Kind, value: u32) -> Option<String> {
+    match debug_values(kind) {
+        Some(names) => names.get(value as usize).filter(|name| !name.is_empty()).map(|&name| name.into()),
+        None if is_debug_flags(kind) => Some(debug_flags().find(|&(_, bit)| bit == value)?.0.into()),
         // rspirv prefixes these, as a Rust name cannot start with a digit.
-        None if kind == Kind::Dim => Some(value_name(kind, word)?.replacen("Dim", "", 1)),
-        None => value_name(kind, word),
+        None if kind == Kind::Dim => Some(core_name(kind, value)?.replacen("Dim", "", 1)),
+        None => core_name(kind, value),
     }
 }
 
 /// The word that `name` spells as an operand of `kind`: one value, or one bit of a mask.
 pub(crate) fn enumerant(kind: Kind, name: &str) -> Option<u32> {
-    match vocabulary(kind) {
-        Some(Vocabulary::Values(names)) => Some(names.iter().position(|&known| known == name)? as u32),
-        Some(Vocabulary::Bits(_)) if name == "None" => Some(0),
-        Some(Vocabulary::Bits(names)) => {
-            let find = |name: &str| names.iter().find(|(known, _)| known == name).map(|&(_, bit)| bit);
-            find(name).or_else(|| find(&present_bit_name(name)?))
-        }
-        None if kind == Kind::Dim => value(kind, &format!("Dim{name}")),
-        None if kind == Kind::Capability => {
-            let alias = || CAPABILITY_ALIASES.iter().find(|(alias, _)| *alias == name);
-            value(kind, name).or_else(|| Some(alias()?.1 as u32))
-        }
-        None => value(kind, name),
+    match debug_values(kind) {
+        Some(names) => Some(names.iter().position(|&known| known == name)? as u32),
+        None if name == "None" && takes_bits(kind) => Some(0),
+        None if is_debug_flags(kind) => Some(debug_flags().find(|&(known, _)| known == name)?.1),
+        None if kind == Kind::Dim => core_value(kind, &format!("Dim{name}")),
+        None => core_value(kind, name)
+            .or_else(|| newer::value(kind, name))
+            .or_else(|| core_value(kind, &present_bit_name(name).filter(|_| enumerants::is_mask(kind))?)),
     }
 }
 
 /// Whether operands of `kind` may join several names with `|`.
 pub(crate) fn takes_bits(kind: Kind) -> bool {
-    matches!(vocabulary(kind), Some(Vocabulary::Bits(_)))
+    enumerants::is_mask(kind) || is_debug_flags(kind)
 }
 
 /// What messages call an operand of `kind`.
@@ -110,35 +98,19 @@ pub(crate) fn describe(kind: Kind) -> String {
     }
 }
 
-/// The names of a kind that rspirv does not spell as assembly does.
-#[derive(Clone, Copy)]
-enum Vocabulary {
-    /// Values that count from zero. An empty name is a gap.
-    Values(&'static [&'static str]),
-    Bits(&'static [(String, u32)]),
-}
-
 macro_rules! spellings {
     (masks: $($mask:ident)*; values: $($value:ident)*;) => {
-        fn mask_bits(kind: Kind) -> Option<&'static [(String, u32)]> {
+        fn core_name(kind: Kind, word: u32) -> Option<String> {
             match kind {
-                $(Kind::$mask => {
-                    static BITS: LazyLock<Vec<(String, u32)>> = LazyLock::new(bit_names::<spirv::$mask>);
-                    Some(&BITS)
-                })*
-                _ => None,
-            }
-        }
-
-        fn value_name(kind: Kind, word: u32) -> Option<String> {
-            match kind {
+                $(Kind::$mask => bit_name::<spirv::$mask>(word),)*
                 $(Kind::$value => Some(format!("{:?}", spirv::$value::from_u32(word)?)),)*
                 _ => None,
             }
         }
 
-        fn value(kind: Kind, name: &str) -> Option<u32> {
+        fn core_value(kind: Kind, name: &str) -> Option<u32> {
             match kind {
+                $(Kind::$mask => named_bit::<spirv::$mask>(name),)*
                 $(Kind::$value => Some(name.parse::<spirv::$value>().ok()? as u32),)*
                 _ => None,
             }
@@ -147,13 +119,11 @@ macro_rules! spellings {
 }
 with_enumerations!(spellings);
 
-fn vocabulary(kind: Kind) -> Option<Vocabulary> {
+/// The names of the values of an enumeration in debug information, from zero. An empty name is a gap.
+fn debug_values(kind: Kind) -> Option<&'static [&'static str]> {
     use debuginfo::ExtOperandKind as Old;
     use opencl_debuginfo_100::ExtOperandKind as Cl;
-    let names: &[&str] = match kind {
-        Kind::Debuginfo(Old::DebugInfoFlags) | Kind::OpenclDebuginfo100(Cl::DebugInfoFlags) => {
-            return Some(Vocabulary::Bits(&DEBUG_FLAGS));
-        }
+    Some(match kind {
         Kind::Debuginfo(Old::DebugBaseTypeAttributeEncoding) => &[
             "Unspecified",
             "Address",
@@ -194,21 +164,38 @@ fn vocabulary(kind: Kind) -> Option<Vocabulary> {
             "Fragment",
         ],
         Kind::OpenclDebuginfo100(Cl::DebugImportedEntity) => &["ImportedModule", "ImportedDeclaration"],
-        _ => return mask_bits(kind).map(Vocabulary::Bits),
-    };
-    Some(Vocabulary::Values(names))
+        _ => return None,
+    })
 }
 
-static DEBUG_FLAGS: LazyLock<Vec<(String, u32)>> = LazyLock::new(|| {
-    let bits = "IsProtected IsPrivate IsLocal IsDefinition FwdDecl Artificial Explicit Prototyped \
-                ObjectPointer StaticMember IndirectVariable LValueReference RValueReference IsOptimized \
-                IsEnumClass TypePassByValue TypePassByReference";
-    let bits = bits.split(' ').enumerate().map(|(at, name)| (format!("Flag{name}"), 1 << at));
-    bits.chain([("FlagIsPublic".into(), 3)]).collect()
-});
+fn is_debug_flags(kind: Kind) -> bool {
+    matches!(
+        kind,
+        Kind::Debuginfo(debuginfo::ExtOperandKind::DebugInfoFlags)
+            | Kind::OpenclDebuginfo100(opencl_debuginfo_100::ExtOperandKind::DebugInfoFlags)
+    )
+}
+
+fn debug_flags() -> impl Iterator<Item = (&'static str, u32)> {
+    let bits = "FlagIsProtected FlagIsPrivate FlagIsLocal FlagIsDefinition FlagFwdDecl FlagArtificial \
+                FlagExplicit FlagPrototyped FlagObjectPointer FlagStaticMember FlagIndirectVariable \
+                FlagLValueReference FlagRValueReference FlagIsOptimized FlagIsEnumClass \
+                FlagTypePassByValue FlagTypePassByReference";
+    bits.split(' ').enumerate().map(|(at, name)| (name, 1 << at)).chain([("FlagIsPublic", 3)])
+}
+
+fn bit_name<F: Flags<Bits = u32>>(bit: u32) -> Option<String> {
+    Some(in_camel_case(F::FLAGS.iter().find(|flag| flag.value().bits() == bit)?.name()))
+}
+
+fn named_bit<F: Flags<Bits = u32>>(name: &str) -> Option<u32> {
+    let letters = || name.bytes().map(|letter| letter.to_ascii_uppercase());
+    let mut alike = F::FLAGS.iter().filter(|flag| flag.name().bytes().filter(|&c| c != b'_').eq(letters()));
+    Some(alike.find(|flag| in_camel_case(flag.name()) == name)?.value().bits())
+}
 
 /// Turns rspirv's `MAKE_TEXEL_VISIBLE` back into the specification's `MakeTexelVisible`.
-fn bit_names<F: Flags<Bits = u32>>() -> Vec<(String, u32)> {
+fn in_camel_case(name: &str) -> String {
     const CAPITALS: [&str; 11] =
         ["KHR", "EXT", "NV", "INTEL", "ALTERA", "ARM", "QCOM", "NSZ", "CB", "ATF32INTEL", "BTF32INTEL"];
     let word = |word: &str| match word {
@@ -218,7 +205,7 @@ fn bit_names<F: Flags<Bits = u32>>() -> Vec<(String, u32)> {
         _ if word.is_empty() || CAPITALS.contains(&word) => word.into(),
         _ => format!("{}{}", &word[..1], word[1..].to_lowercase()),
     };
-    F::FLAGS.iter().map(|flag| (flag.name().split('_').map(word).collect(), flag.value().bits())).collect()
+    name.split('_').map(word).collect()
 }
 
 /// What a mask bit with the former name `name` is called now.

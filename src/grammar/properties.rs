@@ -2,7 +2,8 @@
 
 use spirv::Op;
 
-use super::is_terminator;
+use super::base::{Class, Instruction};
+use super::{Facts, newer};
 
 /// The parts of a module that come before its functions, in order (§2.4).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,10 +26,15 @@ pub(crate) enum Section {
 impl Section {
     pub const COUNT: usize = Section::Globals as usize + 1;
 
-    /// The section for `op`, or `None` if it belongs in functions only.
-    pub(super) fn of(op: Op) -> Option<Self> {
+    /// The section for `instruction`, or `None` if it belongs in functions only.
+    pub(super) const fn of(instruction: &Instruction) -> Option<Self> {
         use Op::*;
-        Some(match op {
+        Some(match instruction.op {
+            _ if matches!(instruction.class, Class::Type | Class::Constant) => Self::Globals,
+            _ if matches!(instruction.class, Class::Annotation) => Self::Annotations,
+            Nop if instruction.opcode == Nop as u16 || instruction.opcode == newer::POISON_KHR => {
+                Self::Globals
+            }
             Capability | ConditionalCapabilityINTEL => Self::Capabilities,
             Extension | ConditionalExtensionINTEL => Self::Extensions,
             ExtInstImport => Self::Imports,
@@ -38,9 +44,7 @@ impl Section {
             String | Source | SourceContinued | SourceExtension => Self::Sources,
             Name | MemberName => Self::Names,
             ModuleProcessed => Self::Processes,
-            _ if op.is_annotation() => Self::Annotations,
-            Nop
-            | Variable
+            Variable
             | UntypedVariableKHR
             | Undef
             | Line
@@ -58,7 +62,6 @@ impl Section {
             | AliasScopeDeclINTEL
             | AliasScopeListDeclINTEL
             | ConditionalCopyObjectINTEL => Self::Globals,
-            _ if op.is_constant() || declares_type(op) => Self::Globals,
             _ => return None,
         })
     }
@@ -73,18 +76,23 @@ impl Places {
     /// Between a label and a terminator.
     pub const BLOCK: Places = Places(1 << Section::COUNT);
 
-    pub(super) fn of(op: Op) -> Self {
-        let is_code = match Section::of(op) {
-            Some(section) => section == Section::Globals && !op.is_constant() && !declares_type(op),
-            None => {
-                !is_terminator(op)
-                    && !matches!(op, Op::Function | Op::FunctionParameter | Op::Label | Op::FunctionEnd)
+    pub(super) const fn of(instruction: &Instruction, facts: Facts) -> Self {
+        use Op::*;
+        match Section::of(instruction) {
+            Some(Section::Globals) if matches!(instruction.class, Class::Other) => {
+                Places(Places::only(Section::Globals).0 | Places::BLOCK.0)
             }
-        };
-        Places(
-            Section::of(op).map_or(0, |section| Places::from(section).0)
-                | if is_code { Self::BLOCK.0 } else { 0 },
-        )
+            Some(section) => Places::only(section),
+            None if facts.contains(Facts::TERMINATOR) => Places::NONE,
+            None if matches!(instruction.op, Function | FunctionParameter | Label | FunctionEnd) => {
+                Places::NONE
+            }
+            None => Places::BLOCK,
+        }
+    }
+
+    pub const fn only(section: Section) -> Self {
+        Places(1 << section as u16)
     }
 
     #[inline]
@@ -93,22 +101,9 @@ impl Places {
     }
 }
 
-impl From<Section> for Places {
-    fn from(section: Section) -> Self {
-        Places(1 << section as u16)
-    }
-}
-
-/// Whether `op` declares a type. The grammar does not class the vendors' types as such.
-pub(super) fn declares_type(op: Op) -> bool {
-    op.is_type()
-        || op == Op::TypeTaskSequenceALTERA
-        || (Op::TypeVmeImageINTEL..=Op::TypeAvcSicResultINTEL).contains(&op)
-}
-
 /// Whether an operand of `op` must be a label or a function.
 #[inline]
-pub(crate) fn names_code(op: Op) -> bool {
+pub(crate) const fn names_code(op: Op) -> bool {
     use Op::*;
     matches!(op, Branch | BranchConditional | Switch | SelectionMerge | LoopMerge | Phi | FunctionCall)
 }

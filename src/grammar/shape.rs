@@ -1,11 +1,8 @@
 //! Which operand words are ids, answered without walking the layout wherever the length decides.
 
-use std::sync::LazyLock;
-
 use rspirv::grammar::{LogicalOperand, OperandQuantifier as Quantifier};
-use spirv::Op;
 
-use super::{Kind, enumerants, layout};
+use super::{Kind, base, layout};
 
 /// One bit for each of an instruction's first 32 operand words, set where the word is an id.
 ///
@@ -17,11 +14,11 @@ pub(crate) struct IdMask(u32);
 impl IdMask {
     /// The number of words that have a bit of their own.
     pub const WORDS: usize = 32;
-    /// The number of words that most instructions have all their ids in.
-    pub const HEAD: usize = 3;
     const PERIOD: usize = 6;
     pub const EMPTY: IdMask = IdMask(0);
     pub const FULL: IdMask = IdMask(u32::MAX);
+    /// The selector, the default, and cases of 32 bits.
+    pub(super) const SWITCH: IdMask = IdMask(0xaaaa_aaab);
 
     /// Marks word `at` as an id.
     #[inline]
@@ -35,12 +32,6 @@ impl IdMask {
         let repeated = Self::WORDS - Self::PERIOD;
         let bit = if at < Self::WORDS { at } else { repeated + (at - repeated) % Self::PERIOD };
         self.0 >> bit & 1 != 0
-    }
-
-    /// Whether any of the words with these bits is an id.
-    #[inline]
-    pub fn intersects(self, words: u32) -> bool {
-        self.0 & words != 0
     }
 
     /// The mask of the first 32 of `words`, which lie beyond those that have a bit of their own.
@@ -59,16 +50,26 @@ impl IdMask {
         IdMask(self.0 & !u32::MAX.unbounded_shl(len as u32))
     }
 
-    /// The first [`IdMask::HEAD`] operand words, with zero for each that is no id.
-    #[inline]
-    pub fn select(self, words: [u32; Self::HEAD]) -> [u32; Self::HEAD] {
-        std::array::from_fn(|at| words[at] & (self.0 >> at & 1).wrapping_neg())
+    /// Whether each of `words` has a bit of its own, and `holds` of those that are ids.
+    #[inline(always)]
+    pub fn all_short(mut self, words: &[u32], holds: impl Fn(u32) -> bool) -> bool {
+        while let Some(at) = self.pop() {
+            if !words.get(at).is_some_and(|&word| holds(word)) {
+                return false;
+            }
+        }
+        words.len() <= Self::WORDS
     }
 
-    /// The ids after the first [`IdMask::HEAD`] words.
+    /// The mask of the same words after one that is no id.
     #[inline]
-    pub fn tail(self) -> IdMask {
-        IdMask(self.0 >> Self::HEAD << Self::HEAD)
+    pub(super) fn shifted(self) -> Self {
+        IdMask(self.0 << 1)
+    }
+
+    /// The mask without the bits that a long instruction repeats.
+    pub(super) fn without_period(self) -> Self {
+        self.truncated(Self::WORDS - Self::PERIOD)
     }
 
     /// Removes and returns the lowest position.
@@ -84,76 +85,95 @@ impl IdMask {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Shape {
     ids: IdMask,
+    /// The least length.
     min: u16,
-    max: u16,
-    /// Bits that must be clear in the length: the lowest, for a list of pairs.
-    length_zeros: u16,
-    /// Bits that must be clear in the last word: the top byte, for a final string.
-    last_zeros: u32,
+    /// The number of lengths, from the least on.
+    lengths: u16,
+    /// The number of operands that come before the first that repeats or is not plain.
+    head: u8,
 }
 
+/// The shapes of an annotation with each of the core decorations.
+type Decorations = [Option<Shape>; 48];
+
 impl Shape {
-    pub(super) fn of(operands: &[LogicalOperand]) -> Self {
-        let mut shape = Shape { ids: IdMask(0), min: 0, max: 0, length_zeros: 0, last_zeros: 0 };
-        for (at, &LogicalOperand { kind, quantifier }) in operands.iter().enumerate() {
-            let required = quantifier == Quantifier::One;
-            let is_last = at + 1 == operands.len();
-            shape.min += u16::from(required);
-            match kind {
-                Kind::LiteralString if is_last && required => {
-                    (shape.max, shape.last_zeros) = (u16::MAX, 0xff << 24)
+    pub(super) const fn of(operands: &[LogicalOperand]) -> Self {
+        Shape::after(0, IdMask::EMPTY, operands)
+    }
+
+    /// The shape of an id and `literals` further words, the last of which has brought `parameters`.
+    pub(super) const fn with_parameters(literals: u8, parameters: &[LogicalOperand]) -> Self {
+        Shape::after(1 + literals, IdMask(1), parameters)
+    }
+
+    /// The shape of `head` words with these `ids`, and then `operands`.
+    const fn after(mut head: u8, IdMask(mut ids): IdMask, mut operands: &[LogicalOperand]) -> Self {
+        let mut min = head as u16;
+        let lengths = loop {
+            let lengths = head as u16 + 1 - min;
+            let [LogicalOperand { kind, quantifier }, rest @ ..] = operands else { break lengths };
+            let is_id = layout::is_id(*kind);
+            match (quantifier, *kind) {
+                (_, Kind::LiteralContextDependentNumber) => {
+                    min += 1;
+                    break u16::MAX - min;
                 }
-                Kind::LiteralContextDependentNumber => shape.max = u16::MAX,
-                Kind::PairIdRefIdRef if at == 0 => {
-                    (shape.ids, shape.max, shape.length_zeros) = (IdMask(u32::MAX), u16::MAX, 1);
+                (Quantifier::One, kind) if !is_plain(kind) => break 0,
+                (_, kind) if !is_plain(kind) => break lengths,
+                (Quantifier::ZeroOrMore, _) => {
+                    ids |= if is_id { u32::MAX << head } else { 0 };
+                    break u16::MAX - min;
                 }
-                _ if !is_plain(kind) => break,
-                _ if quantifier == Quantifier::ZeroOrMore => {
-                    shape.ids.0 |= if layout::is_id(kind) { u32::MAX << at } else { 0 };
-                    shape.max = u16::MAX;
-                }
-                _ => {
-                    shape.ids.0 |= u32::from(layout::is_id(kind)) << at;
-                    shape.max += 1;
-                }
+                (Quantifier::One, _) => min = head as u16 + 1,
+                (Quantifier::ZeroOrOne, _) => {}
             }
+            ids |= (is_id as u32) << head;
+            (head, operands) = (head + 1, rest);
+        };
+        Shape { ids: IdMask(ids), min, lengths, head }
+    }
+
+    /// The shape of an `OpDecorate` with one of the core decorations.
+    #[inline]
+    pub(super) fn of_decoration(decoration: u32) -> Option<&'static Shape> {
+        static SHAPES: Decorations = Shape::decorations(1);
+        SHAPES.get(decoration as usize)?.as_ref()
+    }
+
+    /// The same for an `OpMemberDecorate`.
+    #[inline]
+    pub(super) fn of_member_decoration(decoration: u32) -> Option<&'static Shape> {
+        static SHAPES: Decorations = Shape::decorations(2);
+        SHAPES.get(decoration as usize)?.as_ref()
+    }
+
+    const fn decorations(literals: u8) -> Decorations {
+        let (mut shapes, mut decoration): (Decorations, _) = ([None; 48], 0);
+        while decoration < shapes.len() {
+            if let Some(parameters) = base::parameters(Kind::Decoration, decoration as u32) {
+                shapes[decoration] = Some(Shape::with_parameters(literals, parameters));
+            }
+            decoration += 1;
         }
-        shape
+        shapes
     }
 
-    /// The shape of `leading` operands, of which the last one has brought `parameters`.
-    pub(super) fn with_parameters(leading: &[Kind], parameters: &[LogicalOperand]) -> Self {
-        let leading = leading.iter().map(|&kind| LogicalOperand { kind, quantifier: Quantifier::One });
-        Shape::of(&leading.chain(parameters.iter().cloned()).collect::<Vec<_>>())
-    }
-
-    /// The shape of an `OpDecorate` or `OpMemberDecorate` with one of the core decorations.
+    /// The ids among `len` operand words, or `None` if the length alone cannot tell.
     #[inline]
-    pub fn of_decoration(op: Op, operands: &[u32]) -> Option<&'static Shape> {
-        static SHAPES: LazyLock<[[Option<Shape>; 2]; 48]> = LazyLock::new(|| {
-            const LEADING: [Kind; 3] = [Kind::IdRef, Kind::LiteralInteger, Kind::LiteralInteger];
-            std::array::from_fn(|decoration| {
-                let parameters = enumerants::parameters(Kind::Decoration, decoration as u32);
-                [2, 3].map(|count| Some(Shape::with_parameters(&LEADING[..count], parameters?)))
-            })
-        });
-        let is_member = usize::from(op == Op::MemberDecorate);
-        SHAPES.get(*operands.get(1 + is_member)? as usize)?[is_member].as_ref()
+    pub fn ids(&self, len: usize) -> Option<IdMask> {
+        ((len as u16).wrapping_sub(self.min) < self.lengths).then(|| self.ids.truncated(len))
     }
 
-    /// The ids among `operands`, or `None` if only a walk of the layout can tell.
+    /// The number of plain operands at the start, and the ids among them.
     #[inline]
-    pub fn ids(&self, operands: &[u32]) -> Option<IdMask> {
-        let len = operands.len() as u16;
-        let fits = (self.min <= len) & (len <= self.max) & (len & self.length_zeros == 0);
-        let terminated = self.last_zeros == 0 || operands.last()? & self.last_zeros == 0;
-        (fits & terminated).then(|| self.ids.truncated(operands.len()))
+    pub(super) fn head(&self) -> (usize, IdMask) {
+        (self.head.into(), self.ids)
     }
 }
 
 /// Whether an operand of this kind is one word that brings no others.
-fn is_plain(kind: Kind) -> bool {
-    !enumerants::is_parametric(kind)
+const fn is_plain(kind: Kind) -> bool {
+    !base::is_parametric(kind)
         && !matches!(
             kind,
             Kind::LiteralString
@@ -163,44 +183,4 @@ fn is_plain(kind: Kind) -> bool {
                 | Kind::PairIdRefLiteralInteger
                 | Kind::PairLiteralIntegerIdRef
         )
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::grammar::{Context, ExtSet, OpInfo, info, table, walk};
-
-    /// Wherever `shape` answers for `leading` and any number of further words, a walk agrees.
-    fn assert_agrees(shape: &Shape, info: &OpInfo, set: ExtSet, leading: &[u32]) {
-        let words = [vec![0x0101_0101; 69], vec![0]].concat();
-        for len in 0..=words.len() {
-            let operands = [leading, &words[words.len() - len..]].concat();
-            let Some(mask) = shape.ids(&operands) else { continue };
-            let mut ids = vec![false; operands.len()];
-            let context = Context { set, ..Context::default() };
-            let walked = walk(info, &operands, context, |operand| ids[operand.at] = operand.is_id());
-            assert_eq!(walked, Ok(()), "Op{} {operands:?}", info.name);
-            let masked: Vec<_> = (0..operands.len()).map(|at| mask.contains(at)).collect();
-            assert_eq!(masked, ids, "Op{} {operands:?}", info.name);
-        }
-    }
-
-    #[test]
-    fn shapes_agree_with_layouts() {
-        table().iter().for_each(|info| assert_agrees(&info.shape, info, ExtSet::Unknown, &[]));
-    }
-
-    #[test]
-    fn so_do_those_of_decorations_and_extended_instructions() {
-        for number in 0..256 {
-            for (op, leading) in [(Op::Decorate, &[1, number][..]), (Op::MemberDecorate, &[1, 0, number])] {
-                let shape = Shape::of_decoration(op, leading);
-                shape.inspect(|shape| assert_agrees(shape, info(op), ExtSet::Unknown, leading));
-            }
-            for set in [ExtSet::Glsl, ExtSet::OpenCl, ExtSet::OpenClDebugInfo, ExtSet::ShaderDebugInfo] {
-                let shape = set.shape(number);
-                shape.inspect(|(shape, _)| assert_agrees(shape, info(Op::ExtInst), set, &[1, number]));
-            }
-        }
-    }
 }

@@ -1,17 +1,9 @@
 //! Making and changing instructions.
 
-use spirv::{ImageOperands, MemoryAccess, Op};
+use spirv::Op;
 
-use super::{Function, Id, Inst, InstId, Module, Record, Type};
-use crate::grammar::{self, Context, Effect, Flaw, IdMask, Kind, OpInfo, Section, Shape};
-
-/// What the layout says about an instruction's operand words.
-pub(crate) struct Classified {
-    pub ids: IdMask,
-    pub effect: Effect,
-    /// The position of a value that is newer than our grammar, which hides what follows it.
-    pub unknown_at: Option<usize>,
-}
+use super::{Function, Id, Inst, InstId, Module, Record};
+use crate::grammar::{self, Classified, Context, Flaw, OpInfo, Section};
 
 impl Module {
     /// What the layout of an instruction with these operands depends on.
@@ -23,7 +15,8 @@ impl Module {
                 Context { set: self.ext_set(first), ..Context::default() }
             }
             Op::Switch => {
-                let is_wide = matches!(self.ty(self.type_of(first)), Type::Int { width: 64, .. });
+                let ty = self.def(self.type_of(first));
+                let is_wide = ty.opcode() == Op::TypeInt as u16 && ty.word(0) == 64;
                 Context { number_words: Some(1 + usize::from(is_wide)), ..Context::default() }
             }
             _ => Context::default(),
@@ -33,51 +26,7 @@ impl Module {
     /// Finds the ids among `operands`, and the instruction's effect.
     #[inline(always)]
     pub(crate) fn classify(&self, info: &OpInfo, operands: &[u32]) -> Result<Classified, Flaw> {
-        match info.shape.ids(operands) {
-            Some(ids) => Ok(Classified { ids, effect: info.effect, unknown_at: None }),
-            None => self.classify_by_operand(info, operands),
-        }
-    }
-
-    /// The same where an operand decides what follows it.
-    #[inline(never)]
-    fn classify_by_operand(&self, info: &OpInfo, operands: &[u32]) -> Result<Classified, Flaw> {
-        let known = match (info.op, operands) {
-            (Op::ExtInst, &[set, number, ..]) => self.ext_set(Id(set)).shape(number),
-            (Op::Decorate | Op::MemberDecorate, _) => {
-                Shape::of_decoration(info.op, operands).map(|shape| (shape, info.effect))
-            }
-            _ => None,
-        };
-        match known.and_then(|(shape, effect)| Some((shape.ids(operands)?, effect))) {
-            Some((ids, effect)) => Ok(Classified { ids, effect, unknown_at: None }),
-            None => self.classify_by_layout(info, operands),
-        }
-    }
-
-    #[inline(never)]
-    fn classify_by_layout(&self, info: &OpInfo, operands: &[u32]) -> Result<Classified, Flaw> {
-        let context = self.layout_context(info.op, operands);
-        let (mut ids, mut effect) = (IdMask::EMPTY, info.effect);
-        let walked =
-            grammar::walk(info, operands, context, |operand| match (operand.kind, operand.words[0]) {
-                _ if operand.is_id() => ids.insert(operand.at),
-                (Kind::LiteralExtInstInteger, number) => effect = context.set.effect(number),
-                (Kind::MemoryAccess, mask) if mask & MemoryAccess::VOLATILE.bits() != 0 => {
-                    effect = Effect::Writes
-                }
-                (Kind::ImageOperands, mask) if mask & ImageOperands::VOLATILE_TEXEL.bits() != 0 => {
-                    effect = Effect::Writes
-                }
-                _ => {}
-            });
-        match walked {
-            Ok(()) => Ok(Classified { ids, effect, unknown_at: None }),
-            Err(Flaw::UnknownValue(_, at)) => {
-                Ok(Classified { ids, effect: Effect::Writes, unknown_at: Some(at) })
-            }
-            Err(flaw) => Err(flaw),
-        }
+        grammar::classify(info, operands, || self.layout_context(info.op, operands))
     }
 
     /// Becomes a copy of `source` in the memory that it has, with room to grow, so that the first new
@@ -94,6 +43,7 @@ impl Module {
             input_len,
             records,
             defs,
+            bound,
             sections,
             functions,
             strays,
@@ -102,10 +52,10 @@ impl Module {
             opaque,
             interner,
         } = source;
-        (self.header, self.input_len) = (*header, *input_len);
+        (self.header, self.input_len, self.bound) = (*header, *input_len, *bound);
         copy(&mut self.words, words);
         copy(&mut self.records, records);
-        copy(&mut self.defs, defs);
+        self.defs.clone_from(defs);
         self.sections.clone_from(sections);
         self.functions.clone_from(functions);
         self.strays.clone_from(strays);
@@ -118,14 +68,20 @@ impl Module {
     /// An id that nothing uses yet.
     #[inline]
     pub(crate) fn fresh_id(&mut self) -> Id {
-        self.defs.push(0);
-        Id(self.bound() - 1)
+        self.bound += 1;
+        Id(self.bound - 1)
     }
 
     /// Makes an instruction that is in no list yet. `ty` and `result` are [`Id::NONE`] where the
     /// opcode has none, and `operands` must follow its layout.
+    #[inline]
     pub(crate) fn create(&mut self, op: Op, ty: Id, result: Id, operands: &[u32]) -> InstId {
-        let record = self.record(op, ty, result, operands);
+        self.create_by_opcode(op as u16, ty, result, operands)
+    }
+
+    /// The same for any [opcode](Inst::opcode): a newer one, or one that our grammar lacks.
+    pub(crate) fn create_by_opcode(&mut self, opcode: u16, ty: Id, result: Id, operands: &[u32]) -> InstId {
+        let record = self.record(opcode, ty, result, operands);
         self.push_record(record)
     }
 
@@ -145,11 +101,12 @@ impl Module {
         self.create_value(Op::Label, Id::NONE, &[]).1
     }
 
-    /// Makes a copy of `inst` that defines `result` and is in no list yet. The opcode must be known.
+    /// Makes a copy of `inst` that defines `result` and is in no list yet.
     pub(crate) fn duplicate(&mut self, inst: InstId, result: Id) -> InstId {
         let original = self.records[inst.index()];
         let mut copy = Record { result, ..original };
         copy.at = self.words.len() as u32 + copy.lead();
+        self.words.push(self.inst(inst).opcode().into());
         self.words.resize(copy.at as usize, 0);
         self.words.extend_from_within(original.operand_range());
         copy.write_lead(&mut self.words);
@@ -162,17 +119,13 @@ impl Module {
         let (old, info) = (self.records[inst.index()], grammar::info(op));
         let ty = if info.has_type { old.ty } else { Id::NONE };
         let result = if info.has_result { old.result } else { Id::NONE };
-        self.records[inst.index()] = self.record(op, ty, result, operands);
+        self.records[inst.index()] = self.record(op as u16, ty, result, operands);
     }
 
     /// Replaces operand word `at` with another of the same kind, which brings no parameters.
     #[inline]
     pub(crate) fn set_word(&mut self, inst: InstId, at: usize, word: u32) {
-        let record = &mut self.records[inst.index()];
-        self.words[record.operand_range()][at] = word;
-        if at < IdMask::HEAD && record.ids.contains(at) {
-            record.head[at] = Id(word);
-        }
+        self.words[self.records[inst.index()].operand_range()][at] = word;
     }
 
     /// Changes an instruction's opcode to another with the same layout and effect.
@@ -195,7 +148,7 @@ impl Module {
     /// one that the instruction may use.
     #[inline]
     pub fn map_ids(&mut self, inst: InstId, mut map: impl FnMut(Id) -> Id) -> bool {
-        let record = &mut self.records[inst.index()];
+        let record = &self.records[inst.index()];
         let positions = record.id_positions(&self.words);
         let operands = &mut self.words[record.operand_range()];
         let mut changed = false;
@@ -204,7 +157,6 @@ impl Module {
             changed |= new != operands[at];
             operands[at] = new;
         }
-        record.read_head(&self.words);
         changed
     }
 
@@ -270,38 +222,48 @@ impl Module {
         result
     }
 
-    fn record(&mut self, op: Op, ty: Id, result: Id, operands: &[u32]) -> Record {
-        let info = grammar::info(op);
-        debug_assert_eq!((info.has_type, info.has_result), (ty != Id::NONE, result != Id::NONE), "Op{op:?}");
-        debug_assert!(operands.len() <= Self::MAX_OPERANDS, "Op{op:?} is too long");
-        let Classified { ids, effect, unknown_at } = match self.classify(info, operands) {
-            Ok(classified) => classified,
-            Err(flaw) => panic!("a pass made Op{op:?} with the operands {operands:?}: {flaw:?}"),
+    /// Appends an instruction's words to the arena, and gives a record for them.
+    #[inline(always)]
+    fn record(&mut self, opcode: u16, ty: Id, result: Id, operands: &[u32]) -> Record {
+        let name = || grammar::opcode_name(opcode);
+        debug_assert!(operands.len() <= Self::MAX_OPERANDS, "{} is too long", name());
+        let (has_type, has_result) = (ty != Id::NONE, result != Id::NONE);
+        let record = match grammar::table().get(opcode) {
+            Some(info) => {
+                debug_assert_eq!((info.has_type, info.has_result), (has_type, has_result), "{}", name());
+                let classified = self.classify(info, operands).unwrap_or_else(|flaw| {
+                    panic!("a pass made {} with the operands {operands:?}: {flaw:?}", name())
+                });
+                Record::new(info, classified)
+            }
+            None => Record::UNKNOWN,
         };
-        let (len, opaque) = (operands.len() as u16, unknown_at.is_some());
-        let mut record = Record { op, ty, result, ids, len, effect, opaque, ..Record::NONE };
-        record.at = self.words.len() as u32 + record.lead();
-        let first = (record.lead() + u32::from(len)) << 16 | op as u32;
+        let lead = 1 + usize::from(has_type) + usize::from(has_result);
+        let (at, first) =
+            (self.words.len() + lead, ((lead + operands.len()) as u32) << 16 | u32::from(opcode));
         // An instruction with a type has a result, so the words to keep come first.
-        self.words.extend_from_slice(&[first, if info.has_type { ty.0 } else { result.0 }, result.0]);
-        self.words.truncate(record.at as usize);
-        self.words.extend(operands.iter().copied());
-        record.read_head(&self.words);
-        record
+        self.words.extend_from_slice(&[first, if has_type { ty.0 } else { result.0 }, result.0]);
+        self.words.truncate(at);
+        // Copying a few words needs no call.
+        match *operands {
+            [a] => self.words.push(a),
+            [a, b] => self.words.extend_from_slice(&[a, b]),
+            [a, b, c] => self.words.extend_from_slice(&[a, b, c]),
+            _ => self.words.extend_from_slice(operands),
+        }
+        Record { ty, result, at: at as u32, len: operands.len() as u16, ..record }
     }
 
     /// The most operand words that fit in an instruction with a result and a result type.
     pub(crate) const MAX_OPERANDS: usize = u16::MAX as usize - 3;
 
-    #[inline]
+    #[inline(always)]
     fn push_record(&mut self, record: Record) -> InstId {
         let inst = InstId(self.records.len() as u32);
         self.records.push(record);
-        if let Some(Id(result)) = record.result.get() {
-            if result >= self.bound() {
-                self.defs.resize(result as usize + 1, 0);
-            }
-            self.defs[result as usize] = inst.0;
+        if let Some(result) = record.result.get() {
+            self.defs[result] = inst;
+            self.bound = self.bound.max(result.0 + 1);
         }
         inst
     }

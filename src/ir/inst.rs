@@ -5,13 +5,13 @@ use std::fmt;
 use spirv::Op;
 
 use super::Id;
-use crate::grammar::{self, Effect, IdMask};
+use crate::grammar::{self, Classified, Effect, Facts, IdMask, OpInfo, Unknown};
 
 /// A handle to an instruction of one [`Module`](super::Module). It stays valid while the
 /// instruction is moved or rewritten.
 ///
 /// The instructions that were read have handles in the order of the input.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct InstId(pub(crate) u32);
 
 impl InstId {
@@ -24,6 +24,19 @@ impl InstId {
     }
 }
 
+bitflags::bitflags! {
+    /// What a record says besides its effect.
+    #[derive(Clone, Copy, Debug)]
+    pub(crate) struct Traits: u8 {
+        /// It declares a type, or is opaque and may do so.
+        const TYPE = 1;
+        /// Its `op` is a `Nop` that stands in for the opcode in the arena.
+        const UNNAMED = 1 << 1;
+        /// The opcode or an operand is newer than our grammar.
+        const OPAQUE = 1 << 2;
+    }
+}
+
 /// What the module stores for an instruction.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Record {
@@ -33,14 +46,13 @@ pub(crate) struct Record {
     /// The position of the first operand in the word arena.
     pub at: u32,
     pub ids: IdMask,
-    /// The first operands, with [`Id::NONE`] for each that is no id. Most sweeps need no others.
-    pub head: [Id; IdMask::HEAD],
     /// The number of operand words.
     pub len: u16,
     pub effect: Effect,
-    /// Whether the opcode or an operand is newer than our grammar.
-    pub opaque: bool,
+    pub traits: Traits,
 }
+
+const _: () = assert!(size_of::<Record>() == 24);
 
 impl Record {
     pub const NONE: Record = Record {
@@ -49,37 +61,51 @@ impl Record {
         result: Id::NONE,
         at: 1,
         ids: IdMask::EMPTY,
-        head: [Id::NONE; IdMask::HEAD],
         len: 0,
         effect: Effect::Writes,
-        opaque: false,
+        traits: Traits::empty(),
     };
+
+    /// The record for an opcode that our grammar lacks, before it has its ids and its place.
+    pub const UNKNOWN: Record = Record { traits: Traits::UNNAMED.union(Traits::OPAQUE), ..Record::NONE };
+
+    /// The record for a known opcode, before it has its ids and its place.
+    #[inline(always)]
+    pub fn new(info: &OpInfo, Classified { ids, effect, unknown }: Classified) -> Record {
+        let mut record = Record { op: info.op, ids, effect, traits: Traits::empty(), ..Record::NONE };
+        record.traits.set(Traits::TYPE, info.is_type);
+        record.traits.set(Traits::UNNAMED, info.is_newer);
+        match unknown {
+            None => record,
+            // A further operand may change what is computed, so no rule may recognize the opcode.
+            Some(Unknown::Surplus) if info.effect == Effect::Pure => {
+                Record { op: Op::Nop, traits: record.traits | Record::UNKNOWN.traits, ..record }
+            }
+            Some(_) => Record { traits: record.traits | Traits::OPAQUE, ..record },
+        }
+    }
 
     #[inline]
     pub fn operand_range(&self) -> std::ops::Range<usize> {
         self.at as usize..self.at as usize + usize::from(self.len)
     }
 
-    /// Brings [`Record::head`] up to date with `words`, the arena.
-    #[inline]
-    pub fn read_head(&mut self, words: &[u32]) {
-        let words = &words[self.at as usize..];
-        let first = match words.first_chunk() {
-            Some(&first) => first,
-            None => std::array::from_fn(|at| words.get(at).copied().unwrap_or(0)),
-        };
-        self.head = self.ids.select(first).map(Id);
-    }
-
     /// Brings the words before the operands up to date with this record.
     #[inline]
     pub fn write_lead(&self, words: &mut [u32]) {
         let start = (self.at - self.lead()) as usize;
-        if self.op != Op::Nop || !self.opaque {
-            words[start] = (self.lead() + u32::from(self.len)) << 16 | self.op as u32;
-        }
+        words[start] = (self.lead() + u32::from(self.len)) << 16 | u32::from(self.opcode(words));
         let ids = [self.ty, self.result].into_iter().filter_map(Id::get);
         ids.enumerate().for_each(|(nth, id)| words[start + 1 + nth] = id.0);
+    }
+
+    /// The opcode's number. `words` is the arena.
+    #[inline]
+    fn opcode(&self, words: &[u32]) -> u16 {
+        match self.traits.contains(Traits::UNNAMED) {
+            true => words[(self.at - self.lead()) as usize] as u16,
+            false => self.op as u16,
+        }
     }
 
     /// The number of words before the operands: the opcode, result type and result.
@@ -91,18 +117,25 @@ impl Record {
     /// The positions of the operand words that are ids. `words` is the arena.
     #[inline(always)]
     pub fn id_positions(&self, words: &[u32]) -> IdPositions {
-        let mut positions = IdPositions::new(self.ids, self.ids, self.len);
-        if usize::from(self.len) > IdMask::WORDS && self.op == Op::EntryPoint {
-            positions.pattern = IdMask::FULL;
-            positions.rest.start = self.interface_start(words).max(IdMask::WORDS);
+        let positions = IdPositions { window: self.ids, base: 0, pattern: self.ids, rest: 0..0 };
+        if usize::from(self.len) <= IdMask::WORDS {
+            return positions;
         }
-        positions
+        let (pattern, start) = self.long_tail(words);
+        IdPositions { pattern, rest: start..self.len.into(), ..positions }
     }
 
-    /// A name of any length stands between an entry point's function and its interface.
+    /// The pattern of the ids that have no bit in the mask, and where it starts.
     #[cold]
-    fn interface_start(&self, words: &[u32]) -> usize {
-        2 + grammar::string_words(&words[self.operand_range()][2..]).unwrap_or(self.len.into())
+    fn long_tail(&self, words: &[u32]) -> (IdMask, usize) {
+        // A name of any length stands between an entry point's function and its interface.
+        let name = match self.op {
+            Op::EntryPoint => 2,
+            Op::ConditionalEntryPointINTEL => 3,
+            _ => return (self.ids, IdMask::WORDS),
+        };
+        let name_words = grammar::string_words(&words[self.operand_range()][name..]);
+        (IdMask::FULL, (name + name_words.unwrap_or(self.len.into())).max(IdMask::WORDS))
     }
 }
 
@@ -114,13 +147,6 @@ pub(crate) struct IdPositions {
     pattern: IdMask,
     /// The words after the window.
     rest: std::ops::Range<usize>,
-}
-
-impl IdPositions {
-    #[inline]
-    fn new(window: IdMask, pattern: IdMask, len: u16) -> Self {
-        IdPositions { window, base: 0, pattern, rest: IdMask::WORDS..len.into() }
-    }
 }
 
 impl Iterator for IdPositions {
@@ -147,7 +173,8 @@ pub struct Inst<'m> {
 }
 
 impl<'m> Inst<'m> {
-    /// The opcode. One that is newer than our grammar reads as an [opaque](Self::is_opaque) `Nop`.
+    /// The opcode. One that [`Op`] has no value for reads as `Nop`, and so does a pure instruction with
+    /// more operands than our grammar has. [`Inst::opcode`] tells them apart.
     #[inline]
     pub fn op(self) -> Op {
         self.record.op
@@ -182,26 +209,52 @@ impl<'m> Inst<'m> {
     /// is kept as it is, together with every id that it may name.
     #[inline]
     pub fn is_opaque(self) -> bool {
-        self.record.opaque
+        self.record.traits.contains(Traits::OPAQUE)
     }
 
-    /// Calls `visit` with each id among the operands, and perhaps with [`Id::NONE`] too.
-    ///
-    /// For sweeps over code and globals; it would miss the interface of an entry point with a long
-    /// name. A loop that runs once for each id ends unpredictably, and that costs more than looking
-    /// at a few words in vain.
-    #[inline(always)]
-    pub(crate) fn visit_ids(self, mut visit: impl FnMut(Id)) {
-        debug_assert_ne!(self.op(), Op::EntryPoint);
-        let Record { head, ids, len, .. } = *self.record;
-        head.into_iter().for_each(&mut visit);
-        if ids.tail() != IdMask::EMPTY {
-            let tail = IdPositions::new(ids.tail(), ids, len);
-            tail.for_each(|at| visit(Id(self.word(at))));
+    /// Whether [`Inst::op`] is a `Nop` that stands in for another opcode.
+    #[inline]
+    pub(crate) fn is_unnamed(self) -> bool {
+        self.record.traits.contains(Traits::UNNAMED)
+    }
+
+    /// Whether it declares a type, or is an unknown instruction that may.
+    #[inline]
+    pub(crate) fn is_type(self) -> bool {
+        self.record.traits.contains(Traits::TYPE)
+    }
+
+    /// Whether its opcode is known to end a block.
+    #[inline]
+    pub(crate) fn is_terminator(self) -> bool {
+        self.facts().contains(Facts::TERMINATOR)
+    }
+
+    /// What the grammar says about its opcode, unless that is newer still.
+    #[inline]
+    pub(crate) fn info(self) -> Option<&'static OpInfo> {
+        grammar::table().get(self.opcode())
+    }
+
+    /// What holds of its opcode, whatever the operands.
+    #[inline]
+    pub(super) fn facts(self) -> Facts {
+        match self.is_unnamed() {
+            true => self.info().map_or(Facts::empty(), |info| info.facts),
+            false => grammar::facts(self.op()),
         }
     }
 
-    /// Whether `holds` of some id among the operands. It must not hold of [`Id::NONE`].
+    /// Calls `visit` with each id among the operands. In a sweep it is quicker than [`Inst::ids`].
+    #[inline(always)]
+    pub(crate) fn visit_ids(self, mut visit: impl FnMut(Id)) {
+        self.all_ids(|id| {
+            visit(id);
+            true
+        });
+    }
+
+    /// Whether `holds` of some id among the operands. It is asked of them all.
     #[inline(always)]
     pub(crate) fn any_id(self, mut holds: impl FnMut(Id) -> bool) -> bool {
         let mut any = false;
@@ -209,12 +262,33 @@ impl<'m> Inst<'m> {
         any
     }
 
-    /// Whether `holds` of every id among the operands, even of one that is wrongly zero.
+    /// Whether `holds` of every id among the operands.
     #[inline(always)]
-    pub(crate) fn all_ids(self, holds: impl Fn(Id) -> bool) -> bool {
-        let Record { head, ids, .. } = *self.record;
-        let failures = (0..IdMask::HEAD).fold(0, |bits, at| bits | u32::from(!holds(head[at])) << at);
-        !ids.intersects(failures) && (ids.tail() == IdMask::EMPTY || self.ids().all(holds))
+    pub(crate) fn all_ids(self, mut holds: impl FnMut(Id) -> bool) -> bool {
+        let (mut ids, mut operands) = (self.record.ids, self.operands());
+        let mut later = None;
+        loop {
+            while let Some(at) = ids.pop() {
+                if !holds(Id(operands[at])) {
+                    return false;
+                }
+            }
+            if usize::from(self.record.len) <= IdMask::WORDS {
+                return true;
+            }
+            let Some(window) = self.next_window(&mut later) else { return true };
+            (ids, operands) = window;
+        }
+    }
+
+    /// The next 32 words of a long instruction, which start at `later` if it is set, and their ids.
+    #[cold]
+    #[inline(never)]
+    fn next_window(self, later: &mut Option<usize>) -> Option<(IdMask, &'m [u32])> {
+        let (pattern, first) = self.record.long_tail(self.words);
+        let (start, operands) = (later.unwrap_or(first), self.operands());
+        *later = Some(start + IdMask::WORDS);
+        (start < operands.len()).then(|| (pattern.window(start..operands.len()), &operands[start..]))
     }
 
     /// The result, or [`Id::NONE`].
@@ -239,9 +313,11 @@ impl<'m> Inst<'m> {
     /// Operand word `at`, which the opcode's layout must guarantee to be an id.
     #[inline]
     pub(crate) fn id(self, at: usize) -> Id {
-        let id = self.record.head.get(at).copied().unwrap_or_else(|| Id(self.word(at)));
-        debug_assert_eq!(id.0, self.word(at), "operand {at} of {self:?} is no id");
-        id
+        debug_assert!(
+            self.record.ids.contains(at) || at >= IdMask::WORDS,
+            "operand {at} of {self:?} is no id"
+        );
+        Id(self.word(at))
     }
 
     /// The string that starts at operand word `at`.
@@ -270,8 +346,8 @@ impl<'m> Inst<'m> {
 
     /// The opcode's number, known or not.
     #[inline]
-    pub(crate) fn opcode(self) -> u16 {
-        if self.is_opaque() { self.words[self.span().start] as u16 } else { self.op() as u16 }
+    pub fn opcode(self) -> u16 {
+        self.record.opcode(self.words)
     }
 
     /// What the instruction does besides giving its result. A `Volatile` memory or image operand

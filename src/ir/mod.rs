@@ -24,6 +24,7 @@ mod edit;
 mod environment;
 mod function;
 mod id;
+mod id_map;
 mod inst;
 mod intern;
 mod renumber;
@@ -35,17 +36,16 @@ use std::collections::BTreeMap;
 use spirv::{Capability, Op};
 
 pub(crate) use constants::{literal_bits, sign_extend};
-pub(crate) use edit::Classified;
 pub(crate) use environment::Api;
 pub use environment::{TargetEnv, UnknownTargetEnv};
 pub use function::{Block, Function};
 pub use id::Id;
-pub(crate) use id::{IdMap, IdSet};
-pub(crate) use inst::Record;
+pub(crate) use id_map::{IdMap, IdSet};
 pub use inst::{Inst, InstId};
+pub(crate) use inst::{Record, Traits};
 pub use types::{FloatFormat, Type};
 
-use crate::grammar::{self, Section};
+use crate::grammar::Section;
 pub use crate::grammar::{ExtSet, Facts};
 
 /// A SPIR-V version.
@@ -89,8 +89,10 @@ pub struct Module {
     /// How much of the arena is the input.
     pub(crate) input_len: u32,
     pub(crate) records: Vec<Record>,
-    /// For each id, the index of its record, or zero. A removed instruction keeps its entry.
-    pub(crate) defs: Vec<u32>,
+    /// For each id, the instruction that defines it. A removed instruction keeps its entry.
+    pub(crate) defs: IdMap<InstId>,
+    /// One more than the highest id in use.
+    pub(crate) bound: u32,
     pub(crate) sections: [Vec<InstId>; Section::COUNT],
     pub(crate) functions: Vec<Function>,
     /// Instructions that follow the globals but lie in no block, mostly lines. Each list is
@@ -114,17 +116,14 @@ impl Module {
         // Real instructions average a little over four words.
         records.reserve(words.len() / 3);
         records.push(Record::NONE);
-        match header.bound.max(1) as usize {
-            // Memory that comes zeroed costs nothing until it is used, and a bound may be far too high.
-            bound if bound > defs.capacity() => defs = vec![0; bound],
-            bound => defs.resize(bound, 0),
-        }
+        defs.reserve_for(header.bound, input.len() / 4);
         Module {
             header,
             input_len: input.len() as u32,
             words,
             records,
             defs,
+            bound: header.bound.max(1),
             sections,
             functions: Vec::new(),
             strays: BTreeMap::new(),
@@ -212,16 +211,16 @@ impl Module {
         Some(name.string(1))
     }
 
-    /// One more than the highest id in use: the length of a table indexed by id.
+    /// One more than the highest id in use. Ids may be sparse, so index an [`IdMap`] by them, not a vector.
     #[inline]
     pub(crate) fn bound(&self) -> u32 {
-        self.defs.len() as u32
+        self.bound
     }
 
     /// The handle of the instruction that defines `id`, or [`InstId::NONE`].
     #[inline]
     pub(crate) fn def_id(&self, id: Id) -> InstId {
-        InstId(self.defs.get(id.0 as usize).copied().unwrap_or(0))
+        self.defs[id]
     }
 
     /// The instruction that defines `id`, or an `OpNop` if there is none.
@@ -272,7 +271,7 @@ impl Module {
         match self.ext_inst(inst) {
             _ if inst.is_opaque() => Facts::empty(),
             Some((set, number)) => set.facts(number),
-            None => grammar::facts(inst.op()),
+            None => inst.facts(),
         }
     }
 

@@ -4,7 +4,7 @@
 use std::cell::Cell;
 
 use super::intern::Interner;
-use super::{InstId, Module, Record};
+use super::{IdMap, InstId, Module, Record};
 use crate::grammar::Section;
 
 /// Empty buffers.
@@ -12,7 +12,7 @@ use crate::grammar::Section;
 pub(super) struct Spare {
     pub words: Vec<u32>,
     pub records: Vec<Record>,
-    pub defs: Vec<u32>,
+    pub defs: IdMap<InstId>,
     pub sections: [Vec<InstId>; Section::COUNT],
     pub interner: Interner,
 }
@@ -43,10 +43,11 @@ impl Drop for Module {
         }
         if self.is_small() {
             self.reset_interner();
+            self.defs.clear();
             let spare = Spare {
                 words: emptied(&mut self.words),
                 records: emptied(&mut self.records),
-                defs: emptied(&mut self.defs),
+                defs: std::mem::take(&mut self.defs),
                 sections: self.sections.each_mut().map(emptied),
                 interner: std::mem::take(&mut self.interner),
             };

@@ -74,7 +74,7 @@ impl Notes {
         }
         for (opcode, inst) in firsts {
             let name = grammar::opcode_name(opcode);
-            let what = if module.inst(inst).op() == Op::Nop {
+            let what = if module.inst(inst).info().is_none() {
                 format!("unknown {name}")
             } else {
                 format!("{name} has an unknown operand")

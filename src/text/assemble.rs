@@ -149,7 +149,7 @@ impl<'t> Parser<'t> {
         } else {
             let (result, opcode) = self.result_and_opcode(first)?;
             let info = self.opcode(result, opcode)?;
-            self.out.words.push(info.op as u32);
+            self.out.words.push(info.opcode.into());
             if info.has_type {
                 let Some(ty) = self.take_operand(false) else {
                     return self.missing(opcode, Kind::IdResultType);
@@ -269,10 +269,10 @@ impl<'t> Parser<'t> {
                 return self.number(ty, token);
             }
             Kind::LiteralExtInstInteger => {
-                let named = set.instructions().find(|info| info.opname == token.text);
-                named.map(|info| info.opcode.into()).or_else(|| parse_word(token.text))
+                let named = set.names().find(|&(_, name)| name == token.text);
+                named.map(|(number, _)| number).or_else(|| parse_word(token.text))
             }
-            Kind::LiteralSpecConstantOpInteger => names::opcode(token.text).map(|info| info.op as u32),
+            Kind::LiteralSpecConstantOpInteger => names::opcode(token.text).map(|info| info.opcode.into()),
             _ if names::takes_bits(kind) => {
                 token.text.split('|').try_fold(0, |mask, name| Some(mask | names::enumerant(kind, name)?))
             }

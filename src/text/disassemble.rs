@@ -179,8 +179,8 @@ fn spell(
         Kind::LiteralInteger => NumberType::WORD.spell(words),
         Kind::LiteralFloat => NumberType::FLOAT.spell(words),
         Kind::LiteralContextDependentNumber => number?.spell(words),
-        Kind::LiteralExtInstInteger => match set.instruction(words[0]) {
-            Some(info) => Some(info.opname.into()),
+        Kind::LiteralExtInstInteger => match set.names().find(|&(number, _)| number == words[0]) {
+            Some((_, name)) => Some(name.into()),
             None => set.is_non_semantic().then(|| words[0].to_string()),
         },
         Kind::LiteralSpecConstantOpInteger => {

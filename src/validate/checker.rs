@@ -56,7 +56,7 @@ impl<'m> Checker<'m> {
                     op if grammar::info(op).is_type => self.check_type(inst, &mut declared),
                     Op::TypeForwardPointer => self.check_forward_pointer(inst),
                     Op::Variable | Op::UntypedVariableKHR => self.check_variable(inst.into(), false),
-                    Op::Nop => fail!("OpNop must be in a block"),
+                    Op::Nop if !inst.is_unnamed() => fail!("OpNop must be in a block"),
                     Op::ExtInst => self.check_extended_outside_block(inst),
                     op => {
                         ensure!(

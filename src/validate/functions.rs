@@ -245,7 +245,7 @@ impl Walk<'_, '_> {
         let terminator = module.inst(last);
         at(last, || {
             self.checker.check_requirements(terminator)?;
-            ensure!(grammar::is_terminator(terminator.op()), "a block must end with a terminator");
+            ensure!(terminator.is_terminator(), "a block must end with a terminator");
             terminator.targets().try_for_each(|label| self.block_of(label).map(drop))
         })?;
         match block.merge(module) {

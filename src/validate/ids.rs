@@ -156,7 +156,7 @@ impl Checker<'_> {
             || set.is_non_semantic()
             || set.is_debug_info();
         // The vendors' instructions that no rule of ours knows take types and more as operands.
-        let is_foreign = op >= SubgroupShuffleINTEL && super::signatures::of(op).is_none();
+        let is_foreign = (op >= SubgroupShuffleINTEL || op == Nop) && super::signatures::of(op).is_none();
         if only_describes || is_foreign {
             return Ok(());
         }

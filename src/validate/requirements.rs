@@ -15,7 +15,7 @@ use spirv::{
 
 use super::checker::Checker;
 use super::error::Checked;
-use crate::grammar::{self, Flaw, Kind, OpInfo, enumerants};
+use crate::grammar::{self, Flaw, Kind, OpInfo, Unknown, enumerants, newer};
 use crate::ir::Inst;
 
 /// The minor version that brought `op`, if it came after 1.0 and no capability stands in for it.
@@ -134,8 +134,8 @@ type Literals = (Op, usize, [u32; 4]);
 #[inline]
 fn literals(inst: Inst<'_>) -> Option<Literals> {
     let mut words = [0; 4];
-    let operands =
-        Some(inst.operands()).filter(|operands| operands.len() <= words.len() && !inst.is_opaque())?;
+    let operands = Some(inst.operands())
+        .filter(|operands| operands.len() <= words.len() && !inst.is_opaque() && !inst.is_unnamed())?;
     words.iter_mut().zip(operands).for_each(|(word, operand)| *word = *operand);
     inst.id_positions().for_each(|at| words[at] = 0);
     Some((inst.op(), operands.len(), words))
@@ -146,7 +146,7 @@ impl Checker<'_> {
     #[inline]
     pub(super) fn check_requirements(&self, inst: Inst<'_>) -> Checked {
         let is_approved = self.approved.opcodes.get(inst.op() as usize).is_some_and(Cell::get);
-        if is_approved { Ok(()) } else { self.approve(inst) }
+        if is_approved && !inst.is_opaque() { Ok(()) } else { self.approve(inst) }
     }
 
     #[inline(never)]
@@ -162,8 +162,9 @@ impl Checker<'_> {
         if key.is_some() && slot.get() == key {
             return Ok(());
         }
-        ensure!(inst.op() != Op::Nop || !inst.is_opaque(), "opcode {} is not known", inst.opcode());
-        let info = grammar::info(inst.op());
+        let Some(info) = inst.info() else { fail!("opcode {} is not known", inst.opcode()) };
+        let unknown = || self.module.classify(info, inst.operands()).ok()?.unknown;
+        ensure!(!inst.is_opaque() || unknown() != Some(Unknown::Surplus), "words follow the last operand");
         self.check_opcode_and_enumerants(info, inst.operands())?;
         match opcodes.get(inst.op() as usize).filter(|_| inst.op() != Op::Nop && !needs_walk(info.operands)) {
             Some(approved) => approved.set(true),
@@ -212,7 +213,11 @@ impl Checker<'_> {
             | ImageSparseSampleProjDrefExplicitLod => fail!("Op{name} is reserved"),
             _ => {}
         }
-        self.require_capability(format_args!("Op{name}"), info.capabilities)?;
+        match newer::capabilities(info.opcode) {
+            any_of if info.is_newer => self.require_named_capability(format_args!("Op{name}"), any_of)?,
+            any_of if any_of.iter().any(|name| self.features.has_named(name)) => {}
+            _ => self.require_capability(format_args!("Op{name}"), info.capabilities)?,
+        }
         match opcode_arrival(info.op) {
             None if !info.capabilities.is_empty() || info.extensions.is_empty() => Ok(()),
             arrival => self.require_version(format_args!("Op{name}"), arrival, info.extensions),
@@ -220,11 +225,13 @@ impl Checker<'_> {
     }
 
     pub(super) fn check_enumerant(&self, kind: Kind, word: u32) -> Checked {
-        let Some(value) = enumerants::typed(kind, word) else {
-            // Languages are registered more often than the grammar is released.
-            ensure!(kind == Kind::SourceLanguage && word < 16, "{word} is not a known {kind:?}");
-            return Ok(());
-        };
+        if let Some(newer::Enumerant { name, capabilities, extensions, .. }) = newer::enumerant(kind, word) {
+            if kind != Kind::Capability {
+                self.require_named_capability(format_args!("{kind:?} {name}"), capabilities)?;
+            }
+            return self.require_version(format_args!("{kind:?} {name}"), None, extensions);
+        }
+        let Some(value) = enumerants::typed(kind, word) else { fail!("{word} is not a known {kind:?}") };
         let needs_capability = match value {
             // For a capability, the grammar lists those that it implies.
             Value::Capability(_) => false,
@@ -252,6 +259,12 @@ impl Checker<'_> {
             "{what} needs the capability {}",
             any_of.iter().map(|capability| format!("{capability:?}")).collect::<Vec<_>>().join(" or ")
         );
+        Ok(())
+    }
+
+    fn require_named_capability(&self, what: std::fmt::Arguments<'_>, any_of: &[&str]) -> Checked {
+        let is_enabled = any_of.is_empty() || any_of.iter().any(|name| self.features.has_named(name));
+        ensure!(is_enabled, "{what} needs the capability {}", any_of.join(" or "));
         Ok(())
     }
 

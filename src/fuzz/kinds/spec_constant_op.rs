@@ -61,7 +61,8 @@ impl Rewrite for AddSpecConstantOp {
         require(cx.features.allows_spec_constant_op(op) && self.operands.len() < Module::MAX_OPERANDS)?;
         require(cx.home(self.ty) == Home::Global && grammar::info(cx.module.def(self.ty).op()).is_type)?;
         let words = [&[op as u32], &self.operands[..]].concat();
-        cx.module.classify(grammar::info(Op::SpecConstantOp), &words).ok()?;
+        let classified = cx.module.classify(grammar::info(Op::SpecConstantOp), &words).ok()?;
+        require(classified.unknown != Some(grammar::Unknown::Surplus))?;
         let added = edit.global(Op::SpecConstantOp, self.ty, &words)?;
         require(edit.module().def(added).ids().all(|operand| cx.home(operand) == Home::Global))?;
         // The validator answers for a valid module alone.

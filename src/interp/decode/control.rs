@@ -83,7 +83,7 @@ impl<'m> Decoder<'m> {
     fn terminator(&mut self, inst: Inst<'m>, label: Id, edges: &mut Edges) -> Result {
         let operands = inst.operands();
         let step = match inst.op() {
-            _ if inst.is_opaque() => return self.instruction(inst),
+            _ if inst.is_opaque() || inst.is_unnamed() => return self.instruction(inst),
             Op::Branch => Step::Branch(self.edge(edges, (label, inst.id(0)))?),
             Op::BranchConditional => Step::BranchConditional {
                 condition: self.slot(operands, 0)?,

@@ -112,6 +112,7 @@ impl<'m> Decoder<'m> {
         use Op::*;
         match inst.op() {
             _ if inst.is_opaque() => Err(Cause::Unsupported("it is newer than our grammar")),
+            _ if inst.is_unnamed() => Err(Cause::Unsupported("the interpreter does not have it")),
             _ if inst.effect() == Effect::Describes => Ok(()),
             Nop | Phi | Undef | SelectionMerge | LoopMerge | LifetimeStart | LifetimeStop => Ok(()),
             FunctionCall => self.call(inst),

@@ -337,7 +337,7 @@ fn awaited_by_effect(work: &Work<'_, '_>, inst: Inst<'_>) -> Option<Id> {
     // No branch leads to the entry, so nothing makes its label live.
     let never = work.function.blocks[0].label;
     match inst.op() {
-        _ if inst.is_opaque() => None,
+        _ if inst.is_opaque() || inst.is_unnamed() => None,
         Op::Nop => Some(never),
         Op::FunctionCall => work.facts.summaries.of(inst.id(0)).is_pure.then(|| inst.result()),
         Op::Store | Op::CopyMemory | Op::LifetimeStart | Op::LifetimeStop => {

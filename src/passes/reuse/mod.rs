@@ -102,7 +102,7 @@ impl Walk<'_, '_, '_> {
         let inst = module.inst(handle);
         let id = inst.result();
         let key = self.table.start_key();
-        key.extend([inst.op() as u32 | (inst.operands().len() as u32) << 16, inst.ty().0, scope]);
+        key.extend([u32::from(inst.opcode()) | (inst.operands().len() as u32) << 16, inst.ty().0, scope]);
         let first = key.len();
         key.extend_from_slice(inst.operands());
         inst.id_positions().for_each(|at| key[first + at] = cx.changes.resolve(inst.id(at)).0);

@@ -113,7 +113,7 @@ impl Writes {
 pub(super) fn written_by(work: &Work<'_, '_>, memory: &mut Memory, inst: Inst<'_>) -> Regions {
     use Op::*;
     match inst.op() {
-        _ if inst.is_opaque() => Regions::all(),
+        _ if inst.is_opaque() || inst.is_unnamed() => Regions::all(),
         Nop => Regions::empty(),
         Store | CopyMemory if has_plain_operands(inst) => memory.regions(work, inst.id(0)),
         // These reach an invocation's own variables only through their operands.

@@ -2,4 +2,5 @@
 
 mod bad_input;
 mod exchange;
+mod newer;
 mod round_trip;
