@@ -7,7 +7,7 @@ use spirv::Op;
 
 use super::error::Cause;
 use crate::grammar::{ExtSet, Facts, OpInfo, Places, Section};
-use crate::ir::{Block, Function, Id, InstId, Module};
+use crate::ir::{Block, Function, Id, InstId, Module, SpareLists};
 
 /// Where the next instruction stands.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,19 +33,30 @@ pub(super) struct Filer {
     start: u32,
     /// Instructions in no block, which wait for the one that they precede.
     strays: Vec<InstId>,
-    /// The first handle of the functions before the open one, and the number of their handles.
-    earlier_functions: (u32, u32),
+    /// The label of the open block.
+    label: Id,
+    /// The blocks of the open function.
+    blocks: Vec<Block>,
+    lists: SpareLists,
+    /// The number of instructions before the first function, once that has come.
+    globals: u32,
+    /// The first handle of the open function, unless it is the first.
+    function_start: InstId,
 }
 
 impl Filer {
-    pub fn new() -> Self {
+    pub fn new(lists: SpareLists) -> Self {
         Filer {
             place: Place::Before,
             continues: Places::NONE,
             section: None,
             start: 0,
             strays: Vec::new(),
-            earlier_functions: (0, 0),
+            label: Id::NONE,
+            blocks: Vec::new(),
+            lists,
+            globals: 0,
+            function_start: InstId(1),
         }
     }
 
@@ -57,24 +68,20 @@ impl Filer {
     /// Whether `def`, which has been read if it is an instruction, is a global or in the open function.
     #[inline(always)]
     pub fn is_visible(&self, def: InstId) -> bool {
-        let (start, len) = self.earlier_functions;
-        def != InstId::NONE && def.0.wrapping_sub(start) >= len
+        def >= self.function_start || def.0.wrapping_sub(1) < self.globals
+    }
+
+    /// Whether an instruction for one of `places` may come next, without more ado than opening or
+    /// closing a block.
+    #[inline(always)]
+    pub fn accepts(&self, places: Places) -> bool {
+        places.intersects(self.continues)
     }
 
     /// Takes the instruction that has just been read.
-    #[inline(always)]
+    #[inline]
     pub fn file(&mut self, module: &mut Module, info: &OpInfo, inst: InstId) -> Result<(), Cause> {
-        if info.places.intersects(self.continues) {
-            Ok(())
-        } else if self.place == Place::InBlock && info.facts.contains(Facts::TERMINATOR) {
-            self.close_block(module, inst.0 + 1);
-            Ok(())
-        } else if self.place == Place::AfterBlock && info.op == Op::Label && self.strays.is_empty() {
-            self.open_block(inst);
-            Ok(())
-        } else {
-            self.end_run(module, info, inst)
-        }
+        if self.accepts(info.places) { Ok(()) } else { self.end_run(module, info, inst) }
     }
 
     /// Takes an opcode that is newer than our grammar, which stays with what precedes it.
@@ -86,7 +93,7 @@ impl Filer {
                 let last_used = module.sections.iter().rposition(|section| !section.is_empty());
                 module.sections[last_used.unwrap_or(0)].push(inst);
             }
-            _ => self.strays.push(inst),
+            _ => self.stray(inst),
         }
     }
 
@@ -97,6 +104,7 @@ impl Filer {
         }
         self.close_section(module, module.records.len() as u32);
         self.anchor_strays(module, InstId::NONE);
+        module.spare_lists = self.lists;
         if module.section(Section::MemoryModel).is_empty() { Err(Cause::NoMemoryModel) } else { Ok(()) }
     }
 
@@ -104,12 +112,16 @@ impl Filer {
     fn end_run(&mut self, module: &mut Module, info: &OpInfo, inst: InstId) -> Result<(), Cause> {
         match info.op {
             _ if self.place != Place::InBlock => self.close_section(module, inst.0),
+            _ if info.facts.contains(Facts::TERMINATOR) => {
+                self.close_block(inst.0 + 1);
+                return Ok(());
+            }
             Op::Label | Op::FunctionEnd => {
                 // Only an opcode that we do not know can have ended the block.
                 if module.inst(InstId(inst.0 - 1)).info().is_some() {
                     return Err(Cause::OpenBlock);
                 }
-                self.close_block(module, inst.0);
+                self.close_block(inst.0);
                 last_function(module).opaque = true;
             }
             Op::Function | Op::FunctionParameter => return Err(Cause::Misplaced("in a block")),
@@ -125,17 +137,25 @@ impl Filer {
         }
     }
 
-    #[inline]
-    fn open_block(&mut self, label: InstId) {
-        (self.place, self.continues, self.start) = (Place::InBlock, Places::BLOCK, label.0 + 1);
+    /// Starts a block at `inst`, which defines `label`.
+    #[inline(always)]
+    pub fn open_block(&mut self, inst: InstId, label: Id) {
+        (self.place, self.continues) = (Place::InBlock, Places::BLOCK);
+        (self.label, self.start) = (label, inst.0 + 1);
     }
 
+    /// Ends the open block before the handle `end`.
     #[inline(never)]
-    fn close_block(&mut self, module: &mut Module, end: u32) {
-        let label = module.inst(InstId(self.start - 1)).result();
-        let insts = (self.start..end).map(InstId).collect();
-        last_function(module).blocks.push(Block { label, insts });
-        (self.place, self.continues) = (Place::AfterBlock, Places::NONE);
+    pub fn close_block(&mut self, end: u32) {
+        let insts = self.lists.consecutive(self.start..end);
+        self.blocks.push(Block { label: self.label, insts });
+        (self.place, self.continues) = (Place::AfterBlock, Places::AFTER_BLOCK);
+    }
+
+    /// Keeps an instruction that is in no block until the next that it can be anchored to.
+    fn stray(&mut self, inst: InstId) {
+        self.strays.push(inst);
+        self.continues = Places::NONE;
     }
 
     fn outside_block(&mut self, module: &mut Module, info: &OpInfo, inst: InstId) -> Result<(), Cause> {
@@ -155,19 +175,24 @@ impl Filer {
                 if self.place == Place::Before {
                     self.take_lines_from_globals(module);
                 }
+                match module.functions.is_empty() {
+                    true => self.globals = inst.0 - 1,
+                    false => self.function_start = inst,
+                }
                 let id = module.inst(inst).result();
                 let function =
                     Function { id, params: Vec::new(), blocks: Vec::new(), end: InstId::NONE, opaque: false };
                 module.functions.push(function);
-                let first = module.def_id(module.functions[0].id).0;
-                self.earlier_functions = (first, inst.0 - first);
                 self.place = Place::Head;
             }
             (Place::Head, Op::FunctionParameter, _) => last_function(module).params.push(inst),
-            (Place::Head | Place::AfterBlock, Op::Label, _) => self.open_block(inst),
+            (Place::Head | Place::AfterBlock, Op::Label, _) => {
+                self.open_block(inst, module.inst(inst).result())
+            }
             (Place::Head | Place::AfterBlock, Op::FunctionEnd, _) => {
-                last_function(module).end = inst;
-                self.place = Place::Between;
+                let function = last_function(module);
+                (function.end, function.blocks) = (inst, self.blocks.split_off(0));
+                (self.place, self.continues) = (Place::Between, Places::NONE);
             }
             (_, Op::Line | Op::NoLine | Op::ExtInst | Op::ExtInstWithForwardRefsKHR, _)
             | (
@@ -175,13 +200,13 @@ impl Filer {
                 Op::GraphInputARM | Op::GraphSetOutputARM | Op::GraphEndARM | Op::CompositeExtract,
                 _,
             ) => {
-                self.strays.push(inst);
+                self.stray(inst);
                 return Ok(());
             }
             // Graphs (SPV_ARM_graph) follow the functions, and are carried along as they are.
             (Place::Before | Place::Between, Op::GraphEntryPointARM | Op::GraphARM, _) => {
                 self.place = Place::Between;
-                self.strays.push(inst);
+                self.stray(inst);
                 return Ok(());
             }
             (Place::Between, _, Some(_)) => return Err(Cause::Misplaced("after a function")),

@@ -2,7 +2,9 @@
 
 mod error;
 mod exchange;
+mod fast_path;
 mod filing;
+mod forms;
 mod read;
 mod references;
 mod stream;

@@ -1,14 +1,16 @@
 //! Words as a module: one sweep gives each instruction a record and a place, and checks it.
 //!
 //! Most instructions name only values that the sweep has passed, which is all that can be asked of them.
-//! The others are put off until every definition is known, and then go to [`references`].
+//! The others are deferred until every definition is known, and then go to [`references`].
+//!
+//! This file can take any instruction, and has the errors. [`fast_path`] takes the frequent ones faster.
 
 use spirv::Op;
 
 use super::error::{Cause, ReadError};
 use super::filing::Filer;
-use super::{references, stream};
-use crate::grammar::{self, Classified, Flaw, Kind, OpInfo, Places, Unknown};
+use super::{HEADER_WORDS, fast_path, references, stream};
+use crate::grammar::{self, Flaw, Kind, OpInfo, Places, Unknown};
 use crate::ir::{Header, Id, Inst, InstId, Module, Record, Traits, Version};
 
 impl Module {
@@ -19,22 +21,7 @@ impl Module {
     /// If the words are not instructions that follow the grammar, or name ids that are not defined.
     /// This is less than validation.
     pub fn from_words(words: &[u32]) -> Result<Module, ReadError> {
-        let words = stream::native_words(words)?;
-        let module = Module::empty(header(&words)?, &words);
-        let put_off = Vec::with_capacity(words.len() / 16);
-        let mut reader = Reader { module, filer: Filer::new(), put_off, has_guessed_wrong: false };
-        for inst in stream::instructions(&words) {
-            let (offset, inst) = inst?;
-            // Each form has code of its own, in which the positions of its words are constants.
-            let read = match grammar::table().get(inst[0] as u16) {
-                Some(info) if info.has_type => reader.known::<3>(info, offset, inst),
-                Some(info) if info.has_result => reader.known::<2>(info, offset, inst),
-                Some(info) => reader.known::<1>(info, offset, inst),
-                None => reader.unknown(offset, inst),
-            };
-            read.map_err(|cause| ReadError::in_instruction(&words, offset, cause))?;
-        }
-        reader.finish(words.len())
+        sweep::<true>(words)
     }
 
     /// Reads a module from bytes in either byte order.
@@ -46,6 +33,30 @@ impl Module {
         let module = stream::decode(bytes).and_then(|words| Module::from_words(&words));
         module.map_err(|error| stream::diagnose(bytes, error))
     }
+}
+
+/// Reads a module, with the [`fast_path`] if `FAST`. That makes no difference to the result.
+fn sweep<const FAST: bool>(words: &[u32]) -> Result<Module, ReadError> {
+    let words = stream::native_words(words)?;
+    let mut module = Module::empty(header(&words)?, &words);
+    let filer = Filer::new(std::mem::take(&mut module.spare_lists));
+    let deferred = Vec::with_capacity(words.len() / 16);
+    let mut reader = Reader { module, filer, deferred, has_guessed_wrong: false };
+    let mut offset = HEADER_WORDS;
+    while offset < words.len() {
+        let inst = stream::instruction_at(&words, offset)?;
+        let read = match grammar::table().get(inst[0] as u16) {
+            Some(info) => reader.known(info, offset, inst),
+            None => reader.unknown(offset, inst),
+        };
+        read.map_err(|cause| ReadError::in_instruction(&words, offset, cause))?;
+        offset += inst.len();
+        if FAST {
+            let Reader { module, filer, deferred, .. } = &mut reader;
+            offset = fast_path::take(module, filer, deferred, &words, offset);
+        }
+    }
+    reader.finish(words.len())
 }
 
 fn header(words: &[u32]) -> Result<Header, ReadError> {
@@ -64,53 +75,42 @@ struct Reader {
     module: Module,
     filer: Filer,
     /// The instructions whose references are still to be checked.
-    put_off: Vec<InstId>,
+    deferred: Vec<InstId>,
     /// Whether an id that an unknown instruction seemed to define has been defined again.
     has_guessed_wrong: bool,
 }
 
 impl Reader {
-    /// Takes an instruction that has `LEAD` words before its operands.
-    #[inline(always)]
-    fn known<const LEAD: usize>(&mut self, info: &OpInfo, offset: usize, words: &[u32]) -> Result<(), Cause> {
-        let Some((lead, operands)) = words.split_first_chunk::<LEAD>() else {
-            return Err(Cause::Operands(Flaw::Missing(Kind::IdResult)));
+    /// Takes an instruction whose opcode our grammar has.
+    #[inline]
+    fn known(&mut self, info: &OpInfo, offset: usize, words: &[u32]) -> Result<(), Cause> {
+        let lead = 1 + usize::from(info.has_type) + usize::from(info.has_result);
+        let operands = words.get(lead..).ok_or(Cause::Operands(Flaw::Missing(Kind::IdResult)))?;
+        let classified = self.module.classify(info, operands).map_err(Cause::Operands)?;
+        let record = Record {
+            ty: Id(if info.has_type { words[1] } else { 0 }),
+            result: Id(if info.has_result { words[lead - 1] } else { 0 }),
+            at: (offset + lead) as u32,
+            len: operands.len() as u16,
+            ..Record::new(info, classified)
         };
-        let (ty, result) = match lead[..] {
-            [_, ty, result] => (Id(ty), Id(result)),
-            [_, result] => (Id::NONE, Id(result)),
-            _ => (Id::NONE, Id::NONE),
-        };
-        let record = match info.shape.ids(operands.len()) {
-            Some(ids) => Record::new(info, Classified { ids, effect: info.effect, unknown: None }),
-            None => self.irregular(info, words, operands)?,
-        };
-        let record = Record { ty, result, at: (offset + LEAD) as u32, len: operands.len() as u16, ..record };
         let inst = self.push(record);
         let (module, filer) = (&self.module, &self.filer);
-        let has_known_type =
-            LEAD < 3 || references::check_result_type(module, &record, filer.is_before_functions())?;
-        let is_passed = |id| filer.is_visible(module.def_id(id));
-        if info.names_code || !has_known_type || !record.ids.all_short(operands, |word| is_passed(Id(word))) {
-            self.put_off.push(inst);
+        let has_its_type =
+            !info.has_type || references::check_result_type(module, &record, filer.is_before_functions())?;
+        let is_visible = |id| filer.is_visible(module.def_id(id));
+        if info.names_code || !has_its_type || !module.inst(inst).all_ids(is_visible) {
+            self.deferred.push(inst);
         }
-        if LEAD > 1 {
-            self.define(result, inst)?;
+        if info.has_result {
+            self.define(record.result, inst)?;
         }
-        self.filer.file(&mut self.module, info, inst)
-    }
-
-    /// The record for the next instruction, whose length does not tell which of its words are ids.
-    #[inline(never)]
-    fn irregular(&mut self, info: &OpInfo, words: &[u32], operands: &[u32]) -> Result<Record, Cause> {
-        let classified = self.module.classify(info, operands).map_err(Cause::Operands)?;
-        let inst = InstId(self.module.records.len() as u32);
         match classified.unknown {
             Some(Unknown::Value(at)) => self.pin(inst, &operands[usize::from(at) + 1..]),
             Some(Unknown::Surplus) => self.pin(inst, &words[1..]),
             None => {}
         }
-        Ok(Record::new(info, classified))
+        self.filer.file(&mut self.module, info, inst)
     }
 
     /// Takes an opcode that is newer than our grammar. Its first two words are read as a type and
@@ -178,12 +178,12 @@ impl Reader {
     }
 
     fn finish(self, end: usize) -> Result<Module, ReadError> {
-        let Reader { mut module, filer, mut put_off, has_guessed_wrong } = self;
+        let Reader { mut module, filer, mut deferred, has_guessed_wrong } = self;
         filer.finish(&mut module).map_err(|cause| ReadError::new(end, cause))?;
         if has_guessed_wrong {
-            put_off = (1..module.records.len() as u32).map(InstId).collect();
+            deferred = (1..module.records.len() as u32).map(InstId).collect();
         }
-        references::check(&module, &put_off)?;
+        references::check(&module, &deferred)?;
         if module.opaque.is_empty() {
             // Tables indexed by id need not follow a bound that is far too high.
             module.bound = module.defs.last(|&def| def != InstId::NONE).unwrap_or(Id::NONE).0 + 1;
@@ -211,5 +211,30 @@ fn mark_hidden_control_flow(module: &mut Module) {
         };
         let is_hidden = (own.start.0..=own.end.0).any(|inst| hides_flow(module.inst(InstId(inst))));
         module.functions[index].opaque |= is_hidden;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use spirv_fold_testing::damage;
+
+    use super::*;
+
+    /// All that reading has found.
+    fn describe(module: Module) -> String {
+        let order: Vec<InstId> = module.instructions().collect();
+        let defs: Vec<InstId> = module.records.iter().map(|record| module.def_id(record.result)).collect();
+        let Module { records, bound, sections, functions, opaque, .. } = &module;
+        format!("{records:?} {order:?} {defs:?} {bound} {sections:?} {functions:?} {opaque:?}")
+    }
+
+    proptest! {
+        #![proptest_config(damage::seeded(3000))]
+
+        #[test]
+        fn the_fast_path_changes_no_module_and_no_error(words in damage::damaged_words()) {
+            prop_assert_eq!(sweep::<true>(&words).map(describe), sweep::<false>(&words).map(describe));
+        }
     }
 }

@@ -39,16 +39,16 @@ pub(super) fn check_result_type(module: &Module, record: &Record, is_global: boo
 }
 
 /// Checks what is left to check of a module that has just been read, whose handles are in input order.
-/// An instruction that is not `put_off` names only globals and values of its own function that precede it.
-pub(super) fn check(module: &Module, put_off: &[InstId]) -> Result<(), ReadError> {
+/// An instruction that is not `deferred` names only globals and values of its own function that precede it.
+pub(super) fn check(module: &Module, deferred: &[InstId]) -> Result<(), ReadError> {
     let first_function = module.functions().first().map_or(InstId(u32::MAX), |first| module.def_id(first.id));
     let mut references = References { module, first_function, announced: IdSet::default() };
-    let before = |end: InstId| put_off.partition_point(|&handle| handle < end);
-    references.check_outside_functions(&put_off[..before(first_function)])?;
+    let before = |end: InstId| deferred.partition_point(|&handle| handle < end);
+    references.check_outside_functions(&deferred[..before(first_function)])?;
     for function in module.functions() {
         let own = module.def_id(function.id)..function.end;
         references.check_globally(own.start)?;
-        for &handle in &put_off[before(InstId(own.start.0 + 1))..before(own.end)] {
+        for &handle in &deferred[before(InstId(own.start.0 + 1))..before(own.end)] {
             if !references.is_ordinary(handle, &own) {
                 references.check_locally(handle, &own)?;
             }
@@ -66,10 +66,10 @@ struct References<'m> {
 }
 
 impl References<'_> {
-    fn check_outside_functions(&mut self, put_off: &[InstId]) -> Result<(), ReadError> {
+    fn check_outside_functions(&mut self, deferred: &[InstId]) -> Result<(), ReadError> {
         let module = self.module;
         module.section(Section::EntryPoints).iter().try_for_each(|&handle| self.check_globally(handle))?;
-        for &handle in put_off.iter().chain(module.strays.values().flatten()) {
+        for &handle in deferred.iter().chain(module.strays.values().flatten()) {
             let inst = module.inst(handle);
             let end = if is_annotation(inst) { InstId(u32::MAX) } else { handle };
             let is_plain = |id| (InstId(1)..end).contains(&module.def_id(id));

@@ -72,21 +72,23 @@ pub(crate) fn native_words(words: &[u32]) -> Result<Cow<'_, [u32]>, ReadError> {
 pub(crate) fn instructions(words: &[u32]) -> impl Iterator<Item = Result<(usize, &[u32]), ReadError>> {
     let mut next = HEADER_WORDS;
     std::iter::from_fn(move || {
-        let (offset, count) = (next, (words.get(next)? >> 16) as usize);
-        next += count;
-        Some(match words.get(offset..next) {
-            Some(inst) if count != 0 => Ok((offset, inst)),
-            _ => {
-                next = words.len();
-                let cause = if count == 0 {
-                    Cause::ZeroCount
-                } else {
-                    Cause::Truncated { count, left: next - offset }
-                };
-                Err(ReadError::in_instruction(words, offset, cause))
-            }
-        })
+        let offset = Some(next).filter(|&offset| offset < words.len())?;
+        let inst = instruction_at(words, offset);
+        next = inst.as_ref().map_or(words.len(), |inst| offset + inst.len());
+        Some(inst.map(|inst| (offset, inst)))
     })
+}
+
+/// The words of the instruction that starts at `offset`.
+#[inline]
+pub(super) fn instruction_at(words: &[u32], offset: usize) -> Result<&[u32], ReadError> {
+    let (count, left) = ((words[offset] >> 16) as usize, words.len() - offset);
+    let cause = match words[offset..].get(..count) {
+        Some([]) => Cause::ZeroCount,
+        Some(inst) => return Ok(inst),
+        None => Cause::Truncated { count, left },
+    };
+    Err(ReadError::in_instruction(words, offset, cause))
 }
 
 fn check_framing(words: &[u32]) -> Result<(), ReadError> {

@@ -46,8 +46,9 @@ pub(crate) fn classify(
     Ok(Classified { ids: known.0, effect: known.1, unknown: None })
 }
 
+/// The ids and the effect of an instruction that its shape does not fit, if it is of a frequent kind.
 #[inline(never)]
-fn by_shortcut(info: &OpInfo, operands: &[u32], context: Context) -> Option<(IdMask, Effect)> {
+pub(crate) fn by_shortcut(info: &OpInfo, operands: &[u32], context: Context) -> Option<(IdMask, Effect)> {
     let len = operands.len();
     let ids = match (info.op, operands) {
         (Op::ExtInst, &[_, number, ..]) => {

@@ -15,7 +15,7 @@ mod properties;
 mod shape;
 mod table;
 
-pub(crate) use classify::{Classified, Unknown, classify};
+pub(crate) use classify::{Classified, Unknown, by_shortcut, classify};
 pub use extended::ExtSet;
 pub use facts::Facts;
 pub(crate) use facts::{Effect, facts, is_terminator};

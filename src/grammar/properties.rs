@@ -75,6 +75,8 @@ impl Places {
     pub const NONE: Places = Places(0);
     /// Between a label and a terminator.
     pub const BLOCK: Places = Places(1 << Section::COUNT);
+    /// Right after a terminator.
+    pub const AFTER_BLOCK: Places = Places(2 << Section::COUNT);
 
     pub(super) const fn of(instruction: &Instruction, facts: Facts) -> Self {
         use Op::*;

@@ -46,19 +46,8 @@ impl IdMask {
 
     /// The mask of an instruction that ends after `len` words.
     #[inline]
-    pub fn truncated(self, len: usize) -> Self {
+    pub const fn truncated(self, len: usize) -> Self {
         IdMask(self.0 & !u32::MAX.unbounded_shl(len as u32))
-    }
-
-    /// Whether each of `words` has a bit of its own, and `holds` of those that are ids.
-    #[inline(always)]
-    pub fn all_short(mut self, words: &[u32], holds: impl Fn(u32) -> bool) -> bool {
-        while let Some(at) = self.pop() {
-            if !words.get(at).is_some_and(|&word| holds(word)) {
-                return false;
-            }
-        }
-        words.len() <= Self::WORDS
     }
 
     /// The mask of the same words after one that is no id.
@@ -160,8 +149,8 @@ impl Shape {
 
     /// The ids among `len` operand words, or `None` if the length alone cannot tell.
     #[inline]
-    pub fn ids(&self, len: usize) -> Option<IdMask> {
-        ((len as u16).wrapping_sub(self.min) < self.lengths).then(|| self.ids.truncated(len))
+    pub const fn ids(&self, len: usize) -> Option<IdMask> {
+        if (len as u16).wrapping_sub(self.min) < self.lengths { Some(self.ids.truncated(len)) } else { None }
     }
 
     /// The number of plain operands at the start, and the ids among them.

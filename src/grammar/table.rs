@@ -100,8 +100,12 @@ static TABLE: Table = {
 impl Table {
     /// The entry for `opcode`, unless it is newer than our grammar.
     #[inline]
-    pub fn get(&self, opcode: u16) -> Option<&OpInfo> {
-        self.infos.get(usize::from(*self.positions.get(usize::from(opcode))?))
+    pub const fn get(&self, opcode: u16) -> Option<&OpInfo> {
+        if opcode as usize > HIGHEST {
+            return None;
+        }
+        let position = self.positions[opcode as usize] as usize;
+        if position < COUNT { Some(&self.infos[position]) } else { None }
     }
 
     /// Every entry: those that [`Op`] has by rising opcode, and then the newer ones.
@@ -112,7 +116,7 @@ impl Table {
 
 /// The table of core opcodes.
 #[inline]
-pub(crate) fn table() -> &'static Table {
+pub(crate) const fn table() -> &'static Table {
     &TABLE
 }
 

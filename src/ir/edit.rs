@@ -51,6 +51,7 @@ impl Module {
             pinned,
             opaque,
             interner,
+            spare_lists: _,
         } = source;
         (self.header, self.input_len, self.bound) = (*header, *input_len, *bound);
         copy(&mut self.words, words);

@@ -111,6 +111,13 @@ impl<T> IdMap<T> {
         self.prefix.capacity() + self.spilled.capacity()
     }
 
+    /// The values of the lowest ids, as far as they are dense and below `bound`.
+    #[inline]
+    pub fn prefix_mut(&mut self, bound: u32) -> &mut [T] {
+        let len = self.prefix.len().min(bound as usize);
+        &mut self.prefix[..len]
+    }
+
     /// The highest id whose value `is_set`.
     pub fn last(&self, is_set: impl Fn(&T) -> bool) -> Option<Id> {
         let spilled = self.spilled.iter().filter(|(_, value)| is_set(value)).map(|(&id, _)| id).max();

@@ -37,6 +37,13 @@ bitflags::bitflags! {
     }
 }
 
+impl Traits {
+    #[inline(always)]
+    const fn only_if(self, condition: bool) -> Traits {
+        if condition { self } else { Traits::empty() }
+    }
+}
+
 /// What the module stores for an instruction.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Record {
@@ -71,18 +78,13 @@ impl Record {
 
     /// The record for a known opcode, before it has its ids and its place.
     #[inline(always)]
-    pub fn new(info: &OpInfo, Classified { ids, effect, unknown }: Classified) -> Record {
-        let mut record = Record { op: info.op, ids, effect, traits: Traits::empty(), ..Record::NONE };
-        record.traits.set(Traits::TYPE, info.is_type);
-        record.traits.set(Traits::UNNAMED, info.is_newer);
-        match unknown {
-            None => record,
-            // A further operand may change what is computed, so no rule may recognize the opcode.
-            Some(Unknown::Surplus) if info.effect == Effect::Pure => {
-                Record { op: Op::Nop, traits: record.traits | Record::UNKNOWN.traits, ..record }
-            }
-            Some(_) => Record { traits: record.traits | Traits::OPAQUE, ..record },
-        }
+    pub const fn new(info: &OpInfo, Classified { ids, effect, unknown }: Classified) -> Record {
+        // A further operand may change what is computed, so no rule may recognize the opcode.
+        let is_hidden = matches!((unknown, info.effect), (Some(Unknown::Surplus), Effect::Pure));
+        let traits = (Traits::TYPE.only_if(info.is_type))
+            .union(Traits::UNNAMED.only_if(info.is_newer || is_hidden))
+            .union(Traits::OPAQUE.only_if(unknown.is_some()));
+        Record { op: if is_hidden { Op::Nop } else { info.op }, ids, effect, traits, ..Record::NONE }
     }
 
     #[inline]

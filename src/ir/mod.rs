@@ -43,6 +43,7 @@ pub use id::Id;
 pub(crate) use id_map::{IdMap, IdSet};
 pub use inst::{Inst, InstId};
 pub(crate) use inst::{Record, Traits};
+pub(crate) use spare::SpareLists;
 pub use types::{FloatFormat, Type};
 
 use crate::grammar::Section;
@@ -105,12 +106,14 @@ pub struct Module {
     /// The opaque instructions of the input.
     pub(crate) opaque: Vec<InstId>,
     pub(crate) interner: intern::Interner,
+    pub(crate) spare_lists: SpareLists,
 }
 
 impl Module {
     /// A module with no instructions, over an arena that holds the input.
     pub(crate) fn empty(header: Header, input: &[u32]) -> Self {
-        let spare::Spare { mut words, mut records, mut defs, sections, interner } = spare::Spare::take();
+        let spare::Spare { mut words, mut records, mut defs, sections, interner, lists } =
+            spare::Spare::take();
         words.reserve(input.len() + input.len() / 2);
         words.extend_from_slice(input);
         // Real instructions average a little over four words.
@@ -131,6 +134,7 @@ impl Module {
             pinned: IdSet::default(),
             opaque: Vec::new(),
             interner,
+            spare_lists: lists,
         }
     }
 

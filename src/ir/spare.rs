@@ -2,6 +2,7 @@
 //! a tenth of the work on a typical shader.
 
 use std::cell::Cell;
+use std::ops::Range;
 
 use super::intern::Interner;
 use super::{IdMap, InstId, Module, Record};
@@ -15,6 +16,44 @@ pub(super) struct Spare {
     pub defs: IdMap<InstId>,
     pub sections: [Vec<InstId>; Section::COUNT],
     pub interner: Interner,
+    pub lists: SpareLists,
+}
+
+/// Lists for the instructions of short blocks. They have one capacity, so that any serves any block.
+#[derive(Default)]
+pub(crate) struct SpareLists(Vec<Vec<InstId>>);
+
+impl SpareLists {
+    const CAPACITY: usize = 16;
+    /// The most lists that are kept.
+    const LIMIT: usize = 1 << 12;
+
+    /// A list of the handles in `range`.
+    #[inline]
+    pub fn consecutive(&mut self, range: Range<u32>) -> Vec<InstId> {
+        if range.len() > Self::CAPACITY {
+            return range.map(InstId).collect();
+        }
+        // Filling it all, and taking some back, needs no loop.
+        let handles: [InstId; Self::CAPACITY] = std::array::from_fn(|at| InstId(range.start + at as u32));
+        let mut list = self.0.pop().unwrap_or_else(|| Vec::with_capacity(Self::CAPACITY));
+        list.clear();
+        list.extend_from_slice(&handles);
+        list.truncate(range.len());
+        list
+    }
+
+    fn keep(&mut self, lists: impl Iterator<Item = Vec<InstId>>) {
+        let room = Self::LIMIT.saturating_sub(self.0.len());
+        self.0.extend(lists.filter(|list| list.capacity() == Self::CAPACITY).take(room));
+    }
+}
+
+/// A copy of a module has no use for them.
+impl Clone for SpareLists {
+    fn clone(&self) -> Self {
+        SpareLists::default()
+    }
 }
 
 thread_local! {
@@ -44,12 +83,15 @@ impl Drop for Module {
         if self.is_small() {
             self.reset_interner();
             self.defs.clear();
+            let blocks = self.functions.drain(..).flat_map(|function| function.blocks);
+            self.spare_lists.keep(blocks.map(|block| block.insts));
             let spare = Spare {
                 words: emptied(&mut self.words),
                 records: emptied(&mut self.records),
                 defs: std::mem::take(&mut self.defs),
                 sections: self.sections.each_mut().map(emptied),
                 interner: std::mem::take(&mut self.interner),
+                lists: std::mem::take(&mut self.spare_lists),
             };
             // This fails only while the thread ends.
             SPARE.try_with(|kept| kept.set(Some(spare))).ok();
