@@ -20,8 +20,9 @@ pub struct Args {
     /// Bind a buffer: words in hexadecimal, or @FILE for the bytes of a file
     ///
     /// WORD*N repeats a word N times. Each buffer is printed afterwards, one a line.
-    #[arg(long = "buffer", value_name = "SET:BINDING=WORD,WORD...", value_parser = parse_buffer)]
-    buffers: Vec<(u32, u32, Contents)>,
+    /// SET:BINDING[N] is element N of an array of descriptors.
+    #[arg(long = "buffer", value_name = "SET:BINDING=WORD,WORD...", value_parser = parse_element)]
+    buffers: Vec<([u32; 3], Contents)>,
 
     /// Set the push constants, in the same way
     #[arg(long, value_name = "WORD,WORD...", value_parser = parse_contents, alias = "push")]
@@ -33,6 +34,10 @@ pub struct Args {
     /// The number of workgroups
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_workgroups, default_value = "1")]
     workgroups: [u32; 3],
+
+    /// The number of lanes in a subgroup: a power of two, up to 64
+    #[arg(long, value_name = "N", default_value_t = RunOptions::DEFAULT_SUBGROUP_SIZE)]
+    subgroup_size: u32,
 
     /// The entry point, if there are several
     #[arg(long, value_name = "NAME")]
@@ -105,6 +110,21 @@ pub fn parse_buffer(text: &str) -> std::result::Result<(u32, u32, Contents), Str
     Ok((set, binding, parse_contents(contents)?))
 }
 
+/// Gives the set, the binding and the element.
+fn parse_element(text: &str) -> std::result::Result<([u32; 3], Contents), String> {
+    let indexed = text.split_once('=').and_then(|(place, contents)| {
+        let (binding, element) = place.trim().strip_suffix(']')?.split_once('[')?;
+        Some((format!("{binding}={contents}"), element.trim().parse().ok()?))
+    });
+    let (plain, element) = indexed.unwrap_or((text.into(), 0));
+    parse_buffer(&plain).map(|(set, binding, contents)| ([set, binding, element], contents))
+}
+
+/// A buffer's place, as `--buffer` takes it.
+fn name([set, binding, element]: [u32; 3]) -> String {
+    if element == 0 { format!("{set}:{binding}") } else { format!("{set}:{binding}[{element}]") }
+}
+
 fn parse_workgroups(text: &str) -> std::result::Result<[u32; 3], &'static str> {
     let counts: Option<Vec<u32>> = text.split(',').map(|count| count.trim().parse().ok()).collect();
     match counts.as_deref() {
@@ -119,12 +139,14 @@ pub fn run(args: &Args) -> Result {
     let mut options = RunOptions::new()
         .specialization(args.specs.specialization())
         .workgroups(args.workgroups)
+        .subgroup_size(args.subgroup_size)
         .fuel(args.fuel);
-    for (position, (set, binding, contents)) in args.buffers.iter().enumerate() {
-        if args.buffers[..position].iter().any(|other| (other.0, other.1) == (*set, *binding)) {
-            return Err(Failure::usage(format_args!("buffer {set}:{binding} is given twice")));
+    for (position, (place, contents)) in args.buffers.iter().enumerate() {
+        if args.buffers[..position].iter().any(|other| other.0 == *place) {
+            return Err(Failure::usage(format_args!("buffer {} is given twice", name(*place))));
         }
-        options = options.buffer(*set, *binding, contents.words()?);
+        let [set, binding, element] = *place;
+        options = options.buffer_element(set, binding, element, contents.words()?);
     }
     if let Some(contents) = &args.push_constants {
         options = options.push_constants(contents.words()?);
@@ -151,9 +173,9 @@ fn warn_of_undefined(buffer: &Buffer) {
         let listed = words.iter().take(LISTED).map(usize::to_string).collect::<Vec<_>>().join(", ");
         let rest =
             if words.len() > LISTED { format!(" and {} more", words.len() - LISTED) } else { String::new() };
-        let (set, binding) = (buffer.set(), buffer.binding());
+        let name = name([buffer.set(), buffer.binding(), buffer.element()]);
         output::message(format_args!(
-            "warning: buffer {set}:{binding} holds undefined values, at word {listed}{rest}"
+            "warning: buffer {name} holds undefined values, at word {listed}{rest}"
         ));
     }
 }

@@ -19,6 +19,12 @@ pub(super) enum Resource {
         set: u32,
         binding: u32,
     },
+    /// A buffer of a descriptor array but the first, where it has a physical address of its own.
+    Element {
+        set: u32,
+        binding: u32,
+        index: u64,
+    },
     Location {
         class: StorageClass,
         location: u32,
@@ -55,6 +61,7 @@ impl fmt::Display for Resource {
         match *self {
             Self::Device => f.write_str("device memory"),
             Self::Binding { set, binding } => write!(f, "binding {set}:{binding}"),
+            Self::Element { set, binding, index } => write!(f, "binding {set}:{binding}[{index}]"),
             Self::Location { class, location, component: 0, .. } => {
                 write!(f, "{class:?} location {location}")
             }
@@ -93,6 +100,11 @@ impl Resources {
         if region < Address::REGION_LIMIT { Address::of(Region::External(region)) } else { Address::INVALID }
     }
 
+    /// Where `resource` starts, if anything has named it.
+    pub fn find(&self, resource: &Resource) -> Option<Address> {
+        self.regions.get(resource).map(|&region| Address::of(Region::External(region)))
+    }
+
     pub fn at(&self, address: Address) -> &Resource {
         match address.region() {
             Region::External(region) => self.list.get(region).unwrap_or(&Resource::Device),
@@ -106,6 +118,8 @@ pub(super) struct Effect<'a> {
     /// A hash of the opcode and the literal operands.
     pub kind: u64,
     pub inst: InstId,
+    /// The local index of the invocation.
+    pub invocation: u32,
     pub values: &'a [(Scalar, Cell)],
     /// Whether the interpreter itself carries it out, as it does a barrier.
     pub is_modelled: bool,
@@ -126,5 +140,5 @@ pub(super) trait Host {
     fn effect(&mut self, effect: Effect<'_>) -> Result<(), Cause>;
 
     /// A value that depends on `hash` alone, to stand for one that is not modelled.
-    fn invent(&mut self, hash: u64, scalar: Scalar) -> Result<u64, Cause>;
+    fn invent(&mut self, hash: u64, scalar: Scalar) -> Result<Cell, Cause>;
 }

@@ -20,6 +20,7 @@
 //! ```
 
 mod check;
+mod collective;
 mod decode;
 mod host;
 mod machine;

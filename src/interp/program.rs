@@ -3,8 +3,11 @@
 //! SPIR-V forbids recursion, so every id has a register of its own, and a call is a branch that
 //! remembers where it came from. Every register that a step names lies within the file.
 
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use spirv::BuiltIn;
 
+use super::collective::Collective;
 use super::math::{Computation, Word};
 use super::stop::Cause;
 use super::types::Leaves;
@@ -24,6 +27,8 @@ pub(super) struct Program {
     /// The first step of each block.
     pub blocks: Vec<u32>,
     pub edges: Vec<Edge>,
+    /// For the last step of each header, its merge block and then its continue target, if it has one.
+    pub joins: FxHashMap<u32, SmallVec<[u32; 2]>>,
     /// The register file as an invocation starts with it, which holds the constants.
     pub registers: Vec<Cell>,
     pub variables: Vec<Variable>,
@@ -128,6 +133,16 @@ pub(super) struct Tile {
     pub is_column_major: bool,
 }
 
+/// The read or write of a texel buffer that holds one word in each texel.
+pub(super) struct Texel {
+    pub image: Slot,
+    pub index: Slot,
+    pub value: Register,
+    pub is_store: bool,
+    /// What stands for it where the host invents images.
+    pub stand_in: Opaque,
+}
+
 pub(super) enum Step {
     Compute(Computation),
     Word(Word),
@@ -198,6 +213,13 @@ pub(super) enum Step {
     },
     Opaque(Box<Opaque>),
     Tile(Box<Tile>),
+    Texel(Box<Texel>),
+
+    Collective(Box<Collective>),
+    /// The invocations that run it together must have the same value there.
+    Uniform(Register),
+    /// They must have the same image there, or pointers into the same element of a descriptor array.
+    UniformDescriptor(Register),
 
     Branch(EdgeIndex),
     BranchConditional {
@@ -213,6 +235,8 @@ pub(super) enum Step {
     Call {
         edge: EdgeIndex,
         result: Register,
+        /// A cell of the callee's, which is not zero while that runs.
+        busy: Slot,
     },
     Return(Option<Register>),
     /// Waits for the workgroup.
@@ -245,6 +269,7 @@ impl Step {
             Step::Chain { indices, .. } => indices.len() as u32,
             Step::Load { leaves, .. } | Step::Store { leaves, .. } => leaves.len() as u32,
             Step::Opaque(opaque) => opaque.result.as_ref().map_or(0, |(_, leaves)| leaves.len() as u32),
+            Step::Uniform(value) => value.cells,
             _ => 0,
         };
         1 + cells / 4
@@ -266,4 +291,8 @@ pub(super) struct Root {
     /// For a stage that has workgroups, their size.
     pub workgroup_size: Option<[u32; 3]>,
     pub has_barrier: bool,
+    /// Whether it may matter which invocations run together.
+    pub is_convergent: bool,
+    /// The pointers to the inputs and outputs of a stage without workgroups. Each invocation has its own.
+    pub stage_variables: Vec<Slot>,
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use rustc_hash::FxHashSet;
 use spirv::{ExecutionModel, StorageClass};
 
 use super::decode::{self, Decoder, Entry};
@@ -9,6 +10,7 @@ use super::host::{Effect, Host, Resource, Resources};
 use super::machine::{Machine, Manner, Workspace};
 use super::memory::{Address, Bytes, Region, State};
 use super::stop::{Cause, Stop};
+use super::types::DESCRIPTOR_STRIDE;
 use super::value::{Cell, Scalar};
 use super::workgroup::{Workgroup, coordinates};
 use crate::analysis::Decorations;
@@ -24,6 +26,7 @@ pub struct RunOptions {
     specialization: Specialization,
     entry_point: Option<String>,
     workgroups: [u32; 3],
+    subgroup_size: u32,
     fuel: u64,
 }
 
@@ -35,6 +38,7 @@ impl Default for RunOptions {
             specialization: Specialization::new(),
             entry_point: None,
             workgroups: [1; 3],
+            subgroup_size: Self::DEFAULT_SUBGROUP_SIZE,
             fuel: Self::DEFAULT_FUEL,
         }
     }
@@ -44,17 +48,31 @@ impl RunOptions {
     /// The fuel that a run has unless it is given another amount.
     pub const DEFAULT_FUEL: u64 = 100_000_000;
 
+    /// The number of lanes in a subgroup unless it is given another.
+    pub const DEFAULT_SUBGROUP_SIZE: u32 = 32;
+
     /// One workgroup of the only compute entry point, with no buffers.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Binds a uniform or storage buffer, in place of any other at that binding.
+    /// Binds a uniform, storage or texel buffer, in place of any other at that binding.
     ///
     /// The physical address of the `n`th buffer, counted from one, is `n << 44`.
-    pub fn buffer(mut self, set: u32, binding: u32, words: impl Into<Vec<u32>>) -> Self {
-        let buffer = Buffer { set, binding, words: words.into(), undefined: Vec::new() };
-        match self.buffers.iter_mut().find(|other| (other.set, other.binding) == (set, binding)) {
+    pub fn buffer(self, set: u32, binding: u32, words: impl Into<Vec<u32>>) -> Self {
+        self.buffer_element(set, binding, 0, words)
+    }
+
+    /// Binds a buffer as one element of an array of descriptors. [`Self::buffer`] binds element 0.
+    pub fn buffer_element(
+        mut self,
+        set: u32,
+        binding: u32,
+        element: u32,
+        words: impl Into<Vec<u32>>,
+    ) -> Self {
+        let buffer = Buffer { set, binding, element, words: words.into(), undefined: Vec::new() };
+        match self.buffers.iter_mut().find(|other| other.resource() == buffer.resource()) {
             Some(other) => *other = buffer,
             None => self.buffers.push(buffer),
         }
@@ -81,6 +99,11 @@ impl RunOptions {
         RunOptions { workgroups, ..self }
     }
 
+    /// Sets the number of lanes in a subgroup: a power of two, up to 64. A kernel's subgroups have one.
+    pub fn subgroup_size(self, subgroup_size: u32) -> Self {
+        RunOptions { subgroup_size, ..self }
+    }
+
     /// Limits the work, to about this many instructions for all invocations together.
     pub fn fuel(self, fuel: u64) -> Self {
         RunOptions { fuel, ..self }
@@ -92,6 +115,7 @@ impl RunOptions {
 pub struct Buffer {
     set: u32,
     binding: u32,
+    element: u32,
     words: Vec<u32>,
     undefined: Vec<usize>,
 }
@@ -107,6 +131,11 @@ impl Buffer {
         self.binding
     }
 
+    /// Its position in an array of descriptors, or 0.
+    pub fn element(&self) -> u32 {
+        self.element
+    }
+
     /// Its contents.
     pub fn words(&self) -> &[u32] {
         &self.words
@@ -116,12 +145,23 @@ impl Buffer {
     pub fn undefined_words(&self) -> &[usize] {
         &self.undefined
     }
+
+    fn resource(&self) -> Resource {
+        resource(self.set, self.binding, self.element.into())
+    }
 }
 
-/// `SET:BINDING=WORD,WORD…`, as the command prints it.
+fn resource(set: u32, binding: u32, index: u64) -> Resource {
+    if index == 0 { Resource::Binding { set, binding } } else { Resource::Element { set, binding, index } }
+}
+
+/// `SET:BINDING=WORD,WORD…` or `SET:BINDING[ELEMENT]=WORD,WORD…`, as the command prints it.
 impl fmt::Display for Buffer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}=", self.set, self.binding)?;
+        match self.element {
+            0 => write!(f, "{}:{}=", self.set, self.binding)?,
+            element => write!(f, "{}:{}[{element}]=", self.set, self.binding)?,
+        }
         let separator = |at| if at == 0 { "" } else { "," };
         self.words.iter().enumerate().try_for_each(|(at, word)| write!(f, "{}{word:08x}", separator(at)))
     }
@@ -141,7 +181,7 @@ impl RunOutput {
 
     /// The words of one buffer, if it was given.
     pub fn buffer(&self, set: u32, binding: u32) -> Option<&[u32]> {
-        self.buffers.iter().find(|buffer| (buffer.set, buffer.binding) == (set, binding)).map(Buffer::words)
+        self.buffers.iter().find(|buffer| buffer.resource() == resource(set, binding, 0)).map(Buffer::words)
     }
 }
 
@@ -195,8 +235,8 @@ impl RunError {
 
 /// Executes a compute shader, and gives its buffers afterwards.
 ///
-/// Workgroups run one after another. Their invocations take turns from barrier to barrier, and each
-/// is a subgroup of its own.
+/// Workgroups run one after another. Their subgroups take turns from barrier to barrier, and the
+/// invocations of each run in lockstep, with maximal reconvergence.
 ///
 /// # Errors
 ///
@@ -206,9 +246,13 @@ pub fn run(module: &Module, options: &RunOptions) -> Result<RunOutput, RunError>
     let entry = choose_entry(decode::entries(module, &decorations), options.entry_point.as_deref())?;
     let settings =
         decode::settings(module, &decorations, &options.specialization).map_err(RunError::options)?;
+    if !options.subgroup_size.is_power_of_two() || options.subgroup_size > 64 {
+        return Err(RunError::options("the subgroup size must be a power of two, up to 64"));
+    }
+    // A kernel does not say where its invocations reconverge.
+    let subgroup_size = if entry.model == Some(ExecutionModel::Kernel) { 1 } else { options.subgroup_size };
     let mut host = Buffers::new(options);
-    let mut decoder =
-        Decoder::new(module, &decorations, &entry, &settings, &mut host.resources).with_single_lanes();
+    let mut decoder = Decoder::new(module, &decorations, &entry, &settings, &mut host.resources);
     let root = decoder.root(&entry, &mut host.resources).map_err(|stop| RunError::stopped(module, stop))?;
 
     let (count, size) = (options.workgroups, root.workgroup_size.unwrap_or([1; 3]));
@@ -217,7 +261,7 @@ pub fn run(module: &Module, options: &RunOptions) -> Result<RunOutput, RunError>
     let mut machine = Machine::new(&decoder.program, &mut workspace, &mut host, manner);
     let total = count.iter().fold(1_u64, |total, &count| total.saturating_mul(count.into()));
     let outcome = (0..total).try_for_each(|index| {
-        let workgroup = Workgroup { id: coordinates(index, count), count, size, subgroup_size: 1 };
+        let workgroup = Workgroup { id: coordinates(index, count), count, size, subgroup_size };
         machine.run(&root, &workgroup, 0..workgroup.invocations())
     });
     match (outcome, host.missing) {
@@ -225,10 +269,9 @@ pub fn run(module: &Module, options: &RunOptions) -> Result<RunOutput, RunError>
             Ok(RunOutput { buffers: options.buffers.iter().zip(&host.memory).map(read_back).collect() })
         }
         (Err(stop), None) => Err(RunError::stopped(module, stop)),
-        (Err(_), Some(address)) => Err(RunError::options(format_args!(
-            "the shader uses {}, which was not given",
-            host.resources.at(address)
-        ))),
+        (Err(_), Some(resource)) => {
+            Err(RunError::options(format_args!("the shader uses {resource}, which was not given")))
+        }
     }
 }
 
@@ -261,21 +304,26 @@ struct Buffers {
     resources: Resources,
     /// The contents of the regions from one on.
     memory: Vec<Bytes>,
-    /// An address in a resource that was needed and not given.
-    missing: Option<Address>,
+    /// The bindings that were given an element past the first.
+    arrays: FxHashSet<(u32, u32)>,
+    /// A resource that was needed and not given.
+    missing: Option<Resource>,
 }
 
 const NOT_MODELLED: Cause = Cause::Unsupported("images, rays and cooperative matrices need a device");
 
 impl Buffers {
     fn new(options: &RunOptions) -> Self {
-        let buffers = options
+        let buffers = options.buffers.iter().map(|each| (each.resource(), &each.words));
+        let arrays = options
             .buffers
             .iter()
-            .map(|each| (Resource::Binding { set: each.set, binding: each.binding }, &each.words));
+            .filter(|each| each.element > 0)
+            .map(|each| (each.set, each.binding))
+            .collect();
         let constants =
             options.push_constants.iter().map(|words| (Resource::Class(StorageClass::PushConstant), words));
-        let mut host = Buffers { resources: Resources::new(), memory: Vec::new(), missing: None };
+        let mut host = Buffers { resources: Resources::new(), memory: Vec::new(), arrays, missing: None };
         for (resource, words) in buffers.chain(constants) {
             host.resources.address(resource);
             host.memory.push(Bytes::from_words(words));
@@ -283,39 +331,51 @@ impl Buffers {
         host
     }
 
-    fn bytes(&mut self, address: Address) -> Result<&mut Bytes, Cause> {
+    /// The buffer that `address` points into, and the offset there.
+    fn bytes(&mut self, mut address: Address) -> Result<(&mut Bytes, usize), Cause> {
+        const NOWHERE: Cause = Cause::Undefined("the pointer is not into any buffer");
+        if let (index @ 1.., &Resource::Binding { set, binding }) =
+            (address.offset() / DESCRIPTOR_STRIDE, self.resources.at(address))
+            && self.arrays.contains(&(set, binding))
+        {
+            let element = resource(set, binding, index);
+            let Some(start) = self.resources.find(&element) else {
+                self.missing = Some(element);
+                return Err(NOWHERE);
+            };
+            address = start.plus(address.offset() % DESCRIPTOR_STRIDE);
+        }
         match address.region() {
             Region::External(region) if (1..=self.memory.len()).contains(&region) => {
-                Ok(&mut self.memory[region - 1])
+                Ok((&mut self.memory[region - 1], address.offset().try_into().unwrap_or(usize::MAX)))
             }
             _ => {
-                self.missing =
-                    Some(address).filter(|&address| *self.resources.at(address) != Resource::Device);
-                Err(Cause::Undefined("the pointer is not into any buffer"))
+                self.missing = Some(self.resources.at(address).clone()).filter(|it| *it != Resource::Device);
+                Err(NOWHERE)
             }
         }
     }
-}
-
-fn offset(address: Address) -> usize {
-    address.offset().try_into().unwrap_or(usize::MAX)
 }
 
 impl Host for Buffers {
     fn read(&mut self, address: Address, scalar: Scalar, _: InstId) -> Result<Cell, Cause> {
+        // An image is known by the address of its texels.
         if scalar == Scalar::Handle {
-            return Err(NOT_MODELLED);
+            let element = address.offset() / scalar.size() as u64;
+            return Ok(Cell::new(
+                Address::of(address.region()).plus(element.saturating_mul(DESCRIPTOR_STRIDE)).0,
+            ));
         }
-        let (bits, state) = self.bytes(address)?.read(offset(address), scalar)?;
-        Ok(Cell { bits, undefined: state != State::Defined })
+        let (bytes, at) = self.bytes(address)?;
+        bytes.read(at, scalar).map(|(bits, state)| Cell { bits, undefined: state != State::Defined })
     }
 
     fn write(&mut self, address: Address, scalar: Scalar, cell: Cell, _: InstId) -> Result<(), Cause> {
-        self.bytes(address)?.write(offset(address), scalar, cell)
+        self.bytes(address).and_then(|(bytes, at)| bytes.write(at, scalar, cell))
     }
 
     fn array_length(&mut self, address: Address, stride: u64) -> Result<u64, Cause> {
-        Ok(self.bytes(address)?.len().saturating_sub(offset(address)) as u64 / stride)
+        self.bytes(address).map(|(bytes, at)| bytes.len().saturating_sub(at) as u64 / stride)
     }
 
     fn argument(&mut self, _: u64, _: Scalar) -> Result<u64, Cause> {
@@ -326,7 +386,7 @@ impl Host for Buffers {
         if effect.is_modelled { Ok(()) } else { Err(NOT_MODELLED) }
     }
 
-    fn invent(&mut self, _: u64, _: Scalar) -> Result<u64, Cause> {
+    fn invent(&mut self, _: u64, _: Scalar) -> Result<Cell, Cause> {
         Err(NOT_MODELLED)
     }
 }

@@ -18,6 +18,7 @@ pub(super) enum Cause {
 impl Cause {
     pub const ILL_TYPED: Cause = Cause::Unsupported("the types of its operands do not fit");
     pub const OUT_OF_BOUNDS: Cause = Cause::Undefined("the access is out of bounds");
+    pub const OTHER_BARRIER: Cause = Cause::Undefined("other invocations wait at another barrier");
 }
 
 /// An early end, and the instruction at which it came.

@@ -19,6 +19,7 @@ mod volatile;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use spirv::ExecutionModel;
 
 use self::goals::{Fork, Run, Worth};
 use self::inputs::Inputs;
@@ -30,7 +31,7 @@ use self::trace::Trace;
 use self::trial::{Judgement, Outcome, Retrial, Runner, Trial};
 use self::values::{Dice, Palette};
 use self::variants::{Side, Variant, Variants};
-use super::decode::{self, Decoder, Entry};
+use super::decode::{self, Decoder, Entry, Modes};
 use super::host::{Resource, Resources};
 use super::machine::Workspace;
 use super::program::{EdgeIndex, Program, Root};
@@ -43,6 +44,9 @@ const DECODING_COST: u64 = 16;
 
 /// The most variants to keep decoded.
 const LOADED_LIMIT: usize = 32;
+
+/// Past this many entry points, they share the effort that so many would get.
+const ENTRY_POINT_LIMIT: usize = 16;
 
 /// How to compare.
 #[derive(Clone, Debug)]
@@ -90,6 +94,7 @@ impl CheckOptions {
     }
 
     /// Sets about how many inputs to compare for each entry point, of which an exported function gets half.
+    /// More than 16 entry points share what 16 would get, down to two each.
     pub fn runs(self, runs: usize) -> Self {
         CheckOptions { runs, ..self }
     }
@@ -106,7 +111,11 @@ impl CheckOptions {
 pub fn check(a: &Module, b: &Module, options: &CheckOptions) -> Result<Comparison, SpecError> {
     let b = &*volatile::as_volatile_as(a, b);
     let sides = [&Side::new(a), &Side::new(b)];
+    let [entries, others] = sides.map(|side| decode::entries(side.module, &side.decorations));
     let mut session = Session {
+        entry_points: entries.iter().filter(|entry| entry.model.is_some()).count(),
+        has_volatile: volatile::has_volatile(a),
+        decoded_for: None,
         sides,
         options,
         guide: Guide {
@@ -120,7 +129,6 @@ pub fn check(a: &Module, b: &Module, options: &CheckOptions) -> Result<Compariso
         reached: FxHashSet::default(),
         comparison: Comparison::new(),
     };
-    let [entries, others] = sides.map(|side| decode::entries(side.module, &side.decorations));
     let others: FxHashMap<_, _> = others.iter().map(|entry| ((entry.model, &entry.name), entry)).collect();
     let difference = entries.iter().find_map(|entry| match others.get(&(entry.model, &entry.name)) {
         Some(other) => session.entry([entry, other]).err(),
@@ -135,7 +143,11 @@ struct Session<'m> {
     options: &'m CheckOptions,
     guide: Guide<'m>,
     resources: Resources,
-    /// Both modules as each variant decodes them. Exported functions share these.
+    entry_points: usize,
+    has_volatile: bool,
+    /// The stage and the float modes that `loaded` is for. The entries that have those share it.
+    decoded_for: Option<(Option<ExecutionModel>, [Modes; 2])>,
+    /// Both modules as each variant decodes them.
     loaded: FxHashMap<Variant, [(Decoder<'m>, Workspace); 2]>,
     /// The blocks of the first module, each by its first instruction that does something.
     blocks: FxHashSet<InstId>,
@@ -159,8 +171,14 @@ impl Session<'_> {
     /// Compares one entry of the two modules. The error is a difference.
     fn entry(&mut self, entries: [&Entry; 2]) -> Result<(), String> {
         let variants = self.guide.variants.first(self.sides[0], entries[0], &mut Dice(!self.options.seed));
-        let mut search =
-            Search::new(self.options.seed, self.options.runs, entries[0].model.is_some(), variants);
+        let (model, runs) = (entries[0].model, self.options.runs);
+        let share = runs.saturating_mul(ENTRY_POINT_LIMIT) / self.entry_points.max(1);
+        let mut search = Search::new(self.options.seed, runs.min(share.max(2)), model.is_some(), variants);
+        let setting = Some((model, [0, 1].map(|at| Modes::of(self.sides[at].module, entries[at]))));
+        if self.decoded_for != setting {
+            self.decoded_for = setting;
+            self.loaded.clear();
+        }
         let (mut roots, mut coverage) = (Roots::default(), Coverage { is_idle: true, ..Coverage::default() });
         while let Some(attempt) = search.next(&mut self.guide) {
             let variant = attempt.plan.variant.clone();
@@ -185,9 +203,6 @@ impl Session<'_> {
         self.comparison.entries_told +=
             usize::from(search.has_agreed() || search.is_exhaustive && coverage.is_idle);
         self.comparison.is_in_doubt |= search.is_in_doubt();
-        if entries[0].model.is_some() {
-            self.loaded.clear();
-        }
         Ok(())
     }
 
@@ -254,9 +269,15 @@ impl Session<'_> {
         // With a barrier, invented shared memory stands for the other invocations.
         let sample = attempt.plan.workgroup(size, if roots[0].has_barrier { 1 } else { 2 });
         let mut trial = Trial::new(inputs, sample, shared, self.options.fast_math);
-        let Judgement { outcome, first, evidence, whole } =
-            trial.judge(&mut runners, attempt.fuel, attempt.allowance);
-        search.fuel_used += trial.fuel_used;
+        let mut judgement = trial.judge(&mut runners, attempt.fuel, attempt.allowance);
+        search.fuel_used += std::mem::take(&mut trial.fuel_used);
+        // Only a shader says where its invocations reconverge.
+        let is_shader = !matches!(self.decoded_for, Some((None | Some(ExecutionModel::Kernel), _)));
+        if is_shader && (self.has_volatile || roots.iter().any(|root| root.is_convergent)) {
+            judgement = trial.converge(&mut runners, judgement, search.lockstep_fuel / 2);
+            search.lockstep_fuel = search.lockstep_fuel.saturating_sub(trial.fuel_used);
+        }
+        let Judgement { outcome, first, evidence, whole } = judgement;
         if let Outcome::Differed(difference) = outcome {
             self.comparison.telling_runs += 1;
             return Err((difference, trial.input(roots[0].workgroup_size.is_some())));

@@ -163,6 +163,13 @@ fn place(inputs: &Inputs<'_>, address: Address) -> String {
         (resource @ (Resource::Binding { .. } | Resource::Shared), offset @ DESCRIPTOR_STRIDE..) => {
             format!("{resource}[{}], byte {}", offset / DESCRIPTOR_STRIDE, offset % DESCRIPTOR_STRIDE)
         }
+        (resource @ (Resource::Location { .. } | Resource::BuiltIn { .. }), offset @ DESCRIPTOR_STRIDE..) => {
+            format!(
+                "{resource} of invocation {}, byte {}",
+                offset / DESCRIPTOR_STRIDE,
+                offset % DESCRIPTOR_STRIDE
+            )
+        }
         (resource, offset) => format!("{resource}, byte {offset}"),
     }
 }

@@ -33,6 +33,9 @@ const PERSISTENCE: [u64; 2] = [4, 12];
 /// The fuel that a whole workgroup may be expected to take at first. It grows when that is too little.
 const FIRST_ALLOWANCE: u64 = 1_000_000;
 
+/// For each run that is asked for, the fuel that runs in lockstep may take besides.
+const LOCKSTEP_FUEL_PER_RUN: u64 = 25_000;
+
 /// An input to try.
 pub(super) struct Attempt {
     pub plan: Plan,
@@ -74,6 +77,8 @@ pub(super) struct Search {
     /// The attempts made and the fuel used when one last reached a new block.
     last_find: (usize, u64),
     pub fuel_used: u64,
+    /// What is left for runs in lockstep.
+    pub lockstep_fuel: u64,
 }
 
 impl Search {
@@ -98,6 +103,7 @@ impl Search {
             is_exhaustive: false,
             last_find: (0, 0),
             fuel_used: 0,
+            lockstep_fuel: LOCKSTEP_FUEL_PER_RUN.saturating_mul(runs as u64),
         }
     }
 

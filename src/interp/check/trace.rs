@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::inputs::{Inputs, Reading, Sparse};
@@ -24,6 +24,7 @@ pub(super) struct Write {
 pub(super) struct Event {
     pub kind: u64,
     pub inst: InstId,
+    invocation: u32,
     /// Its operands, among the trace's values.
     values: Range<usize>,
     /// The number of writes before it.
@@ -53,9 +54,21 @@ pub(super) struct Trace {
     /// How often each edge was taken, and what was read. Only a run that guides the search has the latter.
     pub taken: Vec<(EdgeIndex, u32)>,
     pub readings: Readings,
+    /// The hashes that stood for what is not modelled. Only such a run has these, too.
+    pub hashes: Vec<u64>,
 }
 
 impl Trace {
+    /// Forgets how the invocations took turns: lists the effects of one after another, and then all
+    /// the writes. Nothing is left of a run that did not end.
+    pub fn forget_turns(&mut self) {
+        if self.stop.is_some() {
+            self.events.clear();
+        }
+        self.events.sort_by_key(|event| event.invocation);
+        self.events.iter_mut().for_each(|event| event.writes = 0);
+    }
+
     /// The number of whole stretches: one up to each event, and one more up to the end.
     pub fn stretches(&self) -> usize {
         self.events.len() + usize::from(self.stop.is_none())
@@ -88,6 +101,9 @@ pub(super) struct Recorder<'a, 'i> {
     /// The run ends after this many events.
     event_limit: usize,
     pub notes_readings: bool,
+    /// For a run with noise, the hashes of the run without. Any other hash has an operand that noise
+    /// has moved, and the few values that it takes are no bound on the next, so it counts as undefined.
+    pub steady: Option<&'a FxHashSet<u64>>,
     pub trace: Trace,
 }
 
@@ -98,6 +114,7 @@ impl<'a, 'i> Recorder<'a, 'i> {
             written: Sparse::default(),
             event_limit,
             notes_readings: false,
+            steady: None,
             trace: Trace::default(),
         }
     }
@@ -130,20 +147,25 @@ impl Host for Recorder<'_, '_> {
         Ok(self.inputs.argument(position, scalar))
     }
 
-    fn effect(&mut self, Effect { kind, inst, values, .. }: Effect<'_>) -> Result<(), Cause> {
+    fn effect(&mut self, Effect { kind, inst, invocation, values, .. }: Effect<'_>) -> Result<(), Cause> {
         let trace = &mut self.trace;
         let start = trace.values.len();
         trace.values.extend_from_slice(values);
         trace.events.push(Event {
             kind,
             inst,
+            invocation,
             values: start..trace.values.len(),
             writes: trace.writes.len(),
         });
         if trace.events.len() < self.event_limit { Ok(()) } else { Err(Cause::OutOfFuel) }
     }
 
-    fn invent(&mut self, hash: u64, scalar: Scalar) -> Result<u64, Cause> {
-        Ok(self.inputs.value(hash, scalar, true))
+    fn invent(&mut self, hash: u64, scalar: Scalar) -> Result<Cell, Cause> {
+        if self.notes_readings {
+            self.trace.hashes.push(hash);
+        }
+        let undefined = self.steady.is_some_and(|steady| !steady.contains(&hash));
+        Ok(Cell { bits: self.inputs.value(hash, scalar, true), undefined })
     }
 }

@@ -1,10 +1,12 @@
 //! Runs one entry of both modules on one input, and judges the outcome.
 
+use rustc_hash::FxHashSet;
+
 use super::compare::{Evidence, Mismatch, Traces};
 use super::inputs::Inputs;
 use super::report::{self, Waste};
 use super::trace::{Recorder, Trace};
-use crate::interp::machine::{Machine, Manner, Sharing, Workspace};
+use crate::interp::machine::{Machine, Manner, Schedule, Sharing, Workspace};
 use crate::interp::math::Noise;
 use crate::interp::memory::Address;
 use crate::interp::program::{Program, Root};
@@ -15,6 +17,12 @@ use crate::ir::Module;
 /// How often the first module runs again with noise before a mismatch is a suspicion, and before it
 /// is a difference.
 const NOISY_RUNS: [usize; 2] = [5, 24];
+
+/// The invocations that run in lockstep when a whole subgroup would take too long, or the stage has no workgroups.
+const QUAD: u32 = 4;
+
+/// The fuel that an invocation is expected to take in lockstep, if it did not end when it ran alone.
+const UNKNOWN_COST: u64 = 2_000;
 
 /// One module, ready to run.
 pub(super) struct Runner<'a> {
@@ -79,6 +87,8 @@ pub(super) struct Trial<'a> {
     /// The region in which a sample's shared memory can be watched.
     shared: Address,
     fast_math: bool,
+    /// The hashes of the first module's plain run, once it is to run with noise.
+    steady: FxHashSet<u64>,
     /// The fuel that all its runs have used.
     pub fuel_used: u64,
 }
@@ -99,7 +109,15 @@ impl<'a> Trial<'a> {
         shared: Address,
         fast_math: bool,
     ) -> Self {
-        Trial { inputs, workgroup, sample: Some(sample), shared, fast_math, fuel_used: 0 }
+        Trial {
+            inputs,
+            workgroup,
+            sample: Some(sample),
+            shared,
+            fast_math,
+            steady: FxHashSet::default(),
+            fuel_used: 0,
+        }
     }
 
     /// Lists the input, a line for each value.
@@ -121,7 +139,7 @@ impl<'a> Trial<'a> {
             [a, b] if a.program.watchable == b.program.watchable => Sharing::Watched(self.shared),
             _ => Sharing::Invented,
         };
-        let mut judgement = self.compare(runners, fuel, sharing);
+        let mut judgement = self.compare(runners, fuel, sharing, Schedule::Apart);
         // The modules may just use shared memory in different ways, which the whole workgroup shows.
         if sharing != Sharing::Real
             && let Outcome::Differed(suspicion) = judgement.outcome
@@ -136,7 +154,8 @@ impl<'a> Trial<'a> {
                 Outcome::Suspected(suspicion, Retrial::TooLong)
             } else {
                 // The invocation that ran may be one of those with the least to do.
-                let whole = self.compare(runners, allowance.max(2 * expected), Sharing::Real);
+                let whole =
+                    self.compare(runners, allowance.max(2 * expected), Sharing::Real, Schedule::Apart);
                 let retrial = whole.as_retrial();
                 judgement.whole = Some(whole.first);
                 match whole.outcome {
@@ -148,10 +167,52 @@ impl<'a> Trial<'a> {
         judgement
     }
 
+    /// Follows `apart` with a run in lockstep, if that is expected to take at most `allowance`. Gives
+    /// whichever tells more.
+    pub fn converge(&mut self, runners: &mut [Runner<'_>; 2], apart: Judgement, allowance: u64) -> Judgement {
+        let Some(sample) = &self.sample else { return apart };
+        let each = match (&apart.outcome, apart.first.stop) {
+            (Outcome::Agreed | Outcome::Wasted(Waste::Idle, _), None) => {
+                apart.first.fuel_used / sample.len() as u64
+            }
+            // A loop may wait for an answer that only a real subgroup gives.
+            (Outcome::Agreed | Outcome::Wasted(..), Some(Stop { cause: Cause::OutOfFuel, .. })) => {
+                UNKNOWN_COST
+            }
+            _ => return apart,
+        };
+        let (root, Workgroup { subgroup_size, .. }) = (runners[0].root, self.workgroup);
+        let count = match self.workgroup.invocations() {
+            _ if root.workgroup_size.is_none() => QUAD,
+            all if root.has_barrier => all,
+            all if each * u64::from(subgroup_size) <= allowance / 16 => all.min(subgroup_size),
+            all => all.min(QUAD),
+        };
+        let expected = each * u64::from(count);
+        if count == 1 && apart.first.stop.is_none() || expected > allowance {
+            return apart;
+        }
+        self.sample = Some((0..count).collect());
+        let fuel = (8 * expected).min(allowance.max(2 * expected));
+        let together = self.compare(runners, fuel, Sharing::Real, Schedule::Forward);
+        match together.outcome {
+            // What depends on a race, or on the order of atomics, is no difference.
+            Outcome::Differed(_) => {
+                let manner = self.manner(fuel, Sharing::Real, Schedule::Backward);
+                let (first, second) = (&together.first, &self.record(&mut runners[0], manner, usize::MAX));
+                let traces = Traces { first, second, noisy: &[], fast_math: false };
+                if traces.mismatch(&mut self.inputs).is_none() { together } else { apart }
+            }
+            Outcome::Agreed if !matches!(apart.outcome, Outcome::Agreed) => together,
+            _ => apart,
+        }
+    }
+
     fn record(&mut self, runner: &mut Runner<'_>, manner: Manner, event_limit: usize) -> Trace {
         let (fuel, mut recorder) = (manner.fuel, Recorder::new(&mut self.inputs, event_limit));
         // Only the first module's plain runs guide the search.
         recorder.notes_readings = !manner.is_lenient && manner.noise.is_silent();
+        recorder.steady = Some(&self.steady).filter(|_| !manner.noise.is_silent());
         let mut machine = Machine::new(runner.program, runner.workspace, &mut recorder, manner);
         let outcome = match &self.sample {
             Some(sample) => machine.run(runner.root, &self.workgroup, sample.iter().copied()),
@@ -161,7 +222,7 @@ impl<'a> Trial<'a> {
         let Machine { path, has_gambled, has_guessed, manner, .. } = machine;
         let (fuel_used, is_loose) = (fuel - manner.fuel, manner.noise.was_consulted());
         self.fuel_used += fuel_used;
-        Trace {
+        let mut trace = Trace {
             stop: outcome.err(),
             path,
             has_gambled,
@@ -170,20 +231,35 @@ impl<'a> Trial<'a> {
             is_loose,
             fuel_used,
             ..recorder.trace
+        };
+        if manner.schedule != Schedule::Apart {
+            trace.forget_turns();
+        }
+        trace
+    }
+
+    /// How the first module runs without noise.
+    fn manner(&self, fuel: u64, sharing: Sharing, schedule: Schedule) -> Manner {
+        Manner {
+            fuel,
+            noise: Noise::silent(self.fast_math),
+            sharing,
+            schedule,
+            is_lenient: false,
+            is_robust: self.sample.is_none(),
+            is_invented: true,
+            suspects_loops: false,
         }
     }
 
-    fn compare(&mut self, runners: &mut [Runner<'_>; 2], fuel: u64, sharing: Sharing) -> Judgement {
-        let (noise, is_robust) = (Noise::silent(self.fast_math), self.sample.is_none());
-        let manner = Manner {
-            fuel,
-            noise,
-            sharing,
-            is_lenient: false,
-            is_robust,
-            is_invented: true,
-            suspects_loops: false,
-        };
+    fn compare(
+        &mut self,
+        runners: &mut [Runner<'_>; 2],
+        fuel: u64,
+        sharing: Sharing,
+        schedule: Schedule,
+    ) -> Judgement {
+        let manner = self.manner(fuel, sharing, schedule);
         let first = self.record(&mut runners[0], manner.clone(), usize::MAX);
         let evidence = Evidence::of(&first, runners[0].module, self.inputs.resources);
         let outcome = self.follow(runners, manner, &first, evidence.is_telling());
@@ -227,6 +303,7 @@ impl<'a> Trial<'a> {
             second.stop.filter(|stop| matches!(mismatch, Some(Mismatch::Stopped)) && is_doubtful(stop))
         };
         if mismatch.is_some() && first.is_loose && is_excused(&mismatch).is_none() {
+            self.steady = first.hashes.iter().copied().collect();
             let mut noisy = Vec::new();
             for trial in 0..NOISY_RUNS[usize::from(is_final)] {
                 let trace = self.record(a, manner(Noise::new(trial, fast_math)), usize::MAX);

@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use spirv::{MemoryAccess, Op};
+use spirv::{Decoration, MemoryAccess, Op};
 
-use crate::ir::{InstId, Module};
+use crate::grammar::Section;
+use crate::ir::{Inst, InstId, Module};
 
 const VOLATILE: u32 = MemoryAccess::VOLATILE.bits();
 
@@ -17,6 +18,15 @@ impl Module {
             (inst.operands().get(at)? & VOLATILE != 0).then_some((handle, at))
         })
     }
+}
+
+/// Whether `module` has a volatile access or object, which invocations may take turns with.
+pub(super) fn has_volatile(module: &Module) -> bool {
+    let is_volatile = |inst: Inst<'_>| {
+        let at = usize::from(inst.op() == Op::MemberDecorate) + 1;
+        matches!(inst.op(), Op::Decorate | Op::MemberDecorate) && inst.word(at) == Decoration::Volatile as u32
+    };
+    module.insts_in(Section::Annotations).any(is_volatile) || module.volatile_accesses().next().is_some()
 }
 
 /// `b` as it is to be compared with `a`: without volatile accesses, if `a` has none.

@@ -6,7 +6,7 @@ use spirv::Op;
 use super::{Decoder, Result, Summary, fitting, require, single};
 use crate::interp::program::{Edge, EdgeIndex, Move, Step};
 use crate::interp::stop::Cause;
-use crate::interp::value::Register;
+use crate::interp::value::{Register, Scalar};
 use crate::ir::{Function, Id, Inst};
 
 /// The edges of one function, by the labels that they lead from and to. An edge fails if a phi does.
@@ -15,6 +15,7 @@ type Edges = FxHashMap<(Id, Id), Result<EdgeIndex>>;
 impl<'m> Decoder<'m> {
     pub(super) fn function(&mut self, function: &'m Function) -> Summary {
         self.summary = Summary::default();
+        self.find_spent_inserts(function);
         let mut edges = Edges::default();
         for block in function.blocks() {
             for phi in block.phis(self.module).map(|phi| self.module.inst(phi)) {
@@ -39,9 +40,14 @@ impl<'m> Decoder<'m> {
                 let outcome = if handle == block.terminator() {
                     self.terminator(inst, block.label(), &mut edges)
                 } else {
-                    self.instruction(inst)
+                    self.instruction(inst).and_then(|()| self.uniform_result(inst))
                 };
                 outcome.unwrap_or_else(|cause| self.emit(Step::Fail(cause)));
+            }
+            if let Some(merge) = block.merge(self.module).map(|merge| self.module.inst(merge)) {
+                let count = if merge.op() == Op::LoopMerge { 2 } else { 1 };
+                let joins = (0..count).map(|at| self.block(merge.id(at))).collect();
+                self.program.joins.insert(self.program.steps.len() as u32 - 1, joins);
             }
             if self.module.inst(block.terminator()).op() != Op::Unreachable {
                 self.summary.blocks.push(index);
@@ -132,7 +138,12 @@ impl<'m> Decoder<'m> {
             parameters.zip(arguments).map(|(to, &from)| self.assignment(to, from)).collect::<Result<_>>()?;
         let edge = self.new_edge(fitting(function.blocks().first())?.label(), moves);
         self.summary.callees.push(callee);
-        self.emit(Step::Call { edge, result });
+        let busy = match self.busy.get(&callee) {
+            Some(&busy) => busy,
+            None => self.literal(Scalar::Bool, 0)?.slot,
+        };
+        self.busy.insert(callee, busy);
+        self.emit(Step::Call { edge, result, busy });
         Ok(())
     }
 }

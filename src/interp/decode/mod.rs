@@ -10,11 +10,12 @@ mod modes;
 mod opaque;
 mod pure;
 mod roots;
+mod subgroup;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::Op;
 
-use self::modes::Modes;
+pub(super) use self::modes::Modes;
 pub(super) use self::roots::{Entry, entries};
 use super::host::Resources;
 use super::program::{MEMORY_LIMIT, Move, Program, Step};
@@ -50,6 +51,7 @@ struct Summary {
     blocks: Vec<u32>,
     selects: Vec<InstId>,
     has_barrier: bool,
+    is_convergent: bool,
 }
 
 pub(super) struct Decoder<'m> {
@@ -70,8 +72,11 @@ pub(super) struct Decoder<'m> {
     summary: Summary,
     /// The instruction being decoded.
     origin: InstId,
-    /// Whether each subgroup has one invocation, so that subgroup operations can be modelled.
-    has_single_lanes: bool,
+    /// For each function that is called, the cell that says whether it is running.
+    busy: FxHashMap<Id, Slot>,
+    /// The inserts whose only use is a later insert in their block, which can take over their register.
+    spent: FxHashSet<Id>,
+    has_descriptor_arrays: bool,
 }
 
 impl<'m> Decoder<'m> {
@@ -96,15 +101,12 @@ impl<'m> Decoder<'m> {
             summaries: FxHashMap::default(),
             summary: Summary::default(),
             origin: InstId::NONE,
-            has_single_lanes: false,
+            busy: FxHashMap::default(),
+            spent: FxHashSet::default(),
+            has_descriptor_arrays: subgroup::has_descriptor_arrays(module),
         };
         decoder.globals(entry, settings, resources);
         decoder
-    }
-
-    /// Models subgroup operations, for subgroups of one invocation.
-    pub fn with_single_lanes(self) -> Self {
-        Decoder { has_single_lanes: true, ..self }
     }
 
     /// Decodes any instruction of a block but its terminator.
@@ -118,8 +120,10 @@ impl<'m> Decoder<'m> {
             FunctionCall => self.call(inst),
             ExtInst | ExtInstWithForwardRefsKHR => self.extended(inst),
             op => {
+                self.uniform_descriptors(inst)?;
                 let decoded = self.pure(op, inst.result(), inst.operands())?
-                    || self.memory(op, inst, inst.operands())?;
+                    || self.memory(op, inst, inst.operands())?
+                    || self.collective(inst)?;
                 if decoded { Ok(()) } else { self.unmodelled(inst) }
             }
         }

@@ -10,8 +10,8 @@ use crate::interp::value::{Register, Scalar};
 use crate::ir::{FloatFormat, Id, Module, Type};
 
 /// The execution modes of one entry point that change a result.
-#[derive(Default)]
-pub(super) struct Modes {
+#[derive(Default, PartialEq, Eq)]
+pub(in crate::interp) struct Modes {
     /// The widths that flush denormals.
     flushing: SmallVec<[u32; 3]>,
     /// The widths that round toward zero.

@@ -1,17 +1,16 @@
-//! What is not modelled: images, derivatives, subgroups, rays and cooperative matrices.
+//! What is not modelled: images, derivatives, rays and cooperative matrices.
 //!
 //! Such an instruction gives a function of its opcode and the values of its operands, and is an
 //! effect too unless an optimizer may remove it. The functions that it calls back do run.
 
-use spirv::{Decoration, FunctionControl, GroupOperation, Op, Scope, StorageClass};
+use spirv::{Decoration, Dim, FunctionControl, ImageFormat, Op, Scope, StorageClass};
 
 use super::{Decoder, Result, fitting, id_at, require, single};
 use crate::grammar::Section;
-use crate::interp::math;
-use crate::interp::program::{Argument, Dependence, Opaque, Role, Step, Tile};
+use crate::interp::program::{Argument, Dependence, Opaque, Role, Step, Texel, Tile};
 use crate::interp::stop::Cause;
 use crate::interp::types::{COOPERATIVE_LENGTH, Leaves};
-use crate::interp::value::{Cell, Register, Scalar, mix, mix_words};
+use crate::interp::value::{Register, Scalar, mix, mix_words};
 use crate::ir::{ExtSet, Id, Inst, Type};
 
 /// A pointer to more scalars than this counts for its address alone.
@@ -44,9 +43,7 @@ impl<'m> Decoder<'m> {
         if inst.op() == Op::CooperativeMatrixPerElementOpNV {
             return self.per_element(inst);
         }
-        // Code that counts votes to find its slot in shared memory needs counts that add up.
-        let is_ballot = matches!(inst.op(), Op::GroupNonUniformBallot | Op::GroupNonUniformBallotBitCount);
-        if (self.has_single_lanes || is_ballot) && self.single_lane(inst)? || self.tile(inst)? {
+        if self.tile(inst)? || self.texel(inst)? {
             return Ok(());
         }
         let mut opaque = self.opaque(inst, inst.operands().len(), dependence(inst))?;
@@ -114,6 +111,33 @@ impl<'m> Decoder<'m> {
         Ok(true)
     }
 
+    /// Decodes the read or write of a texel buffer that has a format of one word, and says whether it is one.
+    fn texel(&mut self, inst: Inst<'m>) -> Result<bool> {
+        let (image, index, value) = match (inst.op(), inst.operands()) {
+            (Op::ImageRead | Op::ImageFetch, &[image, index]) => (Id(image), Id(index), inst.result()),
+            (Op::ImageWrite, &[image, index, texel]) => (Id(image), Id(index), Id(texel)),
+            _ => return Ok(false),
+        };
+        let (ty, value) = (self.module.def(self.module.type_of(image)), self.register(value)?);
+        let formats = [ImageFormat::R32f, ImageFormat::R32i, ImageFormat::R32ui].map(|format| format as u32);
+        let is_modelled = ty.op() == Op::TypeImage
+            && matches!(*ty.operands(), [_, dim, _, _, _, _, format, ..]
+                if dim == Dim::DimBuffer as u32 && formats.contains(&format))
+            && (1..=4).contains(&value.cells)
+            && value.scalar.width() == 32;
+        if is_modelled {
+            let texel = Texel {
+                image: single(self.register(image)?)?,
+                index: single(self.register(index)?)?,
+                value,
+                is_store: inst.op() == Op::ImageWrite,
+                stand_in: self.opaque(inst, inst.operands().len(), dependence(inst))?,
+            };
+            self.emit(Step::Texel(Box::new(texel)));
+        }
+        Ok(is_modelled)
+    }
+
     /// A call to a function that another module defines.
     pub(super) fn import(&mut self, inst: Inst<'m>) -> Result {
         let control = FunctionControl::from_bits_truncate(self.module.def(inst.id(0)).word(0));
@@ -145,7 +169,7 @@ impl<'m> Decoder<'m> {
         Ok(())
     }
 
-    fn opaque(&mut self, inst: Inst<'m>, count: usize, dependence: Dependence) -> Result<Opaque> {
+    pub(super) fn opaque(&mut self, inst: Inst<'m>, count: usize, dependence: Dependence) -> Result<Opaque> {
         let mut kind = mix(inst.opcode().into(), self.fingerprint(inst.ty()));
         let mut arguments = Vec::new();
         let mut ids = inst.id_positions().peekable();
@@ -244,41 +268,5 @@ impl<'m> Decoder<'m> {
             self.invoke(inst.id(1), &arguments, fitting(result.part(at, 1))?)?;
         }
         Ok(())
-    }
-
-    /// Decodes a subgroup operation for a subgroup of one, and says whether it could.
-    fn single_lane(&mut self, inst: Inst<'m>) -> Result<bool> {
-        use Op::*;
-        let (op, operands) = (inst.op(), inst.operands());
-        if !(GroupNonUniformElect..=GroupNonUniformLogicalXor).contains(&op) {
-            return Ok(false);
-        }
-        let to = self.register(inst.result())?;
-        let is_exclusive = operands.get(1) == Some(&(GroupOperation::ExclusiveScan as u32));
-        let first_bit = |decoder: &mut Self, at| {
-            let ballot = fitting(decoder.operand(operands, at)?.part(0, 1))?;
-            decoder.compute(math::LOWEST_BIT, Id::NONE, to, &[ballot])
-        };
-        let constant = match op {
-            GroupNonUniformElect | GroupNonUniformAllEqual => 1,
-            GroupNonUniformBallotFindLSB | GroupNonUniformBallotFindMSB => 0,
-            GroupNonUniformBallotBitCount if is_exclusive => 0,
-            GroupNonUniformBallotBitCount => return first_bit(self, 2).map(|()| true),
-            GroupNonUniformInverseBallot | GroupNonUniformBallotBitExtract => {
-                return first_bit(self, 1).map(|()| true);
-            }
-            GroupNonUniformBallot => {
-                let predicate = self.operand(operands, 1)?;
-                self.program.registers[to.range()].fill(Cell::new(0));
-                return self.copy(fitting(to.part(0, 1))?, predicate).map(|()| true);
-            }
-            _ if op < GroupNonUniformIAdd || !is_exclusive => {
-                let from = self.operand(operands, if op < GroupNonUniformIAdd { 1 } else { 2 })?;
-                return self.copy(to, from).map(|()| true);
-            }
-            _ => math::identity(op, to.scalar),
-        };
-        self.program.registers[to.range()].fill(Cell::new(constant & to.scalar.mask()));
-        Ok(true)
     }
 }

@@ -1,5 +1,6 @@
 //! Instructions that only compute or rearrange values.
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use spirv::{GlslStd450Op, Op, OpenclStd100Op, SpvAmdShaderTrinaryMinmaxOp};
 
@@ -8,7 +9,7 @@ use crate::interp::math::{self, Computation, Function, Kernel, Word};
 use crate::interp::program::{Move, Step};
 use crate::interp::types::{COOPERATIVE_LENGTH, Place};
 use crate::interp::value::{Cell, Register, Scalar};
-use crate::ir::{ExtSet, Id, Inst, Type};
+use crate::ir::{self, ExtSet, Id, Inst, Type};
 
 /// The most components that a vector or matrix in a product or the like may have.
 const WHOLE_LIMIT: u32 = 1024;
@@ -39,9 +40,13 @@ impl<'m> Decoder<'m> {
                 }
             }
             CompositeInsert => {
-                let (to, value, whole) =
-                    (self.register(id)?, self.operand(operands, 0)?, self.operand(operands, 1)?);
-                self.copy(to, whole)?;
+                let (value, whole) = (self.operand(operands, 0)?, self.operand(operands, 1)?);
+                if self.spent.contains(&Id(operands[1])) && self.registers[id].is_none() {
+                    self.registers[id] = Some(Ok(whole));
+                } else {
+                    let to = self.register(id)?;
+                    self.copy(to, whole)?;
+                }
                 if let Some(part) = self.member(id, &operands[2..])? {
                     self.copy(part, value)?;
                 }
@@ -106,6 +111,29 @@ impl<'m> Decoder<'m> {
             }
         }
         Ok(true)
+    }
+
+    /// Lists the inserts of `function` that the next can overwrite, so that filling an array costs
+    /// its length and not the square of that.
+    pub(super) fn find_spent_inserts(&mut self, function: &ir::Function) {
+        let module = self.module;
+        self.spent.clear();
+        for block in function.blocks() {
+            let insts = block.instructions().iter().map(|&inst| module.inst(inst));
+            let mut earlier = FxHashSet::default();
+            for insert in insts.filter(|inst| inst.op() == Op::CompositeInsert && !inst.is_opaque()) {
+                if module.type_of(insert.id(1)) == insert.ty() && earlier.contains(&insert.id(1)) {
+                    self.spent.insert(insert.id(1));
+                }
+                earlier.insert(insert.result());
+            }
+        }
+        let mut used = FxHashSet::default();
+        for id in function.body().map(|inst| module.inst(inst)).flat_map(|inst| inst.ids()) {
+            if self.spent.contains(&id) && !used.insert(id) {
+                self.spent.remove(&id);
+            }
+        }
     }
 
     pub(super) fn extended(&mut self, inst: Inst<'m>) -> Result {
@@ -174,6 +202,20 @@ impl<'m> Decoder<'m> {
         result: Register,
         operands: &[Register],
     ) -> Result {
+        let computation = self.computation(function, id, result, operands)?;
+        self.emit(
+            Word::of(self.module.def(id).op(), &computation).map_or(Step::Compute(computation), Step::Word),
+        );
+        Ok(())
+    }
+
+    pub(super) fn computation(
+        &self,
+        function: Function,
+        id: Id,
+        result: Register,
+        operands: &[Register],
+    ) -> Result<Computation> {
         let fits = |operand: &Register| match function {
             Function::Lanes(_) => operand.cells == 1 || operand.cells == result.cells,
             Function::Whole(_) => operand.cells <= WHOLE_LIMIT,
@@ -181,11 +223,7 @@ impl<'m> Decoder<'m> {
         require(operands.len() <= Computation::MAX_OPERANDS && operands.iter().all(fits))?;
         let rows = if let Function::Whole(_) = function { self.rows(self.module.type_of(id)) } else { 0 };
         let rules = self.rules(id, result, operands);
-        let computation = Computation { function, result, operands: operands.into(), rows, rules };
-        self.emit(
-            Word::of(self.module.def(id).op(), &computation).map_or(Step::Compute(computation), Step::Word),
-        );
-        Ok(())
+        Ok(Computation { function, result, operands: operands.into(), rows, rules })
     }
 
     /// The part of the value `id` that `indices` select. It is `None` for a component of a

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use rustc_hash::FxHashSet;
-use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, LinkageType, Op};
+use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, LinkageType, Op, StorageClass};
 
 use super::{Decoder, Result, Summary, fitting, single};
 use crate::analysis::Decorations;
@@ -97,7 +97,8 @@ impl Decoder<'_> {
 
     fn try_root(&mut self, entry: &Entry, resources: &mut Resources) -> Result<Root> {
         let function = *fitting(self.functions.get(&entry.function))?;
-        let Summary { blocks, selects, has_barrier, globals, .. } = self.call_tree(entry.function);
+        let Summary { blocks, selects, has_barrier, is_convergent, globals, .. } =
+            self.call_tree(entry.function);
         self.origin = self.module.def_id(entry.function);
         let mut root = Root {
             block: self.program.blocks.len() as u32,
@@ -107,6 +108,8 @@ impl Decoder<'_> {
             selects,
             workgroup_size: entry.has_workgroups().then(|| self.workgroup_size(entry)).transpose()?,
             has_barrier,
+            is_convergent,
+            stage_variables: Vec::new(),
         };
         self.program.blocks.push(self.program.steps.len() as u32);
         self.initialize(globals, &mut root)?;
@@ -149,6 +152,7 @@ impl Decoder<'_> {
             all.selects.extend(&summary.selects);
             all.globals.extend(&summary.globals);
             all.has_barrier |= summary.has_barrier;
+            all.is_convergent |= summary.is_convergent;
         }
         all
     }
@@ -156,10 +160,12 @@ impl Decoder<'_> {
     /// Lists the module's own variables among `globals`, and stores the initializers of the rest.
     fn initialize(&mut self, mut globals: Vec<Id>, root: &mut Root) -> Result {
         // An output's initializer shows whether or not anything names it.
-        let outputs =
-            self.module.globals().iter().map(|&inst| self.module.inst(inst)).filter(|inst| {
-                inst.op() == Op::Variable && inst.word(0) == spirv::StorageClass::Output as u32
-            });
+        let outputs = self
+            .module
+            .globals()
+            .iter()
+            .map(|&inst| self.module.inst(inst))
+            .filter(|inst| inst.op() == Op::Variable && inst.word(0) == StorageClass::Output as u32);
         globals.extend(outputs.take_while(|_| root.workgroup_size.is_none()).map(|inst| inst.result()));
         let mut seen = FxHashSet::default();
         while let Some(id) = globals.pop() {
@@ -171,8 +177,14 @@ impl Decoder<'_> {
                 continue;
             }
             let declaration = self.declaration(inst)?;
+            if root.workgroup_size.is_none()
+                && matches!(declaration.class, StorageClass::Input | StorageClass::Output)
+                && self.variable_index(id).is_none()
+            {
+                root.stage_variables.push(single(pointer)?);
+            }
             match (self.variable_index(id), declaration.initializer) {
-                _ if declaration.class == spirv::StorageClass::Function => {}
+                _ if declaration.class == StorageClass::Function => {}
                 (Some(index), _) => root.variables.push(index as u32),
                 (_, Some(value)) => {
                     let from = self.register(value)?;

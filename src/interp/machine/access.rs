@@ -4,7 +4,7 @@ use super::{Invocation, Machine, Result, Sharing};
 use crate::interp::host::Effect;
 use crate::interp::math::float;
 use crate::interp::memory::{Address, Region, State};
-use crate::interp::program::{Dependence, Opaque, Role, Tile, Variable};
+use crate::interp::program::{Dependence, Opaque, Role, Texel, Tile, Variable};
 use crate::interp::stop::Cause;
 use crate::interp::types::{DESCRIPTOR_STRIDE, Leaf};
 use crate::interp::value::{Cell, Register, Scalar, Slot, mix};
@@ -50,9 +50,7 @@ impl<'a> Machine<'a> {
         }
         let memory = if variable.is_shared { &self.workspace.shared } else { &own.memory };
         match memory.read(variable.start + address.offset() as usize, scalar)? {
-            (_, State::Foreign) => {
-                self.host.invent(mix(variable.size as u64, address.offset()), scalar).map(Cell::new)
-            }
+            (_, State::Foreign) => self.host.invent(mix(variable.size as u64, address.offset()), scalar),
             (bits, state) => Ok(Cell { bits, undefined: state == State::Undefined }),
         }
     }
@@ -109,8 +107,8 @@ impl<'a> Machine<'a> {
         if tile.is_store {
             let all = own.registers[matrix.range()].iter().copied().fold(Cell::new(0), digest);
             for (at, address) in (0..).zip(elements) {
-                let bits = self.host.invent(mix(all.bits, at), scalar)?;
-                self.write(own, address, scalar, Cell { bits, ..all })?;
+                let cell = self.invent(mix(all.bits, at), scalar, all.undefined)?;
+                self.write(own, address, scalar, cell)?;
             }
         } else {
             let mut all = Cell::new(rows);
@@ -118,9 +116,29 @@ impl<'a> Machine<'a> {
                 all = digest(all, self.read(own, address, scalar)?);
             }
             for (at, slot) in (0..).zip(matrix.range()) {
-                own.registers[slot] = Cell { bits: self.host.invent(mix(all.bits, at), scalar)?, ..all };
+                own.registers[slot] = self.invent(mix(all.bits, at), scalar, all.undefined)?;
             }
         }
+        Ok(())
+    }
+
+    /// A value that depends on `hash` alone. It is `undefined` if what was hashed is.
+    fn invent(&mut self, hash: u64, scalar: Scalar, undefined: bool) -> Result<Cell> {
+        self.host.invent(hash, scalar).map(|cell| Cell { undefined: cell.undefined || undefined, ..cell })
+    }
+
+    pub(super) fn texel(&mut self, own: &mut Invocation, texel: &Texel) -> Result {
+        if self.manner.is_invented {
+            return self.opaque(own, &texel.stand_in);
+        }
+        let (value, index) = (texel.value, self.decide(own, texel.index)?);
+        let address = self.pointer(own, texel.image)?.plus(index.saturating_mul(4));
+        if texel.is_store {
+            return self.write(own, address, value.scalar, own.registers[value.slot as usize]);
+        }
+        let one = if let Scalar::Float(_) = value.scalar { 1_f32.to_bits().into() } else { 1 };
+        let components = [self.read(own, address, value.scalar)?, Cell::new(0), Cell::new(0), Cell::new(one)];
+        own.registers[value.range()].copy_from_slice(&components[..value.cells as usize]);
         Ok(())
     }
 
@@ -146,18 +164,18 @@ impl<'a> Machine<'a> {
             self.values.iter().fold(opaque.kind, |hash, &(scalar, cell)| absorb(hash, scalar, cell));
         match opaque.dependence {
             Dependence::Nothing => {}
-            Dependence::State => hash = mix(hash, self.state),
+            Dependence::State => hash = mix(hash, own.state),
             Dependence::Effect { changes_state, is_modelled } => {
-                let inst = self.program.origins[own.next - 1];
-                self.host.effect(Effect { kind: opaque.kind, inst, values: &self.values, is_modelled })?;
-                self.effects += 1;
-                self.state += u64::from(changes_state);
-                hash = mix(hash, self.effects);
+                let (kind, inst, invocation) = (opaque.kind, self.program.origins[own.next - 1], own.index);
+                self.host.effect(Effect { kind, inst, invocation, values: &self.values, is_modelled })?;
+                own.effects += 1;
+                own.state += u64::from(changes_state);
+                hash = mix(mix(hash, own.effects), invocation.into());
             }
         }
         let mut invent = |machine: &mut Self, scalar| {
             hash = mix(hash, 0);
-            machine.host.invent(hash, scalar).map(|bits| Cell { bits, undefined })
+            machine.invent(hash, scalar, undefined)
         };
         if let Some((start, leaves)) = &opaque.result {
             for (slot, leaf) in (*start as usize..).zip(leaves.iter()) {

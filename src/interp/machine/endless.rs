@@ -51,7 +51,7 @@ impl Host for Forgetful<'_> {
         Err(Cause::Unsupported("a loop with an effect shows in the trace"))
     }
 
-    fn invent(&mut self, hash: u64, scalar: Scalar) -> Result<u64> {
+    fn invent(&mut self, hash: u64, scalar: Scalar) -> Result<Cell> {
         self.host.invent(hash, scalar)
     }
 }
@@ -60,13 +60,12 @@ impl Machine<'_> {
     /// Whether `own`, which has just run out of fuel, never ends. Each round may take `fuel`.
     pub(super) fn is_endless(&mut self, own: &mut Invocation, fuel: u64) -> bool {
         let manner = Manner { fuel, is_lenient: false, is_robust: true, ..self.manner.clone() };
-        let (program, state, workspace) = (self.program, self.state, &mut *self.workspace);
+        let (program, workspace) = (self.program, &mut *self.workspace);
         let mut host = Forgetful { host: self.host, written: FxHashSet::default() };
         // Runs up to an edge or the end of the fuel, and gives how often each edge was taken.
         let advance =
             |own: &mut Invocation, workspace: &mut _, host: &mut Forgetful<'_>, pause: Option<EdgeIndex>| {
-                let mut machine =
-                    Machine { state, pause, ..Machine::new(program, workspace, host, manner.clone()) };
+                let mut machine = Machine { pause, ..Machine::new(program, workspace, host, manner.clone()) };
                 let has_stopped = machine.resume(own) == Err(Cause::OutOfFuel) && machine.pause.is_none();
                 Some(machine.take_counts()).filter(|_| has_stopped)
             };

@@ -1,15 +1,18 @@
-//! Executes a [`Program`]: the invocations of a workgroup take turns, each up to its next barrier.
+//! Executes a [`Program`]: the subgroups of a workgroup take turns, each up to its next barrier.
 
 mod access;
 mod endless;
 mod registers;
+mod subgroup;
 
 pub(super) use self::registers::evaluate;
+use self::subgroup::Subgroup;
 use super::host::Host;
 use super::math::Noise;
 use super::memory::{Address, Bytes, State};
 use super::program::{EdgeIndex, MEMORY_LIMIT, Move, Program, Root, Step};
 use super::stop::{Cause, Stop};
+use super::types::DESCRIPTOR_STRIDE;
 use super::value::{Cell, Register, Scalar, Slot, mix};
 use super::workgroup::Workgroup;
 
@@ -23,12 +26,17 @@ struct Invocation {
     /// The position of the next step.
     next: usize,
     calls: Vec<Call>,
+    /// Its local index.
+    index: u32,
+    /// The number of its effects so far, and of those that later reads may see.
+    effects: u64,
+    state: u64,
 }
 
 #[derive(Clone, PartialEq)]
 struct Call {
-    /// The callee's first block.
-    block: u32,
+    /// The cell that says that the callee is running.
+    busy: Slot,
     result: Register,
     resume: usize,
 }
@@ -60,6 +68,31 @@ pub(super) struct Manner {
     /// Whether the host invents what other shaders and invocations do.
     pub is_invented: bool,
     pub sharing: Sharing,
+    pub schedule: Schedule,
+}
+
+/// How the invocations of a subgroup share their time.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Schedule {
+    /// In lockstep. Where the order is open, the lower index goes first.
+    #[default]
+    Forward,
+    /// Likewise, with the higher index first.
+    Backward,
+    /// Each runs alone from barrier to barrier, and the host invents what the others contribute.
+    Apart,
+}
+
+/// What comes after a step.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Flow {
+    Next,
+    /// A branch, a call or a return has chosen the next step.
+    Jump,
+    /// The step is still to be done, by all the invocations that run it together.
+    Shared,
+    Barrier,
+    End,
 }
 
 /// What becomes of the workgroup's variables.
@@ -86,9 +119,6 @@ pub(super) struct Machine<'a> {
     pub has_gambled: bool,
     /// Whether an undefined condition or pointer stood for its bits.
     pub has_guessed: bool,
-    /// The number of effects so far, and a hash of those that later reads may see.
-    effects: u64,
-    state: u64,
     /// An edge after which to stop as if out of fuel. It becomes `None` then.
     pause: Option<EdgeIndex>,
     cells: Vec<Cell>,
@@ -113,15 +143,14 @@ impl<'a> Machine<'a> {
             path: 0,
             has_gambled: false,
             has_guessed: false,
-            effects: 0,
-            state: 0,
             pause: None,
             cells,
             values,
         }
     }
 
-    /// Runs the invocations of `workgroup` that have these local indices.
+    /// Runs the invocations of `workgroup` that have these local indices. In lockstep those must
+    /// be the first of their subgroups.
     pub fn run(
         &mut self,
         root: &Root,
@@ -132,17 +161,18 @@ impl<'a> Machine<'a> {
         let started = indices.len() as u64;
         let mut outcome = self.schedule(root, workgroup, indices, &mut active);
         // The last is the one that stopped, and it has stepped past the culprit.
-        let at = active.last().map_or(0, |invocation| invocation.next.saturating_sub(1));
-        if let (Err(Cause::OutOfFuel), Some(own)) = (outcome, active.last_mut())
+        let at = active.last().map_or(0, |subgroup: &Subgroup| subgroup.next().saturating_sub(1));
+        if let (Err(Cause::OutOfFuel), Some(subgroup)) = (outcome, active.last_mut())
             && self.manner.suspects_loops
+            && self.manner.schedule == Schedule::Apart
         {
             self.take_counts();
             // One invocation's share of the fuel is enough to go round any of its loops.
-            if self.is_endless(own, 2 * fuel / started.max(1)) {
+            if self.is_endless(&mut subgroup.invocations[0], 2 * fuel / started.max(1)) {
                 outcome = Err(Cause::Endless);
             }
         }
-        self.workspace.idle.append(&mut active);
+        self.workspace.idle.extend(active.into_iter().flat_map(|subgroup| subgroup.invocations));
         outcome.map_err(|cause| Stop { cause, inst: self.program.origins[at] })
     }
 
@@ -157,38 +187,55 @@ impl<'a> Machine<'a> {
         root: &Root,
         workgroup: &Workgroup,
         indices: impl Iterator<Item = u32>,
-        waiting: &mut Vec<Invocation>,
+        waiting: &mut Vec<Subgroup>,
     ) -> Result {
         let footprint =
-            size_of_val(&self.program.registers[..]) + 2 * self.program.own_size + size_of::<Invocation>();
-        for (position, index) in indices.enumerate() {
-            if footprint * waiting.len() > MEMORY_LIMIT {
-                return Err(Cause::OutOfMemory);
+            size_of_val(&self.program.registers[..]) + 2 * self.program.own_size + size_of::<Subgroup>();
+        let size = if self.manner.schedule == Schedule::Apart { 1 } else { workgroup.subgroup_size };
+        let (mut indices, mut is_first) = (indices.peekable(), true);
+        while let Some(number) = indices.peek().map(|index| index / size) {
+            let (mut subgroup, mut ready) = (Subgroup::default(), Ok(()));
+            while let Some(index) = indices.next_if(|index| index / size == number && ready.is_ok()) {
+                let others = waiting.len() * size as usize + subgroup.invocations.len();
+                let own = subgroup.push(self.workspace.idle.pop().unwrap_or_default());
+                ready = self.start(own, root, workgroup, index, std::mem::take(&mut is_first));
+                if footprint.saturating_mul(others) > MEMORY_LIMIT {
+                    ready = Err(Cause::OutOfMemory);
+                }
             }
-            let mut invocation = self.workspace.idle.pop().unwrap_or_default();
-            let started = self.start(&mut invocation, root, workgroup, index, position == 0);
-            self.take_turn(invocation, started, waiting)?;
+            self.take_turn(subgroup, size, ready, waiting)?;
         }
         while let Some(first) = waiting.first() {
-            if !self.manner.is_invented && waiting.iter().any(|other| other.next != first.next) {
-                return Err(Cause::Undefined("other invocations wait at another barrier"));
+            if !self.manner.is_invented && waiting.iter().any(|other| other.next() != first.next()) {
+                return Err(Cause::OTHER_BARRIER);
             }
-            for invocation in std::mem::take(waiting) {
-                self.take_turn(invocation, Ok(()), waiting)?;
+            let mut turns = std::mem::take(waiting);
+            if self.manner.schedule == Schedule::Backward {
+                turns.reverse();
+            }
+            for subgroup in turns {
+                self.take_turn(subgroup, size, Ok(()), waiting)?;
             }
         }
         Ok(())
     }
 
-    /// Runs `invocation` if it is `ready`. It goes to `waiting` unless it comes to its end.
+    /// Runs `subgroup`, of `size` lanes, if it is `ready`. It goes to `waiting` unless it comes to its end.
     fn take_turn(
         &mut self,
-        mut invocation: Invocation,
+        mut subgroup: Subgroup,
+        size: u32,
         ready: Result,
-        waiting: &mut Vec<Invocation>,
+        waiting: &mut Vec<Subgroup>,
     ) -> Result {
-        let has_ended = ready.and_then(|()| self.resume(&mut invocation));
-        if has_ended == Ok(true) { &mut self.workspace.idle } else { waiting }.push(invocation);
+        let has_ended = ready.and_then(|()| match self.manner.schedule {
+            Schedule::Apart => self.resume(&mut subgroup.invocations[0]),
+            _ => self.advance(&mut subgroup, size),
+        });
+        match has_ended {
+            Ok(true) => self.workspace.idle.extend(subgroup.invocations),
+            _ => waiting.push(subgroup),
+        }
         has_ended.map(drop)
     }
 
@@ -202,7 +249,12 @@ impl<'a> Machine<'a> {
     ) -> Result {
         own.registers.extend_from_slice(&self.program.registers[own.registers.len()..]);
         own.memory.grow(self.program.own_size);
-        own.calls.clear();
+        own.calls.drain(..).for_each(|call| own.registers[call.busy as usize].bits = 0);
+        (own.index, own.effects, own.state) = (index, 0, 0);
+        for &slot in &root.stage_variables {
+            let first = Address(self.program.registers[slot as usize].bits);
+            own.registers[slot as usize] = Cell::new(first.plus(u64::from(index) * DESCRIPTOR_STRIDE).0);
+        }
         // Until it runs, a fault is blamed on its first step.
         own.next = self.program.blocks[root.block as usize] as usize + 1;
         for &number in &root.variables {
@@ -258,77 +310,88 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    /// Runs `own` up to a barrier or its end, and says whether it has ended.
+    /// Runs `own` alone up to a barrier or its end, and says whether it has ended.
     fn resume(&mut self, own: &mut Invocation) -> Result<bool> {
-        let program = self.program;
         loop {
-            let step = &program.steps[own.next];
-            self.burn(program.costs[own.next].into()).inspect_err(|_| own.next += 1)?;
-            own.next += 1;
-            match *step {
-                Step::Word(ref word) => self.has_gambled |= word.execute(&mut own.registers),
-                Step::Load { to, pointer, ref leaves }
-                    if self.manner.is_robust && own.registers[pointer as usize].undefined =>
-                {
-                    self.load_anywhere(own, to, Address(own.registers[pointer as usize].bits), leaves);
-                }
-                Step::Load { to, pointer, ref leaves } => {
-                    let address = self.pointer(own, pointer)?;
-                    for (slot, leaf) in (to as usize..).zip(leaves.iter()) {
-                        own.registers[slot] = self.read(own, address.plus(leaf.offset), leaf.scalar)?;
-                    }
-                }
-                Step::Store { pointer, from, ref leaves } => {
-                    let address = self.pointer(own, pointer)?;
-                    for (slot, leaf) in (from as usize..).zip(leaves.iter()) {
-                        self.write(own, address.plus(leaf.offset), leaf.scalar, own.registers[slot])?;
-                    }
-                }
-                Step::Variable(number) => self.initialize(own, number)?,
-                Step::CopyBytes { target, source, size } => self.copy_bytes(own, [target, source], size)?,
-                Step::ArrayLength { to, pointer, offset, stride } => {
-                    let address = self.pointer(own, pointer)?.plus(offset);
-                    let length = self.host.array_length(address, stride)?;
-                    own.registers[to.slot as usize] = Cell::new(length & to.scalar.mask());
-                }
-                Step::Opaque(ref opaque) => self.opaque(own, opaque)?,
-                Step::Tile(ref tile) => self.tile(own, tile)?,
-
-                Step::Branch(edge) => self.follow(own, edge)?,
-                Step::BranchConditional { condition, edges } => {
-                    let edge = edges[self.decide(own, condition)? as usize & 1];
-                    self.choose(own, edge)?;
-                }
-                Step::Switch { selector, ref cases, default } => {
-                    let value = self.decide(own, selector)?;
-                    let found = cases.binary_search_by_key(&value, |case| case.0);
-                    self.choose(own, found.map_or(default, |at| cases[at].1))?;
-                }
-                Step::Call { edge, result } => {
-                    let block = program.edges[edge as usize].block;
-                    self.burn(own.calls.len() as u64 / 16)?;
-                    if own.calls.iter().any(|call| call.block == block) {
-                        return Err(Cause::Unsupported("the call is recursive"));
-                    }
-                    own.calls.push(Call { block, result, resume: own.next });
-                    self.follow(own, edge)?;
-                }
-                Step::Return(value) => {
-                    let Some(call) = own.calls.pop() else { return Ok(true) };
-                    if value.map_or(0, |value| value.cells) != call.result.cells {
-                        return Err(Cause::ILL_TYPED);
-                    }
-                    if let Some(from) = value {
-                        registers::copy(&mut own.registers, Move { to: call.result.slot, from });
-                    }
-                    own.next = call.resume;
-                }
-                Step::Barrier => return Ok(false),
-                Step::Exit => return Ok(true),
-                Step::Fail(cause) => return Err(cause),
-                _ => self.has_gambled |= evaluate(step, &mut own.registers, &mut self.manner.noise)?,
+            match self.step(own)? {
+                Flow::Next | Flow::Jump => {}
+                Flow::Shared => self.alone(&self.program.steps[own.next - 1], own)?,
+                flow => return Ok(flow == Flow::End),
             }
         }
+    }
+
+    #[inline(always)]
+    fn step(&mut self, own: &mut Invocation) -> Result<Flow> {
+        let (step, cost) = (&self.program.steps[own.next], self.program.costs[own.next]);
+        own.next += 1;
+        self.burn(cost.into())?;
+        match *step {
+            Step::Word(ref word) => self.has_gambled |= word.execute(&mut own.registers),
+            Step::Load { to, pointer, ref leaves }
+                if self.manner.is_robust && own.registers[pointer as usize].undefined =>
+            {
+                self.load_anywhere(own, to, Address(own.registers[pointer as usize].bits), leaves);
+            }
+            Step::Load { to, pointer, ref leaves } => {
+                let address = self.pointer(own, pointer)?;
+                for (slot, leaf) in (to as usize..).zip(leaves.iter()) {
+                    own.registers[slot] = self.read(own, address.plus(leaf.offset), leaf.scalar)?;
+                }
+            }
+            Step::Store { pointer, from, ref leaves } => {
+                let address = self.pointer(own, pointer)?;
+                for (slot, leaf) in (from as usize..).zip(leaves.iter()) {
+                    self.write(own, address.plus(leaf.offset), leaf.scalar, own.registers[slot])?;
+                }
+            }
+            Step::Variable(number) => self.initialize(own, number)?,
+            Step::CopyBytes { target, source, size } => self.copy_bytes(own, [target, source], size)?,
+            Step::ArrayLength { to, pointer, offset, stride } => {
+                let address = self.pointer(own, pointer)?.plus(offset);
+                let length = self.host.array_length(address, stride)?;
+                own.registers[to.slot as usize] = Cell::new(length & to.scalar.mask());
+            }
+            Step::Opaque(ref opaque) => self.opaque(own, opaque)?,
+            Step::Tile(ref tile) => self.tile(own, tile)?,
+            Step::Texel(ref texel) => self.texel(own, texel)?,
+            Step::Collective(_) | Step::Uniform(_) | Step::UniformDescriptor(_) => return Ok(Flow::Shared),
+
+            Step::Branch(edge) => return self.follow(own, edge),
+            Step::BranchConditional { condition, edges } => {
+                let edge = edges[self.decide(own, condition)? as usize & 1];
+                return self.choose(own, edge);
+            }
+            Step::Switch { selector, ref cases, default } => {
+                let value = self.decide(own, selector)?;
+                let found = cases.binary_search_by_key(&value, |case| case.0);
+                return self.choose(own, found.map_or(default, |at| cases[at].1));
+            }
+            Step::Call { edge, result, busy } => {
+                if std::mem::replace(&mut own.registers[busy as usize].bits, 1) != 0 {
+                    return Err(Cause::Unsupported("the call is recursive"));
+                }
+                own.calls.push(Call { busy, result, resume: own.next });
+                return self.follow(own, edge);
+            }
+            Step::Return(value) => {
+                let Some(call) = own.calls.pop() else { return Ok(Flow::End) };
+                own.registers[call.busy as usize].bits = 0;
+                if value.map_or(0, |value| value.cells) != call.result.cells {
+                    return Err(Cause::ILL_TYPED);
+                }
+                if let Some(from) = value {
+                    registers::copy(&mut own.registers, Move { to: call.result.slot, from });
+                }
+                own.next = call.resume;
+                return Ok(Flow::Jump);
+            }
+            Step::Barrier => return Ok(Flow::Barrier),
+            Step::Exit => return Ok(Flow::End),
+            Step::Fail(cause) => return Err(cause),
+            _ => self.has_gambled |= evaluate(step, &mut own.registers, &mut self.manner.noise)?,
+        }
+        Ok(Flow::Next)
     }
 
     /// The bits of a value on which control depends.
@@ -345,13 +408,13 @@ impl<'a> Machine<'a> {
     }
 
     #[inline]
-    fn choose(&mut self, own: &mut Invocation, edge: EdgeIndex) -> Result {
+    fn choose(&mut self, own: &mut Invocation, edge: EdgeIndex) -> Result<Flow> {
         self.path = mix(self.path, edge.into());
         self.follow(own, edge)
     }
 
     #[inline]
-    fn follow(&mut self, own: &mut Invocation, index: EdgeIndex) -> Result {
+    fn follow(&mut self, own: &mut Invocation, index: EdgeIndex) -> Result<Flow> {
         let count = &mut self.workspace.counts[index as usize];
         if *count == 0 {
             self.workspace.taken.push(index);
@@ -373,6 +436,6 @@ impl<'a> Machine<'a> {
             }
         }
         own.next = self.program.blocks[edge.block as usize] as usize;
-        self.pause.take_if(|pause| *pause == index).map_or(Ok(()), |_| Err(Cause::OutOfFuel))
+        self.pause.take_if(|pause| *pause == index).map_or(Ok(Flow::Jump), |_| Err(Cause::OutOfFuel))
     }
 }

@@ -6,7 +6,7 @@ use rustc_apfloat::Round;
 use spirv::Op;
 
 use super::float::{self, Exact, NEAREST};
-use super::{Alu, Fault, Function, Kernel, Lane, LaneFn, Vector};
+use super::{Alu, Fault, Kernel, Lane, LaneFn, Vector};
 use super::{defined_if, format_of, geometry, high_product, lanes, whole};
 use crate::interp::value::Scalar;
 use crate::ir::{FloatFormat, sign_extend};
@@ -192,8 +192,28 @@ pub(in crate::interp) fn atomic(op: Op) -> Option<LaneFn> {
     })
 }
 
-/// The bit of a ballot that belongs to the first invocation.
-pub(in crate::interp) const LOWEST_BIT: Function = Function::Lanes(|a| Ok(a.u(0) & 1));
+/// How the subgroup reduction or vote `op` combines two values.
+pub(in crate::interp) fn reduction(op: Op) -> Option<LaneFn> {
+    use Op::*;
+    match op {
+        GroupNonUniformIAdd => integer(IAdd),
+        GroupNonUniformIMul => integer(IMul),
+        GroupNonUniformFAdd => real(FAdd),
+        GroupNonUniformFMul => real(FMul),
+        GroupNonUniformSMin => atomic(AtomicSMin),
+        GroupNonUniformUMin => atomic(AtomicUMin),
+        GroupNonUniformFMin => atomic(AtomicFMinEXT),
+        GroupNonUniformSMax => atomic(AtomicSMax),
+        GroupNonUniformUMax => atomic(AtomicUMax),
+        GroupNonUniformFMax => atomic(AtomicFMaxEXT),
+        GroupNonUniformBitwiseAnd | GroupNonUniformLogicalAnd => integer(BitwiseAnd),
+        GroupNonUniformBitwiseOr | GroupNonUniformLogicalOr => integer(BitwiseOr),
+        GroupNonUniformBitwiseXor | GroupNonUniformLogicalXor => integer(BitwiseXor),
+        GroupNonUniformAll | GroupNonUniformQuadAllKHR | SubgroupAllKHR => integer(LogicalAnd),
+        GroupNonUniformAny | GroupNonUniformQuadAnyKHR | SubgroupAnyKHR => integer(LogicalOr),
+        _ => None,
+    }
+}
 
 /// The result of the subgroup reduction `op` over no values.
 pub(in crate::interp) fn identity(op: Op, scalar: Scalar) -> u64 {

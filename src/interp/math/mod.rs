@@ -14,7 +14,7 @@ mod word;
 use rustc_apfloat::Round;
 use smallvec::SmallVec;
 
-pub(super) use self::core::{LOWEST_BIT, atomic, convert_float, identity, kernel as core_kernel};
+pub(super) use self::core::{atomic, convert_float, identity, kernel as core_kernel, reduction};
 use self::float::Exact;
 pub(super) use self::glsl::{kernel as glsl_kernel, trinary_kernel};
 pub(super) use self::noise::Noise;

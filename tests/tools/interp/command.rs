@@ -22,6 +22,8 @@ fn run_prints_each_buffer() {
     let output = sandbox.stdout("run div.spv --buffer 0:0=000000ff,10,0*2 --buffer 2:1=@words");
     assert_eq!(output, "0:0=000000ff,00000010,0000000f,00000000\n2:1=04030201\n");
     assert_has(&sandbox.stderr("run undef.spv --buffer 0:0=0*3", 0), "undefined values, at word 1");
+    let elements = sandbox.stdout("run div.spv --buffer 0:0=6,2,0 --buffer 0:1[2]=7 --subgroup-size 4");
+    assert_eq!(elements, "0:0=00000006,00000002,00000003\n0:1[2]=00000007\n");
 }
 
 #[test]
@@ -32,6 +34,11 @@ fn run_says_what_is_wrong() {
     assert_has(&sandbox.stderr("run div.spv --entry other", 1), "`main`");
     assert_has(&sandbox.stderr("run div.spv --buffer 0:0=xyz", 2), "`xyz` is not a word");
     assert_has(&sandbox.stderr("run div.spv --buffer 0:0=1 --buffer 0:0=2", 2), "given twice");
+    assert_has(
+        &sandbox.stderr("run div.spv --buffer 0:0[1]=1 --buffer 0:0[1]=2", 2),
+        "0:0[1] is given twice",
+    );
+    assert_has(&sandbox.stderr("run div.spv --subgroup-size 3", 1), "a power of two");
 }
 
 #[test]

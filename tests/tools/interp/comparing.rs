@@ -110,6 +110,24 @@ fn the_unmodelled_is_a_function_of_its_operands() {
 }
 
 #[test]
+fn what_noise_moves_through_the_unmodelled_is_unknown() {
+    let derivative = |value: &str, other| {
+        shader(&format!(
+            "%k = OpConstant %float 0.1; %n = OpConvertUToF %float %x; {value}
+             %d = OpDPdx %float %v; %r = OpFAdd %float %d %f1; store %u0 %r; store %u1 {other}"
+        ))
+    };
+    let apart = derivative("%p = OpFMul %float %n %k; %v = OpFAdd %float %p %k", "%u1");
+    let (fused, fast) = ("%v = OpExtInst %float %glsl Fma %n %k %k", CheckOptions::new().fast_math(true));
+    assert_modules(&apart, &derivative(fused, "%u1"), &fast, Same);
+    assert_modules(&apart, &derivative(fused, "%u2"), &fast, Different);
+    assert_modules(&apart, &derivative(fused, "%u1"), &CheckOptions::new(), Different);
+    // An operand that is only loaded has no noise in it.
+    let [x, y] = ["%fx", "%fy"].map(|value| derivative(&format!("%v = OpCopyObject %float {value}"), "%u1"));
+    assert_modules(&x, &y, &fast, Different);
+}
+
+#[test]
 fn stores_keep_their_side_of_an_effect() {
     let (before, after) =
         ("store %u0 %u4; OpMemoryBarrier %u1 %u0", "OpMemoryBarrier %u1 %u0; store %u0 %u4");

@@ -26,9 +26,11 @@ pub fn exchange(slot: &str) -> String {
 fn invocations_meet_at_barriers() {
     let output = execute(&exchange("%u0"), &[10; 11]).unwrap();
     assert_eq!(output[3..], [11, 10, 13, 12, 15, 14, 17, 16].map(Some));
-    let unsynchronized =
-        execute(&exchange("%u0").replace("OpControlBarrier %u2 %u2 %u0", ""), &[10; 11]).unwrap();
-    assert_eq!(unsynchronized[3..5], [None, Some(10)]);
+    let options = RunOptions::new().buffer(0, 0, [10; 11]).subgroup_size(1);
+    let apart = run(&shader(&exchange("%u0")), &options).unwrap();
+    assert_eq!(apart.buffers()[0].words()[3..], [11, 10, 13, 12, 15, 14, 17, 16]);
+    let unsynchronized = shader(&exchange("%u0").replace("OpControlBarrier %u2 %u2 %u0", ""));
+    assert_eq!(run(&unsynchronized, &options).unwrap().buffers()[0].undefined_words(), [3, 5, 7, 9]);
 }
 
 #[test]
@@ -36,13 +38,6 @@ fn atomics_count_every_invocation_of_every_workgroup() {
     let module = shader("OpExecutionMode %main LocalSize 4 2 1; %old = OpAtomicIAdd %uint %x_at %u1 %u0 %i");
     let output = run(&module, &RunOptions::new().buffer(0, 0, [0; 3]).workgroups([3, 1, 2])).unwrap();
     assert_eq!(output.buffer(0, 0).unwrap()[0], 6 * 28);
-}
-
-#[test]
-fn a_subgroup_has_one_invocation() {
-    let lines = "%sum = OpGroupNonUniformIAdd %uint %u3 Reduce %x; store %u1 %sum
-                 %least = OpGroupNonUniformUMin %uint %u3 ExclusiveScan %x; store %u2 %least";
-    assert_eq!(execute(lines, &[7, 0, 0]).unwrap(), [7, 7, u32::MAX].map(Some));
 }
 
 #[test]
@@ -79,6 +74,15 @@ fn components_are_undefined_one_by_one() {
     let lines = "%v = OpCompositeConstruct %uvec3 %x %undef %x; %w = OpIAdd %uvec3 %v %v
                  %a = OpCompositeExtract %uint %w 0; %b = OpCompositeExtract %uint %w 1; store %u0 %a; store %u1 %b";
     assert_eq!(execute(lines, &[2, 0, 0]).unwrap(), [Some(4), None, Some(0)]);
+}
+
+#[test]
+fn an_insert_leaves_a_value_that_is_used_again_as_it_was() {
+    let lines = "%none = OpConstantNull %uvec3; %a = OpCompositeInsert %uvec3 %x %none 0
+                 %b = OpCompositeInsert %uvec3 %y %a 0; %c = OpCompositeInsert %uvec3 %z %b 1
+                 %p = OpCompositeExtract %uint %a 0; %q = OpCompositeExtract %uint %c 0
+                 %r = OpCompositeExtract %uint %c 1; store %u2 %p; store %u0 %q; store %u1 %r";
+    assert_eq!(execute(lines, &[1, 2, 3]).unwrap(), [2, 3, 1].map(Some));
 }
 
 #[test]

@@ -8,3 +8,4 @@ mod corpus;
 mod execution;
 mod faults;
 mod shader;
+mod subgroups;
