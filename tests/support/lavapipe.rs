@@ -1,7 +1,6 @@
 //! Runs compute modules on lavapipe, Mesa's Vulkan driver for the CPU.
 //!
-//! The
-//! modules must be valid: the driver checks nothing, and may crash the process on one that is not.
+//! The modules must be valid: the driver checks nothing, and may crash the process on one that is not.
 
 use std::ffi::c_void;
 use std::sync::{LazyLock, Mutex};
@@ -12,6 +11,7 @@ use ash::vk;
 use libloading::Library;
 
 use crate::external;
+use crate::generate::{DESCRIPTORS, TABLES, TEXELS, scratch};
 
 /// How long a dispatch may take before it counts as a hang, in nanoseconds.
 const PATIENCE: u64 = 60_000_000_000;
@@ -19,16 +19,52 @@ const PATIENCE: u64 = 60_000_000_000;
 static DEVICE: LazyLock<Device> = LazyLock::new(|| Device::open().expect("cannot open lavapipe"));
 
 /// Runs one workgroup of `main`, with `buffer` at set 0, binding 0, and returns what it then holds.
-/// `specs` pairs a `SpecId` with its value's bytes.
+/// `specs` pairs a `SpecId` with its value's bytes. The other memory of generated modules is bound too.
 pub fn run(words: &[u32], specs: &[(u32, Vec<u8>)], buffer: &[u32]) -> Vec<u32> {
-    let pipeline = DEVICE.compile(words, specs, 1).expect("lavapipe refuses the module");
-    DEVICE.dispatch(&pipeline, buffer).expect("lavapipe cannot run the module")
+    let array = |binding| (0..DESCRIPTORS).map(|element| scratch(binding, element)).collect();
+    let bindings = [
+        Binding { number: 0, ty: vk::DescriptorType::STORAGE_BUFFER, buffers: vec![buffer.to_vec()] },
+        Binding { number: TABLES, ty: vk::DescriptorType::STORAGE_BUFFER, buffers: array(TABLES) },
+        Binding { number: TEXELS, ty: vk::DescriptorType::STORAGE_TEXEL_BUFFER, buffers: array(TEXELS) },
+    ];
+    let pipeline = DEVICE.compile(words, specs, &bindings).expect("lavapipe refuses the module");
+    DEVICE.dispatch(&pipeline, &bindings).expect("lavapipe cannot run the module")
+}
+
+/// An array of descriptors in set 0, and what each of its buffers holds.
+struct Binding {
+    number: u32,
+    ty: vk::DescriptorType,
+    buffers: Vec<Vec<u32>>,
+}
+
+/// A mapped buffer, with a view of it as texels of one word. Destroys its objects when dropped.
+struct Buffer {
+    handle: vk::Buffer,
+    view: vk::BufferView,
+    memory: vk::DeviceMemory,
+    words: *const [u32],
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        // SAFETY: the handles are this device's, and no dispatch is under way.
+        unsafe {
+            DEVICE.device.destroy_buffer_view(self.view, None);
+            DEVICE.device.destroy_buffer(self.handle, None);
+            DEVICE.device.free_memory(self.memory, None);
+        }
+    }
 }
 
 /// How long creating the shader module and the pipeline takes, for a module with up to `buffers`
 /// storage buffers in set 0. lavapipe optimizes then, but makes machine code at the first dispatch.
 pub fn time_pipeline(words: &[u32], specs: &[(u32, Vec<u8>)], buffers: u32) -> VkResult<Duration> {
-    DEVICE.compile(words, specs, buffers).map(|pipeline| pipeline.creation_time)
+    let binding =
+        |number| Binding { number, ty: vk::DescriptorType::STORAGE_BUFFER, buffers: vec![Vec::new()] };
+    DEVICE
+        .compile(words, specs, &Vec::from_iter((0..buffers).map(binding)))
+        .map(|pipeline| pipeline.creation_time)
 }
 
 struct Device {
@@ -109,14 +145,17 @@ impl Device {
         }
     }
 
-    fn compile(&self, words: &[u32], specs: &[(u32, Vec<u8>)], buffers: u32) -> VkResult<Pipeline> {
-        let binding = vk::DescriptorSetLayoutBinding::default()
-            .descriptor_type(vk::DescriptorType::STORAGE_BUFFER)
-            .descriptor_count(1)
-            .stage_flags(vk::ShaderStageFlags::COMPUTE);
-        let bindings: Vec<_> = (0..buffers).map(|index| binding.binding(index)).collect();
-        let push_constants =
-            [vk::PushConstantRange { stage_flags: binding.stage_flags, offset: 0, size: 256 }];
+    fn compile(&self, words: &[u32], specs: &[(u32, Vec<u8>)], bindings: &[Binding]) -> VkResult<Pipeline> {
+        let stage_flags = vk::ShaderStageFlags::COMPUTE;
+        let layout = |binding: &Binding| {
+            vk::DescriptorSetLayoutBinding::default()
+                .binding(binding.number)
+                .descriptor_type(binding.ty)
+                .descriptor_count(binding.buffers.len() as u32)
+                .stage_flags(stage_flags)
+        };
+        let bindings: Vec<_> = bindings.iter().map(layout).collect();
+        let push_constants = [vk::PushConstantRange { stage_flags, offset: 0, size: 256 }];
         let (mut entries, mut data) = (Vec::new(), Vec::new());
         for (id, bytes) in specs {
             let (offset, size) = (data.len() as u32, bytes.len());
@@ -139,7 +178,7 @@ impl Device {
             made.shader =
                 device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(words), None)?;
             let stage = vk::PipelineShaderStageCreateInfo::default()
-                .stage(binding.stage_flags)
+                .stage(stage_flags)
                 .module(made.shader)
                 .name(c"main")
                 .specialization_info(&specialization);
@@ -151,39 +190,64 @@ impl Device {
         Ok(made)
     }
 
-    fn dispatch(&self, pipeline: &Pipeline, words: &[u32]) -> VkResult<Vec<u32>> {
+    fn buffer(&self, words: &[u32]) -> VkResult<Buffer> {
         let (device, size) = (&self.device, size_of_val(words) as u64);
-        // SAFETY: the mapping is aligned and at least `size` long, the host leaves it alone while
-        // the device works, and nothing is destroyed until the device has finished.
+        let usage = vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::STORAGE_TEXEL_BUFFER;
+        // SAFETY: the mapping is aligned and at least `size` long.
         unsafe {
-            let info = vk::BufferCreateInfo::default().size(size).usage(vk::BufferUsageFlags::STORAGE_BUFFER);
-            let buffer = device.create_buffer(&info, None)?;
+            let handle =
+                device.create_buffer(&vk::BufferCreateInfo::default().size(size).usage(usage), None)?;
             let info = vk::MemoryAllocateInfo::default()
-                .allocation_size(device.get_buffer_memory_requirements(buffer).size)
+                .allocation_size(device.get_buffer_memory_requirements(handle).size)
                 .memory_type_index(self.memory_type);
             let memory = device.allocate_memory(&info, None)?;
-            device.bind_buffer_memory(buffer, memory, 0)?;
+            device.bind_buffer_memory(handle, memory, 0)?;
             let mapped = device.map_memory(memory, 0, size, vk::MemoryMapFlags::empty())?.cast::<u32>();
             mapped.copy_from_nonoverlapping(words.as_ptr(), words.len());
+            let info =
+                vk::BufferViewCreateInfo::default().buffer(handle).format(vk::Format::R32_UINT).range(size);
+            let view = device.create_buffer_view(&info, None)?;
+            Ok(Buffer { handle, view, memory, words: std::ptr::slice_from_raw_parts(mapped, words.len()) })
+        }
+    }
 
-            let ty = vk::DescriptorType::STORAGE_BUFFER;
-            let sizes = [vk::DescriptorPoolSize { ty, descriptor_count: 1 }];
+    /// Runs `pipeline`, and gives what the first buffer then holds.
+    fn dispatch(&self, pipeline: &Pipeline, bindings: &[Binding]) -> VkResult<Vec<u32>> {
+        let (device, mut buffers) = (&self.device, Vec::new());
+        let size =
+            |it: &Binding| vk::DescriptorPoolSize { ty: it.ty, descriptor_count: it.buffers.len() as u32 };
+        let sizes: Vec<_> = bindings.iter().map(size).collect();
+        // SAFETY: the host leaves the mappings alone while the device works, and nothing is
+        // destroyed until the device has finished.
+        unsafe {
             let info = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes);
             let pool = device.create_descriptor_pool(&info, None)?;
             let layouts = [pipeline.set_layout];
             let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
             let set = device.allocate_descriptor_sets(&info)?[0];
-            let range = [vk::DescriptorBufferInfo { buffer, offset: 0, range: size }];
-            let write =
-                vk::WriteDescriptorSet::default().dst_set(set).descriptor_type(ty).buffer_info(&range);
-            device.update_descriptor_sets(&[write], &[]);
-
+            for binding in bindings {
+                for (element, words) in (0..).zip(&binding.buffers) {
+                    let buffer = self.buffer(words)?;
+                    let range = [vk::DescriptorBufferInfo {
+                        buffer: buffer.handle,
+                        offset: 0,
+                        range: vk::WHOLE_SIZE,
+                    }];
+                    // The type says which of the range and the view counts.
+                    let write = vk::WriteDescriptorSet::default()
+                        .dst_set(set)
+                        .dst_binding(binding.number)
+                        .dst_array_element(element)
+                        .descriptor_type(binding.ty)
+                        .buffer_info(&range)
+                        .texel_buffer_view(std::slice::from_ref(&buffer.view));
+                    device.update_descriptor_sets(&[write], &[]);
+                    buffers.push(buffer);
+                }
+            }
             self.submit(pipeline, set)?;
-            let result = std::slice::from_raw_parts(mapped, words.len()).to_vec();
             device.destroy_descriptor_pool(pool, None);
-            device.destroy_buffer(buffer, None);
-            device.free_memory(memory, None);
-            Ok(result)
+            Ok((*buffers[0].words).to_vec())
         }
     }
 

@@ -4,7 +4,7 @@ use spirv_fold::interp::{RunOptions, run};
 use spirv_fold::validate::{Options, validate};
 use spirv_fold::{Module, SpecValue, Specialization};
 
-use crate::generate::{Program, SpecBytes};
+use crate::generate::{DESCRIPTORS, Program, SpecBytes, TABLES, TEXELS, scratch};
 
 /// `specs`, as the library takes them.
 pub fn specialization(specs: &[SpecBytes]) -> Specialization {
@@ -13,7 +13,12 @@ pub fn specialization(specs: &[SpecBytes]) -> Specialization {
 
 /// The buffer that `module` leaves in the interpreter, which must meet nothing undefined.
 pub fn interpret(module: &Module, values: Specialization, input: &[u32]) -> Vec<u32> {
-    let output = run(module, &RunOptions::new().buffer(0, 0, input).specialization(values));
+    // The second is there for its physical address.
+    let mut options = RunOptions::new().buffer(0, 0, input).buffer(1, 0, scratch(0, 0));
+    for (binding, element) in (0..DESCRIPTORS).flat_map(|element| [(TABLES, element), (TEXELS, element)]) {
+        options = options.buffer_element(0, binding, element, scratch(binding, element));
+    }
+    let output = run(module, &options.specialization(values));
     let output = output.unwrap_or_else(|error| panic!("{error}\n{}", module.to_text()));
     let buffer = &output.buffers()[0];
     let undefined = buffer.undefined_words();

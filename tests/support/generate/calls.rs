@@ -2,6 +2,7 @@
 
 use spirv_fold::spirv::{FunctionControl, Op, StorageClass};
 
+use super::HAZARDS;
 use super::builder::{Builder, Code, Id, Value};
 use super::control::{Edges, Exits, Scope};
 use super::memory::Pointer;
@@ -24,6 +25,10 @@ pub struct Function {
     /// At most how often one call runs the current block, and how many instructions in all.
     pub repeats: u32,
     pub cost: u32,
+    /// Its description, in a module with debug information.
+    pub debug_scope: Option<Id>,
+    /// Its id, until that is tied to the description.
+    pub undescribed: Option<Id>,
 }
 
 #[derive(Clone)]
@@ -80,6 +85,11 @@ impl Builder<'_> {
             }
         }
         head.push(Op::Label, &[entry]);
+        (self.function.debug_scope, self.function.undescribed) = (self.describe_function(), Some(id));
+        // glslang initializes globals before it does this, perhaps with calls.
+        if !HAZARDS || self.debug.is_none() || !self.steps.len().is_multiple_of(2) {
+            self.define_described();
+        }
         self.body(exits);
         self.finish();
 

@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 
 use spirv_fold::ir::TargetEnv;
-use spirv_fold::spirv::{Op, StorageClass};
+use spirv_fold::spirv::{Op, SelectionControl, StorageClass};
 
+use super::HAZARDS;
 use super::builder::{Builder, FILE, Id, Value};
 use super::choices::Choices;
 use super::constants::literal;
 use super::memory::Pointer;
 use super::operands::Leaves;
-use super::types::{BOOL, U32};
+use super::types::{BOOL, Shape, U32};
 
 const MAX_NESTING: u32 = 6;
 
@@ -42,6 +43,8 @@ pub struct Exits {
     pub innermost_loop: Option<[Id; 2]>,
     /// Within a continue construct, every path must reach the back edge.
     pub is_continuing: bool,
+    /// An index of a descriptor that is the same in all the invocations that get here together.
+    pub uniform: Option<Id>,
 }
 
 type Statement<'a> = fn(&mut Builder<'a>);
@@ -60,19 +63,26 @@ impl<'a> Builder<'a> {
             }
             let nests = u32::from(outer.nesting < MAX_NESTING);
             let ends = u32::from(outer.nesting > 0);
-            let statements: [(u32, Option<Statement<'a>>); 10] = [
+            let several = u32::from(self.has_several);
+            let initializes = self.function.undescribed.is_some();
+            let statements: [(u32, Option<Statement<'a>>); 14] = [
                 (44, Some(Self::simple_statement)),
                 (14 * ends, None),
                 (7 * nests, Some(Self::selection)),
                 (3 * nests, Some(Self::switch)),
-                (5 * nests, Some(Self::repetition)),
-                (5 * nests, Some(Self::call)),
+                (7 * nests, Some(Self::repetition)),
+                (if initializes { 80 } else { 5 } * nests, Some(Self::call)),
                 (nests, Some(Self::never_run)),
                 (4 * ends, Some(Self::leave_if)),
                 (3 * ends, Some(Self::leave)),
                 (3 * ends, Some(Self::trace)),
+                (3 * nests, Some(Self::copy_record)),
+                (10 * several, Some(Self::subgroup_statement)),
+                (several, Some(Self::uniform_in_branch)),
+                (4 * several * nests * u32::from(HAZARDS), Some(Self::waterfall)),
             ];
             let Some(statement) = self.choose.weighted(&statements) else { break };
+            self.locate();
             statement(self);
         }
         (self.choose, self.function.exits) = (choices, outer);
@@ -80,7 +90,7 @@ impl<'a> Builder<'a> {
 
     /// A statement that stays in its block.
     pub fn simple_statement(&mut self) {
-        let statements: [(u32, Statement<'a>); 8] = [
+        let statements: [(u32, Statement<'a>); 10] = [
             (12, |this| this.compute(Leaves::Any)),
             (3, Self::idioms),
             (4, |this| this.compute(Leaves::Constant)),
@@ -92,6 +102,8 @@ impl<'a> Builder<'a> {
             }),
             (12, Self::store),
             (5, Self::observe_place),
+            (3, Self::use_resource),
+            (1, Self::atomic),
             (1, |this| {
                 this.leaves = this.choose.pick(&[Leaves::Constant, Leaves::Any]);
                 this.approximate();
@@ -110,13 +122,14 @@ impl<'a> Builder<'a> {
         let (ty, is_observed) = (self.choose.any_type(), !self.choose.one_in(4));
         let value = Value { id: self.with_leaves(leaves, |this| this.expression(&ty)), ty };
         self.function.scope.values.push(value.clone());
+        self.describe_local(value.id, false);
         if is_observed {
             self.observe(value);
         }
     }
 
     /// Shows that this point was reached.
-    fn trace(&mut self) {
+    pub fn trace(&mut self) {
         let mark = self.fresh();
         let id = self.splat(U32, mark.into());
         self.observe(Value { id, ty: U32.into() });
@@ -125,6 +138,7 @@ impl<'a> Builder<'a> {
     /// Ends the current block, if there is one, with a branch to `targets`.
     pub fn terminate(&mut self, op: Op, operands: &[u32], targets: &[Id]) {
         let Some(block) = self.function.block.take() else { return };
+        self.define_described();
         self.emit(op, operands);
         for &target in targets {
             let edges = self.function.edges.entry(target).or_default();
@@ -147,9 +161,36 @@ impl<'a> Builder<'a> {
         let condition = self.condition();
         targets.rotate_left(self.choose.below(2) as usize);
         if let Some(merge) = merge {
-            self.emit(Op::SelectionMerge, &[merge, 0]);
+            self.selection_merge(merge);
         }
         self.branch(condition, targets);
+    }
+
+    fn selection_merge(&mut self, merge: Id) {
+        use SelectionControl as Hint;
+        let hint = self.choose.weighted(&[(5, Hint::NONE), (2, Hint::FLATTEN), (1, Hint::DONT_FLATTEN)]);
+        self.emit(Op::SelectionMerge, &[merge, hint.bits()]);
+    }
+
+    /// `if (condition)`, around what `then` adds. Gives the edges into the block after it.
+    pub fn only_if(&mut self, condition: Id, then: impl FnOnce(&mut Self)) -> Vec<(Id, Scope)> {
+        let ([arm, merge], header) = ([(); 2].map(|()| self.fresh()), self.function.scope.clone());
+        self.selection_merge(merge);
+        self.branch(condition, [arm, merge]);
+        self.label(arm);
+        then(self);
+        self.jump(merge);
+        self.function.scope = header;
+        self.label(merge)
+    }
+
+    /// What `make` gives if `condition` holds, and a constant if not.
+    pub fn value_if(&mut self, condition: Id, make: impl FnOnce(&mut Self) -> Value) -> Value {
+        let mut made = None;
+        let edges = self.only_if(condition, |this| made = Some(make(this)));
+        let Value { id, ty } = made.expect("the arm was built");
+        let otherwise = self.constant(&ty);
+        Value { id: self.op(Op::Phi, &ty, &[otherwise, edges[0].0, id, edges[1].0]), ty }
     }
 
     /// Begins the block `label`, and returns the edges that lead there.
@@ -198,7 +239,7 @@ impl<'a> Builder<'a> {
     fn selection(&mut self) {
         let [then, otherwise, merge] = [(); 3].map(|()| self.fresh());
         let arms: &[Id] = match self.choose.below(32) {
-            31 if self.env != TargetEnv::Vulkan1_3 => &[then, then],
+            31 if self.env != TargetEnv::Vulkan1_3 && !self.has_several => &[then, then],
             0..14 => &[then, merge],
             _ => &[then, otherwise],
         };
@@ -232,6 +273,11 @@ impl<'a> Builder<'a> {
     fn switch(&mut self) {
         let shape = self.choose.integer(1);
         let selector = if self.choose.one_in(3) { self.operand(shape) } else { self.masked(shape, 3) };
+        self.switch_on(selector, shape, |_| ());
+    }
+
+    /// A switch, each of whose cases begins with `start`.
+    pub fn switch_on(&mut self, selector: Id, shape: Shape, start: Statement<'a>) {
         let merge = self.fresh();
         let cases: Vec<_> = (0..1 + self.choose.below(4)).map(|_| self.fresh()).collect();
         let default = self.choose.pick(&[&cases[..], &[merge]].concat());
@@ -248,17 +294,39 @@ impl<'a> Builder<'a> {
                 targets.push(case);
             }
         }
-        self.emit(Op::SelectionMerge, &[merge, 0]);
+        self.selection_merge(merge);
         self.terminate(Op::Switch, &operands, &targets);
 
         let header = self.function.scope.clone();
         for (index, &case) in cases.iter().enumerate() {
             self.begin(case, &header);
-            self.body(Exits { selection: None, switch: Some(merge), ..self.function.exits });
-            let falls_into = cases.get(index + 1).filter(|_| self.choose.one_in(3));
-            self.jump(*falls_into.unwrap_or(&merge));
+            start(self);
+            let outer = self.function.exits;
+            self.function.exits = Exits { selection: None, switch: Some(merge), ..outer };
+            self.body(self.function.exits);
+            // Whether invocations reconverge where one case falls into another is left open.
+            self.end_case(cases.get(index + 1).copied().filter(|_| !self.has_several), merge);
+            self.function.exits = outer;
         }
         self.merge(merge, &header);
+    }
+
+    /// Breaks, falls into the `next` case or leaves some other way, perhaps on a condition.
+    fn end_case(&mut self, next: Option<Id>, merge: Id) {
+        match (self.choose.below(8), next) {
+            _ if self.function.block.is_none() => {}
+            (2..4, Some(next)) => self.jump(next),
+            (4..6, Some(next)) if HAZARDS => {
+                let (rest, header) = (self.fresh(), self.function.scope.clone());
+                self.branch_on_something(None, [next, rest]);
+                self.begin(rest, &header);
+                self.trace();
+            }
+            (6, _) => self.leave(),
+            (7, _) => self.leave_if(),
+            _ => {}
+        }
+        self.jump(merge);
     }
 
     /// The blocks that a `break` or a `continue` can go to.
@@ -279,7 +347,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Leaves on a condition, with a selection of its own or without.
-    fn leave_if(&mut self) {
+    pub fn leave_if(&mut self) {
         let ways = [self.ways_out(), Vec::from_iter(self.function.exits.selection)].concat();
         let (next, header) = (self.fresh(), self.function.scope.clone());
         if ways.is_empty() || self.choose.one_in(2) {

@@ -4,11 +4,12 @@ use spirv_fold::spirv::{LoopControl, Op, StorageClass};
 
 use super::builder::{Builder, Id, Value};
 use super::control::Exits;
+use super::themes::Theme;
 use super::types::{BOOL, Kind, Shape, Type, U32};
 
 /// The most trips that a loop takes, and how often a statement may run in one call.
-const MAX_TRIPS: u32 = 5;
-const MAX_REPEATS: u32 = MAX_TRIPS.pow(3);
+pub const MAX_TRIPS: u32 = 5;
+pub const MAX_REPEATS: u32 = MAX_TRIPS.pow(3);
 
 /// Where a loop tests its counter.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,6 +32,7 @@ enum Form {
 
 struct Counter {
     shape: Shape,
+    first: i64,
     start: Id,
     step: i64,
     end: Id,
@@ -53,7 +55,7 @@ impl Builder<'_> {
             let trips = self.choose.pick(&[2, 0, 1, 3]);
             self.splat(shape, (first + trips * step) as u64)
         };
-        Counter { shape, start, step, end }
+        Counter { shape, first, start, step, end }
     }
 
     /// Tests the counter's value `now`, and returns that with the targets in the matching order.
@@ -91,6 +93,12 @@ impl Builder<'_> {
             AlwaysBreaks,
             OwnBlock,
         ]);
+        let control = self.choose.pick(&[
+            LoopControl::NONE,
+            LoopControl::UNROLL,
+            LoopControl::NONE,
+            LoopControl::DONT_UNROLL,
+        ]);
         let counter = self.counter();
         let shape = counter.shape;
         let variable =
@@ -98,9 +106,14 @@ impl Builder<'_> {
         if let Some(variable) = variable {
             self.emit(Op::Store, &[variable, counter.start]);
         }
+        let theme = if form == OneBlock { Theme::Plain } else { self.theme() };
         let carried: Vec<(Type, Id)> = (0..self.choose.below(3))
             .map(|_| {
-                let ty = if self.choose.one_in(3) { self.choose.any_type() } else { U32.into() };
+                let ty = match self.choose.below(4) {
+                    2 => self.choose.any_type(),
+                    3 => self.aggregate_type(),
+                    _ => U32.into(),
+                };
                 (ty.clone(), self.operand(ty))
             })
             .collect();
@@ -122,12 +135,6 @@ impl Builder<'_> {
         scope.extend(carried.iter().map(|(value, _)| value.clone()));
         let in_header = self.function.scope.clone();
 
-        let control = self.choose.pick(&[
-            LoopControl::NONE,
-            LoopControl::UNROLL,
-            LoopControl::NONE,
-            LoopControl::DONT_UNROLL,
-        ]);
         let loop_merge = [merge, continuing, control.bits()];
         if form == OneBlock {
             self.simple_statement();
@@ -135,7 +142,11 @@ impl Builder<'_> {
             self.enter(form, &counter, now, body, loop_merge);
             self.begin(body, &in_header);
             let exits = Exits { selection: None, switch: None, ..self.function.exits };
-            self.body(Exits { innermost_loop: Some([merge, continuing]), ..exits });
+            let inner = Exits { innermost_loop: Some([merge, continuing]), ..exits };
+            let outer = std::mem::replace(&mut self.function.exits, inner);
+            self.start_trip(&theme, (now, shape), counter.first);
+            self.body(inner);
+            self.function.exits = outer;
             self.jump(if form == AlwaysBreaks { merge } else { continuing });
             if self.begin(continuing, &in_header) && self.choose.one_in(3) {
                 self.body(Exits { innermost_loop: None, is_continuing: true, ..exits });
@@ -149,7 +160,12 @@ impl Builder<'_> {
             None => self.emit(Op::Store, &[variable.as_slice(), &[next]].concat()),
         }
         for (value, at) in &carried {
-            let next = if self.choose.one_in(4) { value.id } else { self.operand(&value.ty) };
+            let has_words = !value.ty.members().is_empty() && !value.ty.paths_to(&U32.into()).is_empty();
+            let next = match self.choose.below(4) {
+                0 | 1 if has_words => self.updated(value),
+                3 => value.id,
+                _ => self.operand(&value.ty),
+            };
             self.close_phi(*at, next);
         }
         let back_edge = match form {
@@ -166,6 +182,7 @@ impl Builder<'_> {
         }
         self.function.repeats /= MAX_TRIPS;
         self.merge(merge, &in_header);
+        self.end_theme(theme);
     }
 
     /// Ends the header, and leads to `body`.

@@ -2,9 +2,9 @@
 
 use spirv_fold::spirv::{MemoryAccess, Op, StorageClass};
 
-use super::EXACT;
-use super::builder::{BUFFER, Builder, Id, Value, string};
+use super::builder::{BUFFER, Builder, INVOCATION, Id, Value, string};
 use super::types::{I32, Kind, Type, U32};
+use super::{EXACT, INVOCATIONS};
 
 /// A pointer to memory that has been written in full.
 #[derive(Clone)]
@@ -23,10 +23,27 @@ impl Builder<'_> {
         self.declare_type(Op::TypePointer, &[class as u32, pointee])
     }
 
+    /// The invocation's local index.
+    pub fn invocation(&mut self) -> Id {
+        if self.has_several { self.op(Op::Load, U32, &[INVOCATION]) } else { self.splat(U32, 0) }
+    }
+
+    /// A pointer to one of the invocation's own words.
     pub fn word_pointer(&mut self, index: u32) -> Id {
+        let row = self.has_several.then(|| self.invocation());
+        self.pointer_in_row(row, index)
+    }
+
+    /// A pointer into the row that all invocations share.
+    pub fn shared_word_pointer(&mut self, index: u32) -> Id {
+        let row = self.splat(U32, INVOCATIONS.into());
+        self.pointer_in_row(Some(row), index)
+    }
+
+    fn pointer_in_row(&mut self, row: Option<Id>, index: u32) -> Id {
         let ty = self.pointer_type(StorageClass::StorageBuffer, U32);
-        let operands = [BUFFER, self.splat(U32, 0), self.splat(U32, index.into())];
-        self.emit_typed(Op::AccessChain, ty, &operands)
+        let [member, word] = [0, index].map(|index| self.splat(U32, index.into()));
+        self.emit_typed(Op::AccessChain, ty, &[&[BUFFER, member], row.as_slice(), &[word]].concat())
     }
 
     pub fn load_word(&mut self, index: u32) -> Id {
@@ -81,6 +98,7 @@ impl Builder<'_> {
         } else {
             let id = self.fresh();
             self.function.variables.push(Op::Variable, &[vec![ty, id], operands].concat());
+            self.describe_local(id, true);
             id
         };
         self.names.push(Op::Name, &[vec![id], string(&format!("v{id}"))].concat());
@@ -117,7 +135,7 @@ impl Builder<'_> {
     }
 
     /// A pointer to the part of `base` at `path`; if `may_stray`, maybe to another like it.
-    fn chain_to(&mut self, base: &Pointer, path: &[u32], may_stray: bool) -> Pointer {
+    pub fn chain_to(&mut self, base: &Pointer, path: &[u32], may_stray: bool) -> Pointer {
         if path.is_empty() {
             return base.clone();
         }

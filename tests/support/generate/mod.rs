@@ -1,13 +1,13 @@
 //! Valid compute modules, made from any bytes.
 //!
 //! The bytes are cut into steps of [`STEP`] bytes. The first settles the version, the float modes
-//! and the inputs, and each other is one statement, or the end of a construct. A step takes its
-//! choices from its own bytes alone, and zero always picks the simplest, so dropping a step or
-//! lowering a byte gives a smaller module that is much like the first. That is all that proptest's
-//! shrinking and a fuzzer's mutations need.
+//! and the inputs, and each other is one statement, the rest of a long one, or the end of a
+//! construct. A step takes its choices from its own bytes alone, and zero always picks the simplest,
+//! so dropping a step or lowering a byte gives a smaller module that is much like the first. That is
+//! all that proptest's shrinking and a fuzzer's mutations need.
 //!
-//! A module has the form of those in `tests/cases`: `main` runs once, on one buffer of words at set
-//! 0, binding 0. It always ends, and what it executes is defined: divisors, shift amounts, indices
+//! A module runs as one workgroup, and leaves its results in a buffer of words at set 0, binding 0.
+//! It always ends, and what it executes is defined: divisors, shift amounts, indices
 //! and the like are constants in range, or pass through a guard.
 //!
 //! | Words | Hold |
@@ -16,6 +16,9 @@
 //! | 1 to 7 | inputs |
 //! | 8 to 15 | hashes of the exact values that the module observes, in order |
 //! | 16 to 19 | `f32` results of functions that have no single right answer |
+//!
+//! A module has one invocation, or four in one subgroup. Then each has such a row of words, and a
+//! fifth row is for atomics and counts. It may also use the memory that [`scratch`] describes.
 
 mod builder;
 mod calls;
@@ -23,12 +26,16 @@ mod choices;
 mod composites;
 mod constants;
 mod control;
+mod debug;
 mod floats;
 mod idioms;
 mod integers;
 mod loops;
 mod memory;
 mod operands;
+mod resources;
+mod subgroups;
+mod themes;
 mod types;
 
 use std::fmt;
@@ -44,6 +51,32 @@ const DENSE: u32 = 5;
 const SPECIAL: [u32; 2] = [6, 7];
 const EXACT: Range<u32> = 8..16;
 const APPROXIMATE: Range<u32> = 16..20;
+const ROW: u32 = APPROXIMATE.end;
+
+/// How many invocations a module has, if it has several.
+const INVOCATIONS: u32 = 4;
+const RECORD_WORDS: u32 = 5;
+
+/// The bindings in set 0 of an array of storage buffers, and of an array of `R32ui` texel buffers.
+pub const TABLES: u32 = 1;
+pub const TEXELS: u32 = 2;
+/// The length of those arrays.
+pub const DESCRIPTORS: u32 = 4;
+/// Where physical pointers point: the interpreter's address of the second buffer that it is given.
+const PHYSICAL_ADDRESS: u64 = 2 << 44;
+
+/// Whether to make the shapes that the passes still get wrong: a block that breaks out of a loop and
+/// must stay diverged, a `Uniform` result, a workgroup size in a decoration group, a call before
+/// `DebugFunctionDefinition`, and a case that falls through on a condition.
+const HAZARDS: bool = false;
+
+/// What a buffer of those arrays, or the one behind physical pointers, holds before a run. Modules
+/// write there too, and observe what they read back.
+pub fn scratch(binding: u32, element: u32) -> Vec<u32> {
+    (0..INVOCATIONS * RECORD_WORDS)
+        .map(|at| (binding << 16 | element << 8 | at).wrapping_mul(0x9e37_79b9))
+        .collect()
+}
 
 /// How much of floating point a module uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,7 +117,7 @@ impl Program {
     pub fn agree(&self, index: usize, a: u32, b: u32) -> bool {
         let tolerance = 0.5f32.powi(if self.floats == Floats::Portable { 11 } else { 20 });
         let (x, y) = (f32::from_bits(a), f32::from_bits(b));
-        a == b || APPROXIMATE.contains(&(index as u32)) && (x - y).abs() <= tolerance * x.abs().max(1.0)
+        a == b || APPROXIMATE.contains(&(index as u32 % ROW)) && (x - y).abs() <= tolerance * x.abs().max(1.0)
     }
 
     /// The first index at which the buffers that two runs left do not [`agree`](Self::agree).
