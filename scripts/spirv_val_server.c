@@ -21,6 +21,11 @@ static const struct {
     {"--uniform-buffer-standard-layout", spvValidatorOptionsSetUniformBufferStandardLayout},
     {"--skip-block-layout", spvValidatorOptionsSetSkipBlockLayout},
     {"--allow-localsizeid", spvValidatorOptionsSetAllowLocalSizeId},
+    {"--allow-offset-texture-operand", spvValidatorOptionsSetAllowOffsetTextureOperand},
+    {"--allow-vulkan-32-bit-bitwise", spvValidatorOptionsSetAllowVulkan32BitBitwise},
+    {"--relax-logical-pointer", spvValidatorOptionsSetRelaxLogicalPointer},
+    {"--relax-struct-store", spvValidatorOptionsSetRelaxStoreStruct},
+    {"--before-hlsl-legalization", spvValidatorOptionsSetBeforeHlslLegalization},
 };
 
 static long long nanoseconds(void) {

@@ -24,6 +24,16 @@ pub struct Options {
     pub skip_block_layout: bool,
     /// Allows the `LocalSizeId` execution mode before Vulkan 1.3, as `maintenance4` does.
     pub allow_local_size_id: bool,
+    /// Allows the `Offset` image operand outside gathers, as `maintenance8` does.
+    pub allow_offset_texture_operand: bool,
+    /// Allows bit-field instructions on integers of any width, as `maintenance9` does.
+    pub allow_vulkan_32_bit_bitwise: bool,
+    /// Lets logical pointers of any storage class be held, chosen, passed and returned.
+    pub relax_logical_pointer: bool,
+    /// Lets a struct be stored as another struct type with the same members and offsets.
+    pub relax_struct_store: bool,
+    /// Allows what HLSL front ends leave to legalization. It implies `relax_logical_pointer`.
+    pub before_hlsl_legalization: bool,
 }
 
 impl Options {

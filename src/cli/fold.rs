@@ -50,8 +50,7 @@ pub struct Args {
     validate: bool,
 
     /// Do not validate the input, which --target-env otherwise does
-    // The aliases loosen rules that we cannot loosen one by one.
-    #[arg(long, aliases = ["relax-logical-pointer", "relax-struct-store", "before-hlsl-legalization"])]
+    #[arg(long)]
     skip_validation: bool,
 
     /// Validate the input, and the module after each pass

@@ -24,15 +24,6 @@ pub struct Args {
 
     #[command(flatten)]
     rules: Rules,
-
-    /// Taken for spirv-val's sake, but no rule is loosened
-    #[arg(long, hide_short_help = true, visible_aliases = [
-        "relax-struct-store",
-        "before-hlsl-legalization",
-        "allow-offset-texture-operand",
-        "allow-vulkan-32-bit-bitwise",
-    ])]
-    relax_logical_pointer: bool,
 }
 
 /// The flags that choose what is valid. They are spirv-val's.
@@ -66,6 +57,26 @@ pub struct Rules {
     /// Allow the LocalSizeId execution mode before Vulkan 1.3
     #[arg(long)]
     allow_localsizeid: bool,
+
+    /// Allow the Offset image operand outside gathers
+    #[arg(long)]
+    allow_offset_texture_operand: bool,
+
+    /// Allow bit-field instructions on integers of any width
+    #[arg(long)]
+    allow_vulkan_32_bit_bitwise: bool,
+
+    /// Let logical pointers be held in variables, chosen, passed and returned
+    #[arg(long)]
+    relax_logical_pointer: bool,
+
+    /// Let a struct be stored as another with the same members and offsets
+    #[arg(long)]
+    relax_struct_store: bool,
+
+    /// Allow what HLSL compilers leave to legalization
+    #[arg(long)]
+    before_hlsl_legalization: bool,
 }
 
 impl Rules {
@@ -77,6 +88,11 @@ impl Rules {
         options.uniform_buffer_standard_layout = self.uniform_buffer_standard_layout;
         options.skip_block_layout = self.skip_block_layout;
         options.allow_local_size_id = self.allow_localsizeid;
+        options.allow_offset_texture_operand = self.allow_offset_texture_operand;
+        options.allow_vulkan_32_bit_bitwise = self.allow_vulkan_32_bit_bitwise;
+        options.relax_logical_pointer = self.relax_logical_pointer;
+        options.relax_struct_store = self.relax_struct_store;
+        options.before_hlsl_legalization = self.before_hlsl_legalization;
         options
     }
 
@@ -117,11 +133,6 @@ pub fn run(args: &Args) -> Result {
             invalid += 1;
         }
     })?;
-    if invalid > 0 && args.relax_logical_pointer {
-        output::message(
-            "warning: only the rules on block layout and LocalSizeId can be loosened, so spirv-val may accept more",
-        );
-    }
     if invalid > 0 && paths.len() > 1 {
         output::message(format_args!("{invalid} of {} modules are not valid", paths.len()));
     }

@@ -5,7 +5,7 @@ use spirv::{AddressingModel, Capability, Op, StorageClass};
 use super::checker::Checker;
 use super::error::Checked;
 use super::operation::Operation;
-use super::pattern::{INT, INT32, INTS, NUMBERS, UINT};
+use super::pattern::{INT, INT32, INTS, NUMBERS, UINT, UINTS};
 use super::type_facts::{Class, Form, Holds};
 use crate::ir::{Id, Type};
 
@@ -23,6 +23,15 @@ impl Checker<'_> {
         Ok(())
     }
 
+    /// Checks that `ty` is a 64-bit unsigned integer, or a vector of its two halves.
+    pub(super) fn expect_64_bits(&self, ty: Id) -> Checked {
+        ensure!(
+            self.fits(ty, UINT.widths(&[64])) || self.fits(ty, UINT.widths(&[32]).vector(2)),
+            "{ty} must be a 64-bit unsigned integer, or a vector of two 32-bit ones"
+        );
+        Ok(())
+    }
+
     pub(super) fn check_arithmetic(&self, it: Operation<'_>) -> Checked {
         use Op::*;
         let operand = |at| self.module.type_of(it.id(at));
@@ -36,9 +45,13 @@ impl Checker<'_> {
             Transpose => (rows(left), count(left)) == (count(result), rows(result)),
             IAddCarry | ISubBorrow | UMulExtended | SMulExtended => return self.expect_pair_of(it, left),
             BitFieldInsert | BitFieldSExtract | BitFieldUExtract | BitReverse | BitCount
-                if self.features.is_vulkan() =>
+                if self.features.is_vulkan() && !self.features.options().allow_vulkan_32_bit_bitwise =>
             {
-                return self.expect(it.id(0), INTS.widths(&[32]), "in Vulkan, the base");
+                return self.expect(
+                    it.id(0),
+                    INTS.widths(&[32]),
+                    "in Vulkan without --allow-vulkan-32-bit-bitwise, the base",
+                );
             }
             SDot | UDot | SUDot | SDotAccSat | UDotAccSat | SUDotAccSat => return self.check_integer_dot(it),
             _ => true,
@@ -61,6 +74,18 @@ impl Checker<'_> {
             )?;
             return self.expect(it.id(0), INT32, "a packed vector");
         }
+        let is_bytes = (vector.lanes, vector.width) == (4, 8);
+        let needed = [Capability::DotProductInputAll, Capability::DotProductInput4x8Bit];
+        self.require_capability(
+            format_args!("a product of these vectors"),
+            &needed[..1 + usize::from(is_bytes)],
+        )?;
+        let unsigned = match it.op {
+            Op::UDot | Op::UDotAccSat => 0..2,
+            Op::SUDot | Op::SUDotAccSat => 1..2,
+            _ => 0..0,
+        };
+        unsigned.into_iter().try_for_each(|at| self.expect(it.id(at), UINTS, "this vector"))?;
         ensure!(self.types[it.ty].width >= vector.width, "the result must be as wide as the components");
         Ok(())
     }
@@ -70,7 +95,10 @@ impl Checker<'_> {
         let is_simple = result.form.intersects(Form::SCALAR | Form::VECTOR);
         match self.op_of(it.ty) {
             _ if is_simple => {}
-            Op::TypePointer | Op::TypeUntypedPointerKHR => {}
+            Op::TypePointer | Op::TypeUntypedPointerKHR => ensure!(
+                self.addressing != AddressingModel::Logical || self.features.variable_pointers(),
+                "selecting a pointer needs the capability VariablePointers or VariablePointersStorageBuffer"
+            ),
             Op::TypeMatrix | Op::TypeArray | Op::TypeStruct => {
                 ensure!(self.features.select_between_composites(), "selecting a composite needs SPIR-V 1.4")
             }
@@ -168,7 +196,7 @@ impl Checker<'_> {
 
     fn check_generic_cast(&self, specific: Id, generic: Id) -> Checked {
         use StorageClass::*;
-        let (Some((Workgroup | CrossWorkgroup | Function, one)), Some((Generic, other))) =
+        let (Some((Workgroup | CrossWorkgroup | Function | CodeSectionINTEL, one)), Some((Generic, other))) =
             (self.pointer_type(specific), self.pointer_type(generic))
         else {
             fail!(

@@ -4,12 +4,13 @@
 //! and each is checked once for each set of rules and each offset within 16 bytes at which it lies.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirv::{Decoration, Op, StorageClass};
+use spirv::{Capability, Decoration, Op, StorageClass};
 
+use super::Options;
 use super::checker::Checker;
-use super::error::{Checked, at};
-use super::type_facts::{Form, Holds};
-use crate::ir::{Id, Type};
+use super::error::{Checked, Fault, at};
+use super::type_facts::{Form, Holds, Marks};
+use crate::ir::{Id, Inst, Type};
 
 /// Which alignment the members of a block must have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -20,6 +21,17 @@ enum Rules {
     /// As GLSL's std140.
     Extended,
 }
+
+/// A flag, and how it sets its option.
+type Flag = (&'static str, fn(&mut Options));
+
+/// The flags that loosen the rules, the mildest first.
+const FLAGS: [Flag; 4] = [
+    ("--relax-block-layout", |options| options.relax_block_layout = true),
+    ("--uniform-buffer-standard-layout", |options| options.uniform_buffer_standard_layout = true),
+    ("--scalar-block-layout", |options| options.scalar_block_layout = true),
+    ("--workgroup-scalar-block-layout", |options| options.workgroup_scalar_block_layout = true),
+];
 
 /// The layout decorations of one struct member.
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,6 +48,8 @@ struct Member {
 struct Extent {
     scalar_alignment: u64,
     base_alignment: u64,
+    /// The same if vectors are aligned as their components, which spirv-val carries over to their struct.
+    relaxed_alignment: u64,
     /// Up to the end of the last scalar. An array of unknown length counts as empty.
     size: u64,
 }
@@ -51,6 +65,8 @@ fn known(literal: u32) -> Option<u32> {
 struct Layouts<'c, 'm> {
     checker: &'c Checker<'m>,
     structs: FxHashMap<Id, (Extent, Vec<Member>)>,
+    /// Whether a vector need only be aligned as its components are.
+    is_relaxed: bool,
     /// Structs to check, each with its offset within 16 bytes.
     pending: Vec<(Id, Rules, u64)>,
     seen: FxHashSet<(Id, Rules, u64)>,
@@ -64,6 +80,7 @@ impl Checker<'_> {
         let mut layouts = Layouts {
             checker: self,
             structs: FxHashMap::default(),
+            is_relaxed: false,
             pending: Vec::new(),
             seen: FxHashSet::default(),
         };
@@ -72,36 +89,65 @@ impl Checker<'_> {
                 layouts.measure(inst.result());
             }
         }
-        for inst in self.module.globals().iter().map(|&inst| self.module.inst(inst)) {
-            let (class, data) = match (self.variable(inst), self.pointer_type(inst.result())) {
-                (Some(variable), _) => (variable.class, variable.data),
-                (_, Some(pointer @ (StorageClass::PhysicalStorageBuffer, _))) => pointer,
-                _ => continue,
-            };
-            let Some(block) =
-                data.map(|data| self.types[data].element).filter(|&ty| self.op_of(ty) == Op::TypeStruct)
-            else {
-                continue;
-            };
-            if let Some(rules) = self.rules(class, block) {
-                layouts.check_block(block, rules)?;
+        let mut check = |class, ty| {
+            layouts
+                .check_block(class, ty, self.features.options())
+                .map_err(|fault| layouts.suggest(fault, class, ty))
+        };
+        for (inst, variable) in self.global_variables() {
+            let block = self.types[variable.data.unwrap_or_default()].element;
+            if variable.class != StorageClass::UniformConstant {
+                at(inst, || check(variable.class, block))?;
+            }
+        }
+        // Other memory has the layout of the types that code reaches it with.
+        if self
+            .features
+            .has_any(&[Capability::UntypedPointersKHR, Capability::PhysicalStorageBufferAddresses])
+        {
+            for handle in self.module.instructions() {
+                if let Some((class, ty)) = self.reached_type(self.module.inst(handle)) {
+                    at(handle, || check(class, ty))?;
+                }
             }
         }
         Ok(())
     }
 
-    /// The rules for the struct `block` in the storage class `class`, if it has an explicit layout.
-    fn rules(&self, class: StorageClass, block: Id) -> Option<Rules> {
-        use StorageClass::*;
-        let options = self.features.options();
-        let is_block = self.types[block].holds.contains(Holds::BLOCK);
-        let is_scalar = match class {
-            PhysicalStorageBuffer => options.scalar_block_layout,
-            Uniform | StorageBuffer | PushConstant if is_block => options.scalar_block_layout,
-            Workgroup if is_block => options.workgroup_scalar_block_layout,
+    /// The storage class and the type that `inst` reaches through a physical or an untyped pointer.
+    fn reached_type(&self, inst: Inst<'_>) -> Option<(StorageClass, Id)> {
+        use Op::*;
+        if let Some((class @ StorageClass::PhysicalStorageBuffer, Some(pointee))) =
+            self.pointer_type(inst.ty())
+        {
+            return Some((class, pointee));
+        }
+        let (pointer, ty) = match inst.op() {
+            Load => (inst.id(0), inst.ty()),
+            Store => (inst.id(0), self.module.type_of(inst.id(1))),
+            UntypedAccessChainKHR
+            | UntypedInBoundsAccessChainKHR
+            | UntypedPtrAccessChainKHR
+            | UntypedInBoundsPtrAccessChainKHR
+            | UntypedArrayLengthKHR => (inst.id(1), inst.id(0)),
             _ => return None,
         };
-        let is_uniform_buffer = class == Uniform && self.is_decorated(block, Decoration::Block);
+        let (class, pointee) = self.pointer_type(self.module.type_of(pointer))?;
+        (pointee.is_none() || inst.op() > Store).then_some((class, ty))
+    }
+
+    /// The rules for the struct `block` in the storage class `class`, if it has an explicit layout.
+    fn rules(&self, class: StorageClass, block: Id, options: &Options) -> Option<Rules> {
+        use StorageClass::*;
+        let is_block = self.types[block].holds.contains(Holds::BLOCK);
+        let is_scalar = match class {
+            PhysicalStorageBuffer | Uniform | StorageBuffer | PushConstant => options.scalar_block_layout,
+            Workgroup if is_block => options.workgroup_scalar_block_layout,
+            // The sizes of descriptors are the device's to say.
+            UniformConstant => true,
+            _ => return None,
+        };
+        let is_uniform_buffer = class == Uniform && self.types[block].marks.contains(Marks::BLOCK);
         Some(if is_scalar {
             Rules::Scalar
         } else if is_uniform_buffer && !options.uniform_buffer_standard_layout {
@@ -135,11 +181,12 @@ impl Layouts<'_, '_> {
                 _ => {}
             }
         }
-        let mut whole = Extent { scalar_alignment: 1, base_alignment: 1, size: 0 };
+        let mut whole = Extent { scalar_alignment: 1, base_alignment: 1, relaxed_alignment: 1, size: 0 };
         for member in &members {
             let extent = self.extents(member).last().map_or_else(Extent::default, |&(_, extent)| extent);
             whole.scalar_alignment = whole.scalar_alignment.max(extent.scalar_alignment);
             whole.base_alignment = whole.base_alignment.max(extent.base_alignment);
+            whole.relaxed_alignment = whole.relaxed_alignment.max(extent.relaxed_alignment);
             whole.size = whole.size.max(extent.size.saturating_add(member.offset.unwrap_or(0).into()));
         }
         self.structs.insert(id, (whole, members));
@@ -163,6 +210,9 @@ impl Layouts<'_, '_> {
         levels.reverse();
         let mut extent = self.element_extent(levels[0].0, member);
         levels[0].1 = extent;
+        if levels.len() > 1 && self.checker.types[levels[0].0].form == Form::VECTOR {
+            extent.relaxed_alignment = extent.base_alignment;
+        }
         for (array, slot) in &mut levels[1..] {
             let before_last = module.member_count(*array).map(|length| length.saturating_sub(1));
             extent.size = before_last.map_or(0, |count| {
@@ -186,23 +236,51 @@ impl Layouts<'_, '_> {
         let vector = |lanes: u32| Extent {
             scalar_alignment: scalar,
             base_alignment: scalar * u64::from(lanes.min(4).next_power_of_two()),
+            relaxed_alignment: scalar,
             size: scalar * u64::from(lanes),
         };
         match self.checker.module.ty(ty) {
             Type::Struct(_) => self.structs[&ty].0,
-            Type::Pointer { .. } => Extent { scalar_alignment: 8, base_alignment: 8, size: 8 },
+            Type::Pointer { .. } => {
+                Extent { scalar_alignment: 8, base_alignment: 8, relaxed_alignment: 8, size: 8 }
+            }
             Type::Matrix { .. } => {
                 let (vectors, lanes) = self.matrix_vectors(ty, member);
                 let before_last =
                     u64::from(vectors.saturating_sub(1)) * u64::from(member.matrix_stride.unwrap_or(0));
-                Extent { size: before_last + vector(lanes).size, ..vector(lanes) }
+                let each = vector(lanes);
+                Extent { size: before_last + each.size, relaxed_alignment: each.base_alignment, ..each }
             }
             _ => vector(facts.lanes),
         }
     }
 
-    fn check_block(&mut self, block: Id, rules: Rules) -> Checked {
-        self.pending.push((block, rules, 0));
+    /// Adds to the fault of a block the first flag that would allow it.
+    #[cold]
+    fn suggest(&mut self, fault: Box<Fault>, class: StorageClass, block: Id) -> Box<Fault> {
+        for (flag, set) in FLAGS {
+            let mut options = *self.checker.features.options();
+            set(&mut options);
+            self.pending.clear();
+            self.seen.clear();
+            if self.check_block(class, block, &options).is_ok() {
+                return fault.remark(format_args!("{flag} would allow the block"));
+            }
+        }
+        fault
+    }
+
+    fn check_block(&mut self, class: StorageClass, block: Id, options: &Options) -> Checked {
+        let Some(rules) = self.checker.rules(class, block, options) else { return Ok(()) };
+        self.is_relaxed = options.relax_block_layout || self.checker.features.relaxed_block_layout();
+        let levels = self.extents(&Member { ty: block, ..Member::default() });
+        let element = levels[0].0;
+        if !self.checker.types[element].marks.intersects(Marks::ANY_BLOCK) {
+            levels[1..].iter().try_for_each(|&(array, _)| self.expect_stride(array))?;
+        }
+        if self.checker.op_of(element) == Op::TypeStruct {
+            self.pending.push((element, rules, 0));
+        }
         while let Some(next @ (ty, rules, start)) = self.pending.pop() {
             if self.seen.insert(next) {
                 at(self.checker.module.def_id(ty), || self.check_struct(ty, rules, start))?;
@@ -252,14 +330,15 @@ impl Layouts<'_, '_> {
                 "member {index} is a matrix in a block, so it needs a MatrixStride, and RowMajor or ColMajor"
             );
         }
-        for &(array, _) in &levels[1..] {
-            ensure!(
-                [Decoration::ArrayStride, Decoration::ArrayStrideIdEXT]
-                    .iter()
-                    .any(|&stride| self.checker.is_decorated(array, stride)),
-                "member {index} is in a block, so the array {array} needs an ArrayStride"
-            );
-        }
+        levels[1..].iter().try_for_each(|&(array, _)| self.expect_stride(array))
+    }
+
+    fn expect_stride(&self, array: Id) -> Checked {
+        let has = |stride| self.checker.is_decorated(array, stride);
+        ensure!(
+            has(Decoration::ArrayStride) || has(Decoration::ArrayStrideIdEXT),
+            "the array {array} is laid out in memory, so it needs an ArrayStride"
+        );
         Ok(())
     }
 
@@ -279,10 +358,11 @@ impl Layouts<'_, '_> {
         let alignment = match rules {
             Rules::Scalar => extent.scalar_alignment,
             Rules::Extended if is_padded => extent.base_alignment.next_multiple_of(16),
+            _ if self.is_relaxed => extent.relaxed_alignment,
             _ => extent.base_alignment,
         };
 
-        if form == Form::VECTOR && rules != Rules::Scalar && self.checker.features.relaxed_block_layout() {
+        if form == Form::VECTOR && rules != Rules::Scalar && self.is_relaxed {
             let within = (start + offset) % 16;
             ensure!(
                 offset.is_multiple_of(extent.scalar_alignment),

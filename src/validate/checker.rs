@@ -1,48 +1,65 @@
 //! What all rules share, and the order in which they run.
 
+use std::cell::RefCell;
+
 use spirv::{AddressingModel, Decoration, Op, StorageClass};
 
 use super::error::{Checked, at};
 use super::ids::Sites;
+use super::limits::Limit;
 use super::requirements::Approved;
-use super::type_facts::TypeFacts;
+use super::type_facts::{TypeFacts, Types};
 use crate::analysis::{Decorations, Features};
 use crate::grammar::{self, Section};
-use crate::ir::{Id, IdMap, Inst, Module, Type};
+use crate::ir::{Id, Inst, Module, Type};
 
 /// A module and its tables. Each file of rules adds its own methods.
 pub(super) struct Checker<'m> {
     pub module: &'m Module,
     pub features: &'m Features,
     pub decorations: Decorations,
-    pub types: IdMap<TypeFacts>,
+    pub types: Types<'m>,
     pub addressing: AddressingModel,
     pub approved: Approved,
+    /// The limits on the instruction that is being checked.
+    pub limits: RefCell<Vec<Limit>>,
 }
 
 impl<'m> Checker<'m> {
     pub fn new(module: &'m Module, features: &'m Features) -> Self {
         let decorations = Decorations::new(module);
-        let types = TypeFacts::table(module, features, &decorations);
+        let types = Types::new(module, features, &decorations);
         let addressing = module
             .insts_in(Section::MemoryModel)
             .find(|inst| inst.op() == Op::MemoryModel)
             .and_then(|inst| AddressingModel::from_u32(inst.word(0)))
             .unwrap_or(AddressingModel::Logical);
-        Checker { module, features, decorations, types, addressing, approved: Approved::default() }
+        Checker {
+            module,
+            features,
+            decorations,
+            types,
+            addressing,
+            approved: Approved::default(),
+            limits: RefCell::default(),
+        }
     }
 
     /// Checks the whole module.
     pub fn run(&self) -> Checked {
-        let sites = Sites::new(self.module, &self.types)?;
+        let sites = Sites::new(self)?;
         self.check_preamble(&sites)?;
         self.check_globals(&sites)?;
+        self.check_strays(&sites)?;
+        self.check_graphs(&sites)?;
         let summaries = self.check_functions(&sites)?;
         self.check_decorations()?;
         self.check_variable_decorations()?;
         self.check_block_layouts()?;
-        self.check_builtin_types()?;
-        self.check_entry_points(&summaries)
+        self.check_builtin_declarations()?;
+        self.check_variable_pointers()?;
+        self.check_debug_positions()?;
+        self.check_entry_points(&sites, &summaries)
     }
 
     fn check_globals(&self, sites: &Sites) -> Checked {
@@ -57,13 +74,21 @@ impl<'m> Checker<'m> {
                     Op::TypeForwardPointer => self.check_forward_pointer(inst),
                     Op::Variable | Op::UntypedVariableKHR => self.check_variable(inst.into(), false),
                     Op::Nop if !inst.is_unnamed() => fail!("OpNop must be in a block"),
-                    Op::ExtInst => self.check_extended_outside_block(inst),
+                    Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
+                        ensure!(
+                            !(self.module.ext_set(inst.id(0)).is_debug_info()
+                                && super::debug_info::is_local(inst.word(1))),
+                            "the instruction must be in a function"
+                        );
+                        self.check_extended_outside_block(inst)
+                    }
                     op => {
                         ensure!(
                             grammar::info(op).section == Some(Section::Globals),
                             "the instruction cannot stand among the types and constants"
                         );
-                        self.check_operation(inst.into())
+                        self.check_operation(inst.into())?;
+                        if op == Op::ConstantNull { self.check_pointer_result(inst.into()) } else { Ok(()) }
                     }
                 }
             })?;
@@ -115,11 +140,25 @@ impl<'m> Checker<'m> {
         self.decorations.get(self.module, id, decoration).is_some()
     }
 
-    /// Whether a member of the struct `ty` has `decoration`.
-    pub fn has_member_decorated(&self, ty: Id, decoration: Decoration) -> bool {
-        self.decorations
-            .of(self.module, ty)
-            .any(|each| each.member.is_some() && each.kind == Some(decoration))
+    #[inline]
+    pub fn is_logical_pointer(&self, ty: Id) -> bool {
+        self.pointer_type(ty).is_some_and(|(class, _)| self.is_logical(class))
+    }
+
+    /// Whether `inst` is of a set that has no bearing on what the module means.
+    #[inline]
+    pub fn is_non_semantic(&self, inst: Inst<'_>) -> bool {
+        matches!(inst.op(), Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
+            && self.module.ext_set(inst.id(0)).is_non_semantic()
+    }
+
+    /// Whether the options lift the rules on what may be done with logical pointers.
+    pub fn relaxes_pointers(&self) -> bool {
+        self.features.options().relax_logical_pointer || self.is_before_legalization()
+    }
+
+    pub fn is_before_legalization(&self) -> bool {
+        self.features.options().before_hlsl_legalization
     }
 
     pub fn has_extension(&self, name: &str) -> bool {

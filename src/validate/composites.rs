@@ -43,18 +43,28 @@ impl Checker<'_> {
             Type::CooperativeMatrix { .. } => Some(1),
             Type::Struct(_) | Type::Array { .. } | Type::Matrix { .. } => self.module.member_count(it.ty),
             _ if facts.form == Form::VECTOR => Some(facts.lanes.into()).filter(|&lanes| lanes != 0),
-            _ if self.op_of(it.ty) == Op::TypeTensorARM => return Ok(()),
+            _ if self.op_of(it.ty) == Op::TypeTensorARM => {
+                return self.check_tensor_constituents(it, is_replicated);
+            }
+            Type::RuntimeArray { .. } if it.op != Op::CompositeConstruct => return Ok(()),
             _ => fail!("the result type must be a composite"),
         };
         let joins_vectors = it.op == Op::CompositeConstruct && facts.form == Form::VECTOR;
         ensure!(
-            !joins_vectors || it.operands.len() >= 2 || self.op_of(it.ty) == Op::TypeVectorIdEXT,
+            !joins_vectors
+                || it.operands.len() >= 2
+                || self.op_of(it.ty) == Op::TypeVectorIdEXT
+                || self.may_have_long_vectors(),
             "a vector needs at least two constituents"
         );
         let mut count = 0;
         for (index, id) in (0..).zip(it.ids_from(0)) {
             let (given, member) = (self.module.type_of(id), self.member(it.ty, index)?);
             let part = &self.types[given];
+            ensure!(
+                !self.is_logical_pointer(given) || self.relaxes_pointers() || it.op != Op::CompositeConstruct,
+                "the logical pointer {id} cannot be put in a composite"
+            );
             let is_part = joins_vectors && part.form == Form::VECTOR && part.scalar == member;
             ensure!(given == member || is_part, "the constituent {id} must have the type {member}");
             count += if is_part { u64::from(part.lanes) } else { 1 };
@@ -81,11 +91,18 @@ impl Checker<'_> {
             }
             Op::VectorShuffle => {
                 let (components, lanes) = (&it.operands[2..], self.types[it.ty].lanes);
-                ensure!(components.len() == lanes as usize, "the result type needs {lanes} components");
+                ensure!(
+                    components.len() == lanes as usize || lanes == 0,
+                    "the result type needs {lanes} components"
+                );
                 let count = self.types[first].lanes.saturating_add(self.facts_of(it.id(1)).lanes);
+                let has_id_count = it
+                    .ids_from(0)
+                    .take(2)
+                    .any(|id| self.op_of(self.module.type_of(id)) == Op::TypeVectorIdEXT);
                 for &component in components {
                     ensure!(
-                        component < count || component == u32::MAX,
+                        component < count || has_id_count || component == u32::MAX,
                         "the vectors have no component {component}"
                     );
                 }
@@ -117,13 +134,8 @@ impl Checker<'_> {
     }
 
     /// Whether two types differ only in the identity of their arrays and structs (§2.2.2).
-    fn match_logically(&self, one: Id, other: Id) -> bool {
-        let mut pending = vec![(one, other)];
-        let mut seen = rustc_hash::FxHashSet::default();
-        while let Some((one, other)) = pending.pop() {
-            if one == other || !seen.insert((one, other)) {
-                continue;
-            }
+    pub(super) fn match_logically(&self, one: Id, other: Id) -> bool {
+        self.match_pairwise(one, other, |one, other, pending| {
             match (self.module.ty(one), self.module.ty(other)) {
                 (Type::Array { element: a, length: m }, Type::Array { element: b, length: n }) if m == n => {
                     pending.push((a, b))
@@ -132,6 +144,22 @@ impl Checker<'_> {
                     pending.extend(a.iter().zip(b).map(|(&a, &b)| (Id(a), Id(b))))
                 }
                 _ => return false,
+            }
+            true
+        })
+    }
+
+    /// Whether two types are the same or `agree`, which may add pairs of their parts that must too.
+    pub(super) fn match_pairwise(
+        &self,
+        one: Id,
+        other: Id,
+        agree: impl Fn(Id, Id, &mut Vec<(Id, Id)>) -> bool,
+    ) -> bool {
+        let (mut pending, mut seen) = (vec![(one, other)], rustc_hash::FxHashSet::default());
+        while let Some((one, other)) = pending.pop() {
+            if one != other && seen.insert((one, other)) && !agree(one, other, &mut pending) {
+                return false;
             }
         }
         true

@@ -5,7 +5,7 @@ use spirv::Op;
 use super::checker::Checker;
 use super::error::Checked;
 use super::operation::Operation;
-use super::pattern::{BOOL, INT, NUMBER};
+use super::pattern::{BOOL, INT, NUMBER, declared_by};
 use super::type_facts::{Class, Holds};
 use crate::grammar;
 use crate::ir::{Id, sign_extend};
@@ -59,6 +59,10 @@ impl Checker<'_> {
                     );
                 }
                 self.check_constituents(it)?;
+            }
+            ConstantFunctionPointerINTEL => {
+                self.expect_result(it, declared_by(TypePointer))?;
+                ensure!(self.op_of(it.id(0)) == Function, "{} must be a function", it.id(0));
             }
             SpecConstantOp => self.check_spec_operation(it)?,
             _ => {}

@@ -1,15 +1,17 @@
 //! Cooperative matrices and tensor addressing (SPV_KHR_cooperative_matrix,
 //! SPV_NV_cooperative_matrix2, SPV_NV_tensor_addressing).
 
-use spirv::{Capability, Op, StorageClass, TensorAddressingOperands};
+use spirv::{
+    Capability, CooperativeMatrixLayout as Layout, Op, Scope, StorageClass, TensorAddressingOperands,
+};
 
 use super::checker::Checker;
 use super::error::Checked;
 use super::memory::Access;
 use super::operation::Operation;
-use super::pattern::{INT32, declared_by};
-use super::type_facts::Form;
-use crate::ir::Id;
+use super::pattern::{INT, INT32, NUMBER, declared_by};
+use super::type_facts::{Form, Holds};
+use crate::ir::{Id, Inst};
 
 /// The positions of a cooperative matrix type's parameters among its operands.
 const SCOPE: usize = 1;
@@ -18,6 +20,30 @@ const COLUMNS: usize = 3;
 const USE: usize = 4;
 
 impl Checker<'_> {
+    pub(super) fn check_cooperative_type(&self, inst: Inst<'_>) -> Checked {
+        self.expect_type(inst.id(0), NUMBER, "the component type")?;
+        for id in inst.ids().skip(1) {
+            self.expect(id, INT.constant(), "each of the scope, rows, columns and use")?;
+        }
+        let component = &self.types[inst.id(0)];
+        if component.holds.contains(Holds::ENCODED_FLOAT) {
+            let needed = if component.width == 16 {
+                Capability::BFloat16CooperativeMatrixKHR
+            } else {
+                Capability::Float8CooperativeMatrixEXT
+            };
+            self.require_capability(format_args!("this component type"), &[needed])?;
+        }
+        ensure!(
+            inst.op() != Op::TypeCooperativeMatrixKHR
+                || self
+                    .parameter(inst.result(), SCOPE)
+                    .is_none_or(|scope| scope == Scope::Workgroup as u64 || scope == Scope::Subgroup as u64),
+            "the scope must be Workgroup or Subgroup"
+        );
+        Ok(())
+    }
+
     /// Parameter `at` of a cooperative matrix type, unless it is specializable.
     fn parameter(&self, ty: Id, at: usize) -> Option<u64> {
         self.module.int_constant(Id(*self.module.def(ty).operands().get(at)?))
@@ -53,8 +79,35 @@ impl Checker<'_> {
             }
             CooperativeMatrixLoadKHR
             | CooperativeMatrixLoadTensorNV
+            | CooperativeMatrixLoadNV
+            | CooperativeMatrixStoreNV
             | CooperativeMatrixStoreKHR
             | CooperativeMatrixStoreTensorNV => self.check_matrix_transfer(it),
+            CooperativeMatrixConvertNV | CooperativeMatrixTransposeNV => {
+                let from = self.module.type_of(it.id(0));
+                let [rows, columns] =
+                    if it.op == CooperativeMatrixConvertNV { [ROWS, COLUMNS] } else { [COLUMNS, ROWS] };
+                ensure!(
+                    [(SCOPE, SCOPE), (ROWS, rows), (COLUMNS, columns)]
+                        .into_iter()
+                        .all(|(at, other)| self.may_agree((it.ty, at), (from, other))),
+                    "the scopes, rows and columns of the matrices do not agree"
+                );
+                Ok(())
+            }
+            CooperativeVectorMatrixMulNV | CooperativeVectorMatrixMulAddNV => {
+                let rows = self.module.int_constant(it.id(if it.op == CooperativeVectorMatrixMulNV {
+                    5
+                } else {
+                    8
+                }));
+                ensure!(
+                    rows.zip(self.parameter(it.ty, 1)).is_none_or(|(rows, lanes)| rows == lanes),
+                    "M must be the number of components of the result"
+                );
+                Ok(())
+            }
+
             CooperativeMatrixPerElementOpNV => {
                 let (scalar, parameters) = (self.types[it.ty].scalar, self.callback(it.id(1), it.ty)?);
                 let extra = it.ids_from(2).map(|id| self.module.type_of(id));
@@ -130,13 +183,36 @@ impl Checker<'_> {
         use StorageClass::*;
         let class = self.pointer(it.id(0))?.0;
         ensure!(
-            matches!(class, Workgroup | StorageBuffer | PhysicalStorageBuffer) || !self.features.is_vulkan(),
+            matches!(class, Workgroup | StorageBuffer | PhysicalStorageBuffer)
+                || !self.features.is_vulkan()
+                    && matches!(it.op, Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR),
             "a cooperative matrix cannot be moved to or from {class:?} storage"
         );
+        if matches!(it.op, Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR) {
+            let at = if it.ty == Id::NONE { 2 } else { 1 };
+            match self.module.int_constant(it.id(at)) {
+                Some(layout) if layout <= Layout::ColumnMajorKHR as u64 => {
+                    ensure!(it.operands.len() > at + 1, "the layout {layout} needs a stride")
+                }
+                Some(layout) if Layout::from_u32(layout as u32).is_some() => self.require_capability(
+                    format_args!("this layout"),
+                    &[Capability::CooperativeMatrixLayoutsARM],
+                )?,
+                _ => {}
+            }
+        }
         let is_load = it.ty != Id::NONE;
         let access = Access { read: is_load.then_some(class), written: (!is_load).then_some(class) };
-        let masks =
-            it.operands.get(if it.op == Op::CooperativeMatrixStoreKHR { 4 } else { 3 }..).unwrap_or_default();
+        let masks = it
+            .operands
+            .get(
+                if matches!(it.op, Op::CooperativeMatrixStoreKHR | Op::CooperativeMatrixStoreNV) {
+                    4
+                } else {
+                    3
+                }..,
+            )
+            .unwrap_or_default();
         let [mask, parameters @ ..] = self.check_memory_operands(masks, access)? else { return Ok(()) };
         let (mask, mut parameters) =
             (TensorAddressingOperands::from_bits_retain(*mask), parameters.iter().copied().map(Id));

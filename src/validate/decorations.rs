@@ -5,24 +5,34 @@ use spirv::{BuiltIn, Capability, Decoration, FPFastMathMode, FPRoundingMode, Op,
 use super::checker::Checker;
 use super::error::{Checked, at};
 use super::pattern::{INT, INT32};
-use super::type_facts::Holds;
+use super::table::Table;
+use super::type_facts::{Form, Holds};
+use super::variables::Variable;
 use crate::grammar::{self, Kind, Section};
-use crate::ir::{Id, IdSet, Inst};
+use crate::ir::{Id, Inst};
 
 /// Pairs that one target cannot both have.
-const EXCLUSIVE: [[Decoration; 2]; 3] = [
+const EXCLUSIVE: [[Decoration; 2]; 5] = [
+    [Decoration::RestrictPointer, Decoration::AliasedPointer],
+    [Decoration::FPFastMathMode, Decoration::NoContraction],
     [Decoration::Block, Decoration::BufferBlock],
     [Decoration::RowMajor, Decoration::ColMajor],
     [Decoration::Restrict, Decoration::Aliased],
 ];
 
 fn may_repeat(kind: Decoration) -> bool {
-    // From here on are the vendors' decorations, many of which are lists.
-    kind == Decoration::FuncParamAttr || kind >= Decoration::SIMTCallINTEL
+    use Decoration::*;
+    matches!(
+        kind,
+        FuncParamAttr | UserSemantic | CacheControlLoadINTEL | CacheControlStoreINTEL | MergeALTERA
+    )
 }
 
 fn is_for_members_only(kind: Decoration) -> bool {
-    matches!(kind, Decoration::RowMajor | Decoration::ColMajor | Decoration::MatrixStride)
+    matches!(
+        kind,
+        Decoration::RowMajor | Decoration::ColMajor | Decoration::MatrixStride | Decoration::OffsetIdEXT
+    )
 }
 
 fn is_never_for_members(kind: Decoration) -> bool {
@@ -33,6 +43,7 @@ fn is_never_for_members(kind: Decoration) -> bool {
             | Block
             | BufferBlock
             | ArrayStride
+            | ArrayStrideIdEXT
             | GLSLShared
             | GLSLPacked
             | CPacked
@@ -63,9 +74,18 @@ fn is_never_for_members(kind: Decoration) -> bool {
     )
 }
 
+pub(super) fn check_fast_math_mode(mode: FPFastMathMode) -> Checked {
+    ensure!(
+        !mode.contains(FPFastMathMode::ALLOW_TRANSFORM)
+            || mode.contains(FPFastMathMode::ALLOW_CONTRACT | FPFastMathMode::ALLOW_REASSOC),
+        "AllowTransform needs AllowContract and AllowReassoc"
+    );
+    Ok(())
+}
+
 impl Checker<'_> {
     pub(super) fn check_decorations(&self) -> Checked {
-        let mut seen = IdSet::new(self.module.bound());
+        let mut seen = Table::<bool>::new(self.module);
         let mut kinds = Vec::new();
         for &handle in self.module.section(Section::Annotations) {
             let inst = self.module.inst(handle);
@@ -74,7 +94,7 @@ impl Checker<'_> {
                 let is_group = matches!(inst.op(), Op::GroupDecorate | Op::GroupMemberDecorate);
                 let targets = inst.ids().skip(is_group.into()).take(if is_group { usize::MAX } else { 1 });
                 targets
-                    .filter(|&target| seen.insert(target))
+                    .filter(|&target| !std::mem::replace(&mut seen[target], true))
                     .try_for_each(|target| self.check_target(target, &mut kinds))
             })?;
         }
@@ -93,9 +113,21 @@ impl Checker<'_> {
                     takes_ids == (inst.op() == Op::DecorateId),
                     "decorations that take ids, and only those, use OpDecorateId"
                 );
+                self.check_parameters_precede(inst)?;
             }
             Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT => {
-                self.check_member(inst.id(0), inst.word(1))?
+                self.check_member(inst.id(0), inst.word(1))?;
+                if inst.op() == Op::MemberDecorateIdEXT {
+                    ensure!(
+                        inst.word(2) == Decoration::OffsetIdEXT as u32,
+                        "OpMemberDecorateIdEXT is only for OffsetIdEXT"
+                    );
+                    ensure!(
+                        self.types[inst.id(0)].holds.contains(Holds::DESCRIPTOR),
+                        "the struct must hold a descriptor"
+                    );
+                    self.check_parameters_precede(inst)?;
+                }
             }
             Op::GroupDecorate | Op::GroupMemberDecorate => {
                 ensure!(
@@ -120,6 +152,19 @@ impl Checker<'_> {
         Ok(())
     }
 
+    fn check_parameters_precede(&self, inst: Inst<'_>) -> Checked {
+        let target = self.module.def_id(inst.id(0));
+        for id in inst.ids().skip(1) {
+            let def = self.module.def_id(id);
+            // Handles follow the order of the input, but not that of what a pass has added.
+            ensure!(
+                def < target || self.module.word_offset(def).is_none(),
+                "the parameter {id} must be defined before the target"
+            );
+        }
+        Ok(())
+    }
+
     /// Checks all the decorations of `target` and its members. `kinds` is scratch space.
     fn check_target(&self, target: Id, kinds: &mut Vec<(Option<u32>, Decoration)>) -> Checked {
         let def = self.module.def(target);
@@ -132,6 +177,18 @@ impl Checker<'_> {
             kinds.push((each.member, kind));
             at(each.inst, || {
                 self.check_parameters(kind, each.parameters)?;
+                // One group is often applied to targets of several kinds, of which each takes what suits it.
+                if self.module.inst(each.inst).id(0) != target {
+                    return Ok(());
+                }
+                if let (Decoration::Component, &[component]) = (kind, each.parameters)
+                    && self.features.is_vulkan()
+                {
+                    let ty = each.member.map_or(self.module.pointee(def.ty()), |member| {
+                        self.module.member_type(target, member)
+                    });
+                    ty.map_or(Ok(()), |ty| self.check_component(ty, component))?;
+                }
                 if each.member.is_some() {
                     ensure!(!is_never_for_members(kind), "{kind:?} cannot decorate a member");
                     return Ok(());
@@ -182,12 +239,7 @@ impl Checker<'_> {
                 );
             }
             (Decoration::FPFastMathMode, &[mode]) => {
-                let mode = FPFastMathMode::from_bits_retain(mode);
-                ensure!(
-                    !mode.contains(FPFastMathMode::ALLOW_TRANSFORM)
-                        || mode.contains(FPFastMathMode::ALLOW_CONTRACT | FPFastMathMode::ALLOW_REASSOC),
-                    "AllowTransform needs AllowContract and AllowReassoc"
-                );
+                check_fast_math_mode(FPFastMathMode::from_bits_retain(mode))?
             }
             (Decoration::UniformId, &[scope]) => self.check_execution_scope(Op::ControlBarrier, Id(scope))?,
             (Decoration::AlignmentId | Decoration::MaxByteOffsetId, &[id]) => {
@@ -198,6 +250,22 @@ impl Checker<'_> {
             }
             _ => {}
         }
+        Ok(())
+    }
+
+    /// Checks that a value of type `ty` fits into a location from `component` on.
+    fn check_component(&self, ty: Id, component: u32) -> Checked {
+        let facts = &self.types[self.types[ty].element];
+        ensure!(
+            facts.form.intersects(Form::SCALAR | Form::VECTOR),
+            "Component is for scalars, vectors and arrays of them"
+        );
+        let each = facts.width.div_ceil(32).max(1);
+        ensure!(component.is_multiple_of(each), "a 64-bit value must start at an even component");
+        ensure!(
+            component.saturating_add(facts.lanes.saturating_mul(each)) <= 4,
+            "the components run past the end of the location"
+        );
         Ok(())
     }
 
@@ -214,6 +282,9 @@ impl Checker<'_> {
             ),
             D::Block | D::BufferBlock | D::GLSLShared | D::GLSLPacked | D::CPacked => {
                 (op == TypeStruct, "a struct type")
+            }
+            D::ArrayStrideIdEXT if matches!(op, TypeArray | TypeRuntimeArray) => {
+                (self.types[def.result()].holds.contains(Holds::DESCRIPTOR), "an array of descriptors")
             }
             D::ArrayStride | D::ArrayStrideIdEXT => (
                 matches!(op, TypeArray | TypeRuntimeArray | TypePointer | TypeUntypedPointerKHR),
@@ -245,6 +316,8 @@ impl Checker<'_> {
             | D::XfbStride
             | D::Component
             | D::Stream
+            | D::PerPrimitiveEXT
+            | D::PerVertexKHR
             | D::RestrictPointer
             | D::AliasedPointer => (
                 (is_variable || matches!(op, FunctionParameter | RawAccessChainNV | BufferPointerEXT))
@@ -260,6 +333,19 @@ impl Checker<'_> {
                 "integer arithmetic that can wrap",
             ),
             D::FPRoundingMode if self.features.is_shader() => (op == FConvert, "an OpFConvert"),
+            D::FPRoundingMode => (
+                matches!(
+                    op,
+                    FDiv | ExtInst
+                        | SpecConstantOp
+                        | ConvertFToU
+                        | ConvertFToS
+                        | ConvertSToF
+                        | ConvertUToF
+                        | FConvert
+                ),
+                "a conversion to or from a float",
+            ),
             _ => return Ok(()),
         };
         ensure!(is_right, "{kind:?} must decorate {wanted}, not an Op{op:?}");
@@ -269,11 +355,18 @@ impl Checker<'_> {
     fn check_storage_class_of(&self, def: Inst<'_>, kind: Decoration) -> Checked {
         use Decoration as D;
         use StorageClass::*;
-        let Some(variable) = self.variable(def) else { return Ok(()) };
+        let parameter = || {
+            let (class, data) = self
+                .pointer_type(def.ty())
+                .filter(|_| def.op() == Op::FunctionParameter && kind == D::NonWritable)?;
+            Some(Variable { id: def.result(), class, data })
+        };
+        let Some(variable) = self.variable(def).or_else(parameter) else { return Ok(()) };
         let class = variable.class;
         let is_allowed = match kind {
             D::NonWritable if matches!(class, Function | Private) => {
-                self.features.non_writable_function_and_private()
+                self.features.non_writable_function_and_private() && def.op() != Op::FunctionParameter
+                    || self.is_before_legalization()
             }
             D::NonWritable | D::NonReadable => variable.data.is_none_or(|data| {
                 let resource = self.module.def(self.types[data].element);
@@ -300,6 +393,7 @@ impl Checker<'_> {
             D::InputAttachmentIndex => class == UniformConstant,
             D::Flat | D::NoPerspective | D::Centroid | D::Sample => matches!(class, Input | Output),
             D::PerVertexKHR => class == Input,
+            D::Invariant => matches!(class, Input | Output),
             _ => true,
         };
         ensure!(is_allowed, "{kind:?} cannot decorate this {class:?} variable");

@@ -57,6 +57,13 @@ impl Fault {
         Box::new(Fault { rule: rule.to_string(), inst: None })
     }
 
+    /// Adds a remark to the rule.
+    #[cold]
+    pub fn remark(mut self: Box<Self>, remark: fmt::Arguments<'_>) -> Box<Self> {
+        self.rule = format!("{}; {remark}", self.rule);
+        self
+    }
+
     pub fn report(self, module: &Module) -> ValidationError {
         ValidationError {
             rule: self.rule,

@@ -4,13 +4,24 @@ use spirv::{Capability, GlslStd450Op as Glsl, Op, OpenclStd100Op as Cl, StorageC
 
 use super::checker::Checker;
 use super::error::Checked;
+use super::limits::Limit;
 use super::operation::Operation;
 use super::pattern::*;
+use super::stages::Stages;
 use super::type_facts::Form;
 use crate::ir::{ExtSet, Id, Inst, Type};
 
 const INTS32: Pattern = INTS.widths(&[32]);
-const SIZE: Pattern = INT.widths(&[32, 64]);
+/// The storage classes that OpenCL.std writes to, and those that it reads from.
+const WRITABLE: &[StorageClass] =
+    &[StorageClass::Generic, StorageClass::CrossWorkgroup, StorageClass::Workgroup, StorageClass::Function];
+const READABLE: &[StorageClass] = &[
+    StorageClass::UniformConstant,
+    StorageClass::Generic,
+    StorageClass::CrossWorkgroup,
+    StorageClass::Workgroup,
+    StorageClass::Function,
+];
 const VECTOR: Pattern = NUMBER.only(Form::VECTOR);
 const HALF: Pattern = FLOAT.widths(&[16]);
 
@@ -43,6 +54,10 @@ fn glsl(op: Glsl) -> Option<&'static Signature> {
     }
 }
 
+fn is_interpolation(op: Glsl) -> bool {
+    matches!(op, Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample | Glsl::InterpolateAtOffset)
+}
+
 fn opencl(op: Cl) -> Option<&'static Signature> {
     use Cl::*;
     signatures! { op;
@@ -55,9 +70,9 @@ fn opencl(op: Cl) -> Option<&'static Signature> {
         | native_exp10 | native_log | native_log2 | native_log10 | native_powr | native_recip | native_rsqrt
         | native_sin | native_sqrt | native_tan | fclamp | degrees | fmax_common | fmin_common | mix | radians | step
         | smoothstep | sign | normalize | fast_normalize => FLOATS, [SAME];
-        fract | modf | sincos => FLOATS, [SAME, SAME.pointer()];
-        frexp | lgamma_r => FLOATS, [SAME, INTS32.tied(Tie::LANES).pointer()];
-        remquo => FLOATS, [SAME, SAME, INTS32.tied(Tie::LANES).pointer()];
+        fract | modf | sincos => FLOATS, [SAME, SAME.pointer_in(WRITABLE)];
+        frexp | lgamma_r => FLOATS, [SAME, INTS32.tied(Tie::LANES).pointer_in(WRITABLE)];
+        remquo => FLOATS, [SAME, SAME, INTS32.tied(Tie::LANES).pointer_in(WRITABLE)];
         ilogb => INTS32, [FLOATS.tied(Tie::LANES)];
         ldexp | pown | rootn => FLOATS, [SAME, INTS32.tied(Tie::LANES)];
         nan => FLOATS, [INTS.tied(Tie::SHAPE)];
@@ -70,17 +85,17 @@ fn opencl(op: Cl) -> Option<&'static Signature> {
         u_upsample | s_upsample => INTS.widths(&[16, 32, 64]), [INTS.tied(Tie::LANES).tied(Tie::OTHER_WIDTH), same_as(0)];
         bitselect => NUMBERS, [SAME];
         select => NUMBERS, [SAME, SAME, INTS.tied(Tie::SHAPE)];
-        vloadn => VECTOR, [SIZE, COMPONENT.pointer(), UNCHECKED];
-        vstoren => declared_by(Op::TypeVoid), [VECTOR, SIZE, SCALAR.tied_to(0, Tie::SCALAR).pointer()];
-        vload_half => FLOAT, [SIZE, HALF.pointer()];
-        vload_halfn | vloada_halfn => FLOAT_VECTOR, [SIZE, HALF.pointer(), UNCHECKED];
-        vstore_half | vstore_half_r => declared_by(Op::TypeVoid), [FLOAT.widths(&[32, 64]), SIZE, HALF.pointer(), UNCHECKED];
+        vloadn => VECTOR, [SIZE, COMPONENT.pointer_in(READABLE), UNCHECKED];
+        vstoren => declared_by(Op::TypeVoid), [VECTOR, SIZE, SCALAR.tied_to(0, Tie::SCALAR).pointer_in(WRITABLE)];
+        vload_half => FLOAT, [SIZE, HALF.pointer_in(READABLE)];
+        vload_halfn | vloada_halfn => FLOAT_VECTOR, [SIZE, HALF.pointer_in(READABLE), UNCHECKED];
+        vstore_half | vstore_half_r => declared_by(Op::TypeVoid), [FLOAT.widths(&[32, 64]), SIZE, HALF.pointer_in(WRITABLE), UNCHECKED];
         vstore_halfn | vstore_halfn_r | vstorea_halfn | vstorea_halfn_r
-            => declared_by(Op::TypeVoid), [FLOAT_VECTOR.widths(&[32, 64]), SIZE, HALF.pointer(), UNCHECKED];
+            => declared_by(Op::TypeVoid), [FLOAT_VECTOR.widths(&[32, 64]), SIZE, HALF.pointer_in(WRITABLE), UNCHECKED];
         shuffle => VECTOR, [VECTOR.tied(Tie::SCALAR), INTS.tied(Tie::SHAPE)];
         shuffle2 => VECTOR, [VECTOR.tied(Tie::SCALAR), same_as(0), INTS.tied(Tie::SHAPE)];
-        printf => INT32, [ANY.pointer(), UNCHECKED];
-        prefetch => declared_by(Op::TypeVoid), [NUMBERS.pointer(), SIZE];
+        printf => INT32, [ANY.pointer_in(READABLE), UNCHECKED];
+        prefetch => declared_by(Op::TypeVoid), [NUMBERS.pointer_in(&[StorageClass::CrossWorkgroup]), SIZE];
     }
 }
 
@@ -88,6 +103,7 @@ impl Checker<'_> {
     pub(super) fn check_extended_outside_block(&self, inst: Inst<'_>) -> Checked {
         let set = self.module.ext_set(inst.id(0));
         ensure!(set.is_non_semantic() || set.is_debug_info(), "the instruction must be in a block");
+
         self.check_extended(inst.into())
     }
 
@@ -99,15 +115,56 @@ impl Checker<'_> {
             set.is_non_semantic() || set.instruction(number).is_some(),
             "the set has no instruction {number}"
         );
+        ensure!(
+            whole.op == Op::ExtInst || set.is_non_semantic(),
+            "only a non-semantic set may have forward references"
+        );
         let it = Operation { operands: &whole.operands[2..], ..whole };
         match (set, Glsl::from_u32(number), Cl::from_u32(number)) {
             (ExtSet::Glsl, Some(op), _) => {
                 let Some(signature) = glsl(op) else { fail!("{op:?} is reserved") };
+                // HLSL front ends interpolate a value, and leave finding its pointer to legalization.
+                if is_interpolation(op) && self.is_before_legalization() && self.op_of(it.id(0)) == Op::Load {
+                    let operands: Vec<u32> = [self.module.def(it.id(0)).word(0)]
+                        .into_iter()
+                        .chain(it.operands[1..].iter().copied())
+                        .collect();
+                    return self.check_signature(Operation { operands: &operands, ..it }, signature);
+                }
                 self.check_signature(it, signature)?;
                 self.check_glsl(op, it)?;
             }
             (ExtSet::OpenCl, _, Some(op)) => {
                 opencl(op).map_or(Ok(()), |signature| self.check_signature(it, signature))?;
+                let (result, first) =
+                    (&self.types[it.ty], self.facts_of(it.ids_from(0).next().unwrap_or_default()));
+                match op {
+                    Cl::cross => {
+                        ensure!(matches!(result.lanes, 3 | 4), "the vectors must have 3 or 4 components")
+                    }
+                    Cl::distance
+                    | Cl::length
+                    | Cl::normalize
+                    | Cl::fast_distance
+                    | Cl::fast_length
+                    | Cl::fast_normalize => {
+                        ensure!(first.lanes <= 4, "the vectors may have 4 components at most")
+                    }
+                    Cl::shuffle | Cl::shuffle2 => ensure!(
+                        result.lanes != 3 && first.lanes != 3,
+                        "the vectors must have 2, 4, 8 or 16 components"
+                    ),
+                    Cl::u_upsample | Cl::s_upsample => ensure!(
+                        result.width == 2 * first.width,
+                        "the result must be twice as wide as the operands"
+                    ),
+                    Cl::printf => ensure!(
+                        self.pointer(it.id(0))?.0 == StorageClass::UniformConstant
+                            || self.has_extension("SPV_EXT_relaxed_printf_string_address_space"),
+                        "the format must be in UniformConstant storage"
+                    ),
+                    _ => {}
+                }
                 if matches!(op, Cl::vloadn | Cl::vload_halfn | Cl::vloada_halfn) {
                     ensure!(
                         it.word(2) == self.types[it.ty].lanes,
@@ -122,7 +179,10 @@ impl Checker<'_> {
                     "the format must be an OpString"
                 );
             }
-            _ if set.is_debug_info() => self.expect_result(it, declared_by(Op::TypeVoid))?,
+            (ExtSet::OpenClDebugInfo | ExtSet::ShaderDebugInfo, ..) => {
+                self.expect_result(it, declared_by(Op::TypeVoid))?;
+                self.check_debug_info(set, number, it)?;
+            }
             _ => {}
         }
         Ok(())
@@ -142,8 +202,9 @@ impl Checker<'_> {
                         && self.types[Id(exponent)].lanes == self.types[x].lanes),
                 "the result must be a struct of the operand's type and as many 32-bit integers"
             ),
-            Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample | Glsl::InterpolateAtOffset => {
+            _ if is_interpolation(op) => {
                 self.require_capability(format_args!("{op:?}"), &[Capability::InterpolationFunction])?;
+                self.limit(Limit::only(Stages::FRAGMENT, "interpolation"));
                 ensure!(self.pointer(it.id(0))?.0 == StorageClass::Input, "the interpolant must be an Input");
             }
             _ => {}

@@ -1,30 +1,35 @@
 //! Functions, blocks, dominance, phis and branches (§2.4, §2.16.1, §3.3.9, §3.3.17).
 
-use spirv::{Capability, LoopControl, Op, StorageClass};
+use spirv::{Capability, Decoration, FPFastMathMode, LoopControl, Op, StorageClass};
 
 use super::checker::Checker;
 use super::error::{Checked, at};
 use super::ids::Sites;
+use super::limits::{Limit, Traits};
 use super::operation::Operation;
-use super::stages::Stages;
 use super::structure::Structure;
+use super::table::Table;
 use crate::analysis::{BlockIndex, Cfg, Dominators, Edges};
 use crate::grammar::{self, Effect, Places};
-use crate::ir::{Block, Function, Id, IdMap, Inst, InstId};
+use crate::ir::{Block, Function, Id, Inst, InstId};
 
 /// What a function means for the entry points that reach it.
 #[derive(Default)]
 pub(super) struct Summary {
     /// The functions and global variables that it names, each once.
     pub uses: Vec<Id>,
-    /// Its instructions that not every execution model has, one for each opcode.
-    pub restricted: Vec<InstId>,
+    /// The functions that it calls.
+    pub calls: Vec<Id>,
+    /// The limits on its code, each with the first instruction that has it.
+    pub limits: Vec<(Limit, InstId)>,
 }
 
 /// The walk over the functions. Its tables are reused from one to the next.
 struct Walk<'c, 'm> {
     checker: &'c Checker<'m>,
-    sites: &'c Sites,
+    sites: &'c Sites<'m>,
+    /// The traits of any entry point.
+    traits: Traits,
     cfg: Cfg,
     dominators: Dominators,
     /// The current function, as in [`super::ids::Site::function`].
@@ -32,12 +37,12 @@ struct Walk<'c, 'm> {
     summary: Summary,
     /// For a variable or function, the last function that named it. For a label, the place of
     /// the last phi that did.
-    last_user: IdMap<u32>,
+    last_user: Table<'m, u32>,
 }
 
-impl Checker<'_> {
+impl<'m> Checker<'m> {
     /// Checks every function, and gives their summaries in the same order.
-    pub(super) fn check_functions(&self, sites: &Sites) -> Checked<Vec<Summary>> {
+    pub(super) fn check_functions(&self, sites: &Sites<'m>) -> Checked<Vec<Summary>> {
         let mut walk = Walk {
             checker: self,
             sites,
@@ -45,8 +50,11 @@ impl Checker<'_> {
             dominators: Dominators::default(),
             number: 0,
             summary: Summary::default(),
-            last_user: IdMap::new(self.module.bound()),
+            last_user: Table::new(self.module),
+            traits: self.all_traits(),
         };
+        // Declarations have no limits: only their uses do.
+        self.limits.borrow_mut().clear();
         let mut structure = Structure::default();
         let mut summaries = Vec::with_capacity(self.module.functions().len());
         let mut follows_definition = false;
@@ -116,12 +124,13 @@ impl Checker<'_> {
         );
         for (argument, &ty) in it.ids_from(1).zip(parameters) {
             ensure!(
-                self.module.type_of(argument) == Id(ty),
+                self.module.type_of(argument) == Id(ty) || self.may_pass_unlegalized(argument, Id(ty)),
                 "the argument {argument} must have the type {}",
                 Id(ty)
             );
-            let Some((class, _)) =
-                self.pointer_type(Id(ty)).filter(|_| self.addressing == spirv::AddressingModel::Logical)
+            let Some((class, _)) = self
+                .pointer_type(Id(ty))
+                .filter(|&(class, _)| self.is_logical(class) && !self.relaxes_pointers())
             else {
                 continue;
             };
@@ -147,6 +156,13 @@ impl Checker<'_> {
         Ok(())
     }
 
+    /// Before legalization, a pointer may be passed as one to a like type in another storage class.
+    fn may_pass_unlegalized(&self, argument: Id, parameter: Id) -> bool {
+        let pointees = self.module.pointee(self.module.type_of(argument)).zip(self.module.pointee(parameter));
+        self.is_before_legalization()
+            && pointees.is_some_and(|(given, wanted)| self.match_logically(given, wanted))
+    }
+
     /// Checks a merge instruction or a terminator of a function that returns `result`.
     fn check_control(&self, inst: Inst<'_>, result: Id) -> Checked {
         match inst.op() {
@@ -156,8 +172,9 @@ impl Checker<'_> {
                     self.module.type_of(inst.id(0)) == result && self.op_of(result) != Op::TypeVoid,
                     "the value must have the function's return type, {result}, which must not be void"
                 );
-                if let Some((class, _)) =
-                    self.pointer_type(result).filter(|&(class, _)| self.is_logical(class))
+                if let Some((class, _)) = self
+                    .pointer_type(result)
+                    .filter(|&(class, _)| self.is_logical(class) && !self.relaxes_pointers())
                 {
                     self.expect_variable_pointer(class)?;
                 }
@@ -168,6 +185,9 @@ impl Checker<'_> {
                     inst.id(1) != inst.id(2) || !self.features.is_at_least(6),
                     "from SPIR-V 1.6, the two labels must differ"
                 );
+                if inst.id(1) == inst.id(2) {
+                    self.limit(Limit::never(Traits::RECONVERGES, "a branch with two equal labels"));
+                }
             }
             Op::Switch => {
                 ensure!(inst.cases().count() <= 16_383, "a switch may have 16383 cases at most");
@@ -181,6 +201,14 @@ impl Checker<'_> {
                 ensure!(
                     !(control.contains(LoopControl::DONT_UNROLL) && control.intersects(unrolling)),
                     "DontUnroll excludes Unroll, PeelCount and PartialCount"
+                );
+                let earlier = LoopControl::DEPENDENCY_LENGTH
+                    | LoopControl::MIN_ITERATIONS
+                    | LoopControl::MAX_ITERATIONS;
+                ensure!(
+                    !control.contains(LoopControl::ITERATION_MULTIPLE)
+                        || inst.word(3 + (control & earlier).bits().count_ones() as usize) != 0,
+                    "IterationMultiple must be above 0"
                 );
             }
             _ => {}
@@ -221,14 +249,24 @@ impl Walk<'_, '_> {
                     self.check_place(inst, index, &block.insts[position + 1..], &mut is_head)?;
                     match inst.op() {
                         Op::Phi => self.check_phi(handle, inst, index, function),
+                        Op::FunctionCall => {
+                            self.summary.calls.push(inst.id(0));
+                            Ok(())
+                        }
                         Op::Variable | Op::UntypedVariableKHR => {
                             self.checker.check_variable(inst.into(), true)
                         }
                         _ => self.checker.check_control(inst, result),
                     }
                 })?;
-                self.note_restriction(handle, inst.op());
+                if self.traits.contains(Traits::FAST_MATH_DEFAULT) {
+                    self.limit_float_decorations(inst);
+                }
+                self.keep_limits(handle);
             }
+        }
+        if self.traits.contains(Traits::RECONVERGES) {
+            self.limit_joins(function);
         }
         Ok(())
     }
@@ -283,6 +321,7 @@ impl Walk<'_, '_> {
             if site.function == 0 || def == Op::Function {
                 let is_shared = matches!(def, Op::Function | Op::Variable | Op::UntypedVariableKHR);
                 if is_shared
+                    && !checker.is_non_semantic(inst)
                     && inst.effect() != Effect::Describes
                     && std::mem::replace(&mut self.last_user[id], self.number) != self.number
                 {
@@ -337,7 +376,15 @@ impl Walk<'_, '_> {
                 matches!(next(), Op::Branch | Op::BranchConditional),
                 "OpLoopMerge must come just before an OpBranch or OpBranchConditional"
             ),
-            _ if inst.effect() == Effect::Describes => {}
+            Op::Line | Op::NoLine => {}
+            _ if inst.effect() == Effect::Describes => {
+                // An instruction that we do not know may belong anywhere.
+                let is_known = self.checker.module.ext_set(inst.id(0)).instruction(inst.word(1)).is_some();
+                ensure!(
+                    !is_known || super::debug_info::is_local(inst.word(1)),
+                    "the instruction must stand among the types and constants"
+                );
+            }
             op => {
                 if !grammar::info(op).places.intersects(Places::BLOCK) {
                     ensure!(grammar::is_terminator(op), "the instruction cannot stand in a block");
@@ -363,8 +410,15 @@ impl Walk<'_, '_> {
         ensure!(
             !is_handle
                 || !checker.features.is_shader()
+                || checker.is_before_legalization()
                 || checker.features.has(Capability::BindlessTextureNV),
             "a phi cannot be an image or a sampler"
+        );
+        ensure!(
+            checker.addressing != spirv::AddressingModel::Logical
+                || !checker.module.is_pointer_type(phi.ty())
+                || checker.features.variable_pointers(),
+            "a phi of pointers needs the capability VariablePointers or VariablePointersStorageBuffer"
         );
         let predecessors = self.cfg.predecessors(block);
         let place = self.sites.place(handle);
@@ -386,13 +440,44 @@ impl Walk<'_, '_> {
         }
     }
 
+    /// Moves the limits that rules have noted to the summary.
     #[inline]
-    fn note_restriction(&mut self, handle: InstId, op: Op) {
-        let (module, restricted) = (self.checker.module, &mut self.summary.restricted);
-        if Stages::of_opcode(op) != Stages::all()
-            && restricted.iter().all(|&other| module.inst(other).op() != op)
-        {
-            restricted.push(handle);
+    fn keep_limits(&mut self, handle: InstId) {
+        while let Some(limit) = self.checker.limits.borrow_mut().pop() {
+            if self.summary.limits.iter().all(|&(other, _)| other != limit) {
+                self.summary.limits.push((limit, handle));
+            }
+        }
+    }
+
+    /// The older ways to control float arithmetic do not mix with a default (SPV_KHR_float_controls2).
+    fn limit_float_decorations(&self, inst: Inst<'_>) {
+        let (checker, id) = (self.checker, inst.result());
+        let mode = checker.decorations.literal(checker.module, id, Decoration::FPFastMathMode).unwrap_or(0);
+        if checker.is_decorated(id, Decoration::NoContraction) || mode & FPFastMathMode::FAST.bits() != 0 {
+            checker.limit(Limit::never(Traits::FAST_MATH_DEFAULT, "NoContraction or FPFastMathMode Fast"));
+        }
+    }
+
+    /// Paths may join only where the structure says so (SPV_KHR_maximal_reconvergence).
+    fn limit_joins(&mut self, function: &Function) {
+        let module = self.checker.module;
+        let mut may_join = vec![false; function.blocks.len()];
+        for (index, block) in function.blocks.iter().enumerate() {
+            let (merge, terminator) =
+                (block.merge(module).map(|merge| module.inst(merge)), module.inst(block.terminator()));
+            may_join[index] |= merge.is_some_and(|merge| merge.op() == Op::LoopMerge);
+            let cases = terminator.targets().filter(|_| terminator.op() == Op::Switch);
+            for label in merge.into_iter().flat_map(Inst::ids).chain(cases) {
+                may_join[self.cfg.index(label) as usize] = true;
+            }
+        }
+        for ((index, block), may_join) in (0..).zip(&function.blocks).zip(may_join) {
+            if !may_join && self.cfg.predecessors(index).len() > 1 {
+                let what = "a block with several predecessors that is no loop header, merge block, continue target or case";
+                self.checker.limit(Limit::never(Traits::RECONVERGES, what));
+                self.keep_limits(module.def_id(block.label));
+            }
         }
     }
 }

@@ -1,14 +1,14 @@
 //! Where each id is defined, and what may name it (§2.4, §2.16.1).
 
-use spirv::Op;
+use spirv::{Decoration, Op, StorageClass};
 
 use super::checker::Checker;
 use super::error::{Checked, at};
 use super::operation::Operation;
-use super::type_facts::{Holds, TypeFacts};
+use super::type_facts::Holds;
 use crate::analysis::BlockIndex;
 use crate::grammar::{self, Section};
-use crate::ir::{ExtSet, Id, IdMap, Inst, InstId, Module};
+use crate::ir::{ExtSet, Id, Inst, InstId, Module};
 
 /// Where an id is defined.
 #[derive(Clone, Copy, Debug)]
@@ -31,18 +31,18 @@ impl Default for Site {
 }
 
 /// The definitions that are in the module's lists.
-pub(super) struct Sites {
-    sites: IdMap<Site>,
-    /// The place of each instruction, by handle.
-    places: Vec<u32>,
+pub(super) struct Sites<'m> {
+    module: &'m Module,
+    /// The site of each instruction, by handle.
+    sites: Vec<Site>,
     /// The pointer types that `OpTypeForwardPointer` announces, with its place.
     announced: rustc_hash::FxHashMap<Id, u32>,
 }
 
-impl Sites {
-    pub fn new(module: &Module, types: &IdMap<TypeFacts>) -> Checked<Self> {
-        let mut sites = IdMap::<Site>::new(module.bound());
-        let mut places = vec![0; module.records.len()];
+impl<'m> Sites<'m> {
+    pub fn new(checker: &Checker<'m>) -> Checked<Self> {
+        let module = checker.module;
+        let mut sites = vec![Site::default(); module.records.len()];
         let mut announced = rustc_hash::FxHashMap::default();
         let (mut next, mut functions, mut blocks) = (Site::default(), 0, 0);
         let mut repeated = None;
@@ -60,30 +60,37 @@ impl Sites {
                     Op::TypeForwardPointer => _ = announced.entry(inst.id(0)).or_insert(next.place),
                     _ => {}
                 }
-                places[handle.index()] = next.place;
-                (next.op, next.is_plain) = (inst.op(), is_plain_value(inst, types));
-                if let Some(id) = inst.result_id()
-                    && (std::mem::replace(&mut sites[id], next).place != 0 || module.def_id(id) != handle)
-                {
+                (next.op, next.is_plain) = (inst.op(), checker.is_plain_value(inst));
+                let is_listed_twice = std::mem::replace(&mut sites[handle.index()], next).place != 0;
+                if inst.result_id().is_some_and(|id| is_listed_twice || module.def_id(id) != handle) {
                     repeated.get_or_insert(handle);
                 }
             }
         });
         match repeated {
             Some(handle) => at(handle, || fail!("{} is defined twice", module.inst(handle).result())),
-            None => Ok(Sites { sites, places, announced }),
+            None => Ok(Sites { module, sites, announced }),
         }
     }
 
     #[inline]
     pub fn place(&self, inst: InstId) -> u32 {
-        self.places[inst.index()]
+        self.sites[inst.index()].place
+    }
+
+    pub fn is_after_globals(&self, inst: InstId) -> bool {
+        self.module.globals().last().is_some_and(|&last| self.place(inst) > self.place(last))
+    }
+
+    #[inline]
+    fn get(&self, id: Id) -> Site {
+        self.sites[self.module.def_id(id).index()]
     }
 
     /// The site of `id`, which must have one.
     #[inline]
     pub fn of(&self, id: Id) -> Checked<Site> {
-        let site = self.sites[id];
+        let site = self.get(id);
         ensure!(site.place != 0, "{id} is not defined");
         Ok(site)
     }
@@ -93,8 +100,8 @@ impl Checker<'_> {
     /// Checks the ids of an instruction outside all blocks.
     pub(super) fn check_global_ids(&self, sites: &Sites, inst: Inst<'_>, handle: InstId) -> Checked {
         let place = sites.place(handle);
-        let is_plain = |id| (1..place).contains(&sites.sites[id].place) && sites.sites[id].is_plain;
-        let has_earlier_type = (1..place).contains(&sites.sites[inst.ty()].place);
+        let is_plain = |id| (1..place).contains(&sites.get(id).place) && sites.get(id).is_plain;
+        let has_earlier_type = (1..place).contains(&sites.get(inst.ty()).place);
         if has_earlier_type && inst.all_ids(is_plain) {
             return self.check_result_type(inst.ty());
         }
@@ -128,7 +135,7 @@ impl Checker<'_> {
         it.ty.get().map_or(Ok(()), |ty| self.check_result_type(ty))?;
         for id in ids {
             let def = self.module.def(id);
-            if !is_plain_value(def, &self.types) {
+            if !self.is_plain_value(def) {
                 self.check_special_operand(it, id, def)?;
             }
         }
@@ -154,7 +161,8 @@ impl Checker<'_> {
         let only_describes = matches!(op, Line | TypeForwardPointer)
             || info.section.is_some_and(|section| section != Section::Globals)
             || set.is_non_semantic()
-            || set.is_debug_info();
+            || set.is_debug_info()
+            || op == GraphEntryPointARM;
         // The vendors' instructions that no rule of ours knows take types and more as operands.
         let is_foreign = (op >= SubgroupShuffleINTEL || op == Nop) && super::signatures::of(op).is_none();
         if only_describes || is_foreign {
@@ -175,19 +183,91 @@ impl Checker<'_> {
             _ if def.ty() == Id::NONE => {
                 ensure!(matches!(def.op(), ExtInstImport | AliasScopeListDeclINTEL), "{id} is not a value")
             }
-            _ => ensure!(
-                matches!(op, Store | CopyObject | FConvert | UConvert | SConvert),
-                "{id} has an 8- or 16-bit type that may only be loaded, stored, copied and converted in width, \
-                 unless the Int8, Int16 or Float16 capability is declared"
-            ),
+            _ => self.check_special_value(Operation { op, ..it }, set, def)?,
+        }
+        Ok(())
+    }
+
+    /// Whether `def` gives a value that any instruction may use.
+    #[inline]
+    fn is_plain_value(&self, def: Inst<'_>) -> bool {
+        def.ty() != Id::NONE
+            && !self.types[def.ty()].holds.intersects(Holds::LIMITED | Holds::ENCODED_FLOAT)
+            && match def.op() {
+                Op::Function | Op::SampledImage => false,
+                Op::FConvert => !self.is_rounded(def),
+                _ => !self.is_non_semantic(def),
+            }
+    }
+
+    /// Whether `def` is a conversion in a shader with a rounding mode of its own.
+    fn is_rounded(&self, def: Inst<'_>) -> bool {
+        self.is_decorated(def.result(), Decoration::FPRoundingMode) && self.features.is_shader()
+    }
+
+    /// Checks that `it`, which may be of the extended set `set`, can use a value that is not plain.
+    fn check_special_value(&self, it: Operation<'_>, set: ExtSet, def: Inst<'_>) -> Checked {
+        use Op::*;
+        let (id, holds) = (def.result(), self.types[def.ty()].holds);
+        ensure!(!self.is_non_semantic(def), "{id} is non-semantic, so only its like may use it");
+        ensure!(
+            !holds.intersects(Holds::LIMITED)
+                || matches!(it.op, Store | CopyObject | FConvert | UConvert | SConvert),
+            "{id} has an 8- or 16-bit type that may only be loaded, stored, copied and converted in width, \
+             unless the Int8, Int16 or Float16 capability is declared"
+        );
+        if holds.contains(Holds::ENCODED_FLOAT) {
+            if it.op == Dot && self.types[def.ty()].width == 16 {
+                return self.require_capability(
+                    format_args!("this product"),
+                    &[spirv::Capability::BFloat16DotProductKHR],
+                );
+            }
+            ensure!(
+                set != ExtSet::Glsl && !computes(it.op),
+                "{id} has a float encoding that is for conversions, and has no arithmetic"
+            );
+        }
+        ensure!(
+            def.op() != SampledImage
+                || !matches!(
+                    it.op,
+                    Phi | Select | CompositeConstruct | CompositeInsert | FunctionCall | ReturnValue
+                ),
+            "the sampled image {id} must go straight to an image instruction"
+        );
+        if def.op() == FConvert && it.op != FConvert && self.is_rounded(def) {
+            use StorageClass::*;
+            let target = (it.op == Store).then(|| self.pointer_type(self.module.type_of(it.id(0)))).flatten();
+            ensure!(
+                self.types[def.ty()].width == 16
+                    && matches!(
+                        target,
+                        Some((
+                            StorageBuffer | PhysicalStorageBuffer | Uniform | PushConstant | Input | Output,
+                            _
+                        ))
+                    ),
+                "{id} has an FPRoundingMode, so it may only be stored, as 16 bits, to a buffer or an output"
+            );
         }
         Ok(())
     }
 }
 
-#[inline]
-fn is_plain_value(def: Inst<'_>, types: &IdMap<TypeFacts>) -> bool {
-    def.ty() != Id::NONE && def.op() != Op::Function && !types[def.ty()].holds.intersects(Holds::LIMITED)
+/// Whether `op` computes with its float operands, or across invocations.
+fn computes(op: Op) -> bool {
+    use Op::*;
+    [
+        SNegate..=SMulExtended,
+        IsNan..=Unordered,
+        FOrdEqual..=FUnordGreaterThanEqual,
+        AtomicLoad..=AtomicXor,
+        GroupNonUniformElect..=GroupNonUniformQuadSwap,
+    ]
+    .iter()
+    .any(|range| range.contains(&op))
+        || matches!(op, FmaKHR | AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT)
 }
 
 fn takes_function(op: Op) -> bool {
@@ -200,6 +280,7 @@ fn takes_function(op: Op) -> bool {
             | CooperativeMatrixPerElementOpNV
             | CooperativeMatrixReduceNV
             | CooperativeMatrixLoadTensorNV
+            | ConstantFunctionPointerINTEL
     ) || (EnqueueKernel..=GetKernelPreferredWorkGroupSizeMultiple).contains(&op)
 }
 

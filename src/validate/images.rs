@@ -1,12 +1,15 @@
 //! Image types and instructions (§3.2.13, §3.3.10).
 
-use spirv::{Capability, Dim, ImageOperands, Op, StorageClass};
+use spirv::{Capability, Decoration, Dim, ImageFormat, ImageOperands, Op, StorageClass};
 
 use super::checker::Checker;
 use super::error::Checked;
+use super::limits::Limit;
 use super::operation::Operation;
 use super::pattern::*;
+use super::stages::Stages;
 use super::type_facts::Class;
+use crate::analysis::Api;
 use crate::grammar::enumerants;
 use crate::ir::{Id, Inst, Type};
 
@@ -19,7 +22,7 @@ struct Image {
     is_multisampled: bool,
     /// 1 for use with a sampler, 2 for use without, 0 if only known at run time.
     sampled: u32,
-    has_format: bool,
+    format: Option<ImageFormat>,
 }
 
 impl Image {
@@ -35,7 +38,7 @@ impl Image {
             is_arrayed: arrayed != 0,
             is_multisampled: multisampled != 0,
             sampled,
-            has_format: format != 0,
+            format: ImageFormat::from_u32(format).filter(|&format| format != ImageFormat::Unknown),
         })
     }
 
@@ -108,25 +111,45 @@ impl Checker<'_> {
                 "in Vulkan, the sampled type must be a 32-bit float or a 32- or 64-bit integer"
             );
             ensure!(image.sampled != 0, "in Vulkan, Sampled must be 1 or 2");
-            self.check_image_format(inst.word(6), texel.class)?;
+            ensure!(image.dim != Dim::DimRect, "Vulkan has no Rect images");
+            ensure!(
+                image.dim != Dim::DimSubpassData || !image.is_arrayed,
+                "in Vulkan, subpass data cannot be arrayed"
+            );
+            self.check_image_format(inst.word(6), texel.class, texel.width)?;
+        } else if self.features.options().target_env.api() == Api::OpenCl {
+            ensure!(
+                self.op_of(image.texel) == Op::TypeVoid
+                    && image.sampled == 0
+                    && !image.is_multisampled
+                    && inst.operands().len() > 7,
+                "in OpenCL, an image has a void sampled type, MS 0, Sampled 0 and an access qualifier"
+            );
+            ensure!(
+                !image.is_arrayed || matches!(image.dim, Dim::Dim1D | Dim::Dim2D),
+                "in OpenCL, only 1D and 2D images can be arrayed"
+            );
         } else if self.op_of(image.texel) != Op::TypeVoid {
             self.expect_type(image.texel, NUMBER, "unless it is void, the sampled type")?;
-        }
-        if texel.width == 64 && texel.class != Class::FLOAT {
-            self.require_capability(
-                format_args!("an image of 64-bit integers"),
-                &[Capability::Int64ImageEXT],
-            )?;
         }
         for (at, name, most) in [(2, "Depth", 2), (3, "Arrayed", 1), (4, "MS", 1), (5, "Sampled", 2)] {
             ensure!(inst.word(at) <= most, "{name} must be {most} at most");
         }
         if image.dim == Dim::DimSubpassData {
             ensure!(
-                image.sampled == 2 && !image.has_format,
+                image.sampled == 2 && image.format.is_none(),
                 "subpass data must have Sampled 2 and an Unknown format"
             );
-        } else if image.is_multisampled && image.sampled == 2 && image.dim != Dim::DimTileImageDataEXT {
+        } else if image.dim == Dim::DimTileImageDataEXT {
+            ensure!(
+                self.op_of(image.texel) != Op::TypeVoid
+                    && image.sampled == 2
+                    && image.format.is_none()
+                    && inst.word(2) == 0
+                    && !image.is_arrayed,
+                "a tile image must have a sampled type, Depth 0, Arrayed 0, Sampled 2 and an Unknown format"
+            );
+        } else if image.is_multisampled && image.sampled == 2 {
             self.require_capability(
                 format_args!("a multisampled storage image"),
                 &[Capability::StorageImageMultisample],
@@ -135,11 +158,13 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn check_image_format(&self, format: u32, texel: Class) -> Checked {
+    fn check_image_format(&self, format: u32, texel: Class, width: u32) -> Checked {
         let is_float =
             (spirv::ImageFormat::Rgba32f as u32..=spirv::ImageFormat::R8Snorm as u32).contains(&format);
         ensure!(
-            format == 0 || is_float == (texel == Class::FLOAT),
+            format == 0
+                || is_float == (texel == Class::FLOAT)
+                    && (format >= ImageFormat::R64ui as u32) == (width == 64),
             "in Vulkan, the format must match the sampled type"
         );
         Ok(())
@@ -155,6 +180,16 @@ impl Checker<'_> {
             "from SPIR-V 1.6, a buffer cannot be sampled"
         );
         Ok(())
+    }
+
+    /// The Dim of `ty`, if it is an image type.
+    pub(super) fn dim_of(&self, ty: Id) -> Option<Dim> {
+        Image::of(self.module.def(ty)).map(|image| image.dim)
+    }
+
+    /// `pattern` with the width that coordinates and image operands have.
+    fn operand_width(&self, pattern: Pattern) -> Pattern {
+        pattern.widths(if self.features.has(Capability::Float16ImageAMD) { &[16, 32] } else { &[32] })
     }
 
     /// The type of the value `id`, which must be an image, or a sampled image if `with_sampler`.
@@ -199,13 +234,21 @@ impl Checker<'_> {
     fn check_image_query(&self, it: Operation<'_>, image: Image) -> Checked {
         let is_allowed = match it.op {
             Op::ImageQuerySizeLod => image.has_levels() && !image.is_multisampled,
-            Op::ImageQuerySize => image.is_multisampled || image.sampled != 1 || !image.has_levels(),
+            Op::ImageQuerySize => {
+                if image.has_levels() {
+                    image.is_multisampled || image.sampled != 1
+                } else {
+                    matches!(image.dim, Dim::DimBuffer | Dim::DimRect)
+                }
+            }
             Op::ImageQueryLod | Op::ImageQueryLevels => image.has_levels(),
             Op::ImageQuerySamples => image.dim == Dim::Dim2D && image.is_multisampled,
             _ => true,
         };
         ensure!(is_allowed, "this query is not for an image with these Dim, MS and Sampled operands");
-        if self.features.is_vulkan() && matches!(it.op, Op::ImageQuerySizeLod | Op::ImageQueryLevels) {
+        if self.features.is_vulkan()
+            && matches!(it.op, Op::ImageQuerySizeLod | Op::ImageQueryLevels | Op::ImageQueryLod)
+        {
             ensure!(image.sampled == 1, "in Vulkan, this query needs an image with Sampled 1");
         }
         match it.op {
@@ -214,7 +257,7 @@ impl Checker<'_> {
                     image.plane() - u32::from(image.dim == Dim::DimCube) + u32::from(image.is_arrayed);
                 self.expect_result(it, INTS)?;
                 ensure!(self.types[it.ty].lanes == sizes, "the result must have {sizes} components");
-                it.ids_from(1).try_for_each(|lod| self.expect(lod, INT, "the level of detail"))
+                it.ids_from(1).try_for_each(|lod| self.expect(lod, INT32, "the level of detail"))
             }
             Op::ImageQueryLod => {
                 self.expect_result(it, FLOAT.vector(2))?;
@@ -229,7 +272,7 @@ impl Checker<'_> {
     }
 
     fn check_coordinate(&self, id: Id, pattern: Pattern, needed: u32) -> Checked {
-        self.expect(id, pattern, "the coordinate")?;
+        self.expect(id, self.operand_width(pattern), "the coordinate")?;
         ensure!(self.facts_of(id).lanes >= needed, "the coordinate must have at least {needed} components");
         Ok(())
     }
@@ -237,6 +280,17 @@ impl Checker<'_> {
     fn check_texel_access(&self, it: Operation<'_>, does: Does, image: Image) -> Checked {
         self.check_texel(it, does, image)?;
         self.check_image_kind(does, image)?;
+        if image.dim == Dim::DimSubpassData {
+            ensure!(it.op != Op::ImageSparseRead, "subpass data is not sparse");
+            self.limit(Limit::only(Stages::FRAGMENT, "subpass data"));
+            let coordinate = self.module.def(it.id(1));
+            let is_zero = |id| self.module.int_constant(id) == Some(0);
+            ensure!(
+                coordinate.op() == Op::ConstantNull
+                    || coordinate.op() == Op::ConstantComposite && coordinate.ids().all(is_zero),
+                "the coordinate of subpass data must be the constant (0, 0)"
+            );
+        }
         let coordinate = match does {
             Does::EXPLICIT => NUMBERS,
             _ if does.intersects(Does::SAMPLE) => FLOATS,
@@ -260,6 +314,15 @@ impl Checker<'_> {
             )?;
         }
         let fixed = 2 + usize::from(does.intersects(Does::DREF | Does::GATHER | Does::WRITE));
+        let foreign = match self.types[it.ty].class {
+            Class::FLOAT => ImageOperands::SIGN_EXTEND | ImageOperands::ZERO_EXTEND,
+            Class::SIGNED => ImageOperands::ZERO_EXTEND,
+            _ => ImageOperands::empty(),
+        };
+        ensure!(
+            it.operands.get(fixed).is_none_or(|mask| mask & foreign.bits() == 0),
+            "SignExtend is for integer texels, and ZeroExtend for unsigned ones"
+        );
         self.check_image_operands(&it.operands[fixed..], does, image)
     }
 
@@ -310,16 +373,18 @@ impl Checker<'_> {
         }
         ensure!(image.sampled != 1, "reading and writing need an image with Sampled 0 or 2");
         ensure!(does == Does::READ || image.dim != Dim::DimSubpassData, "subpass data cannot be written");
+        ensure!(image.dim != Dim::DimTileImageDataEXT, "a tile image is read with OpColorAttachmentReadEXT");
         let needed: &[_] = match image.dim {
             _ if image.sampled != 2 => &[],
             Dim::Dim1D => &[Capability::Image1D],
             Dim::DimRect => &[Capability::ImageRect],
             Dim::DimBuffer => &[Capability::ImageBuffer],
             Dim::DimCube if image.is_arrayed => &[Capability::ImageCubeArray],
+            _ if image.is_multisampled && image.is_arrayed => &[Capability::ImageMSArray],
             _ => &[],
         };
         self.require_capability(format_args!("access to this storage image"), needed)?;
-        if self.features.is_vulkan() && !image.has_format && image.dim != Dim::DimSubpassData {
+        if self.features.is_vulkan() && image.format.is_none() && image.dim != Dim::DimSubpassData {
             let needed = match does {
                 Does::READ => Capability::StorageImageReadWithoutFormat,
                 _ => Capability::StorageImageWriteWithoutFormat,
@@ -367,13 +432,23 @@ impl Checker<'_> {
                 I::GRAD => ("Grad", does.contains(Does::EXPLICIT), &[plane(FLOAT); 2]),
                 I::CONST_OFFSET => ("ConstOffset", true, &[plane(INT).constant()]),
                 I::OFFSET => {
-                    ("Offset", does.contains(Does::GATHER) || !self.features.is_vulkan(), &[plane(INT)])
+                    let is_loosened =
+                        self.features.options().allow_offset_texture_operand || self.is_before_legalization();
+                    ensure!(
+                        does.contains(Does::GATHER) || !self.features.is_vulkan() || is_loosened,
+                        "in Vulkan without --allow-offset-texture-operand, the Offset operand is only for gathers"
+                    );
+                    ("Offset", true, &[plane(INT)])
                 }
                 I::CONST_OFFSETS => {
-                    ("ConstOffsets", does.contains(Does::GATHER), &[declared_by(Op::TypeArray).constant()])
+                    ("ConstOffsets", does.contains(Does::GATHER), &[INT.vector(2).array_of(4).constant()])
                 }
                 I::SAMPLE => ("Sample", true, &[INT]),
-                I::MIN_LOD => ("MinLod", does.contains(Does::IMPLICIT) || mask.contains(I::GRAD), &[FLOAT]),
+                I::MIN_LOD => (
+                    "MinLod",
+                    (does.contains(Does::IMPLICIT) || mask.contains(I::GRAD)) && image.has_levels(),
+                    &[FLOAT],
+                ),
                 I::MAKE_TEXEL_AVAILABLE => (
                     "MakeTexelAvailable",
                     does == Does::WRITE && mask.contains(I::NON_PRIVATE_TEXEL),
@@ -385,10 +460,30 @@ impl Checker<'_> {
                 _ => continue,
             };
             ensure!(is_allowed, "the {name} operand is not for this instruction, image and mask");
-            patterns
-                .iter()
-                .zip(&mut parameters)
-                .try_for_each(|(&pattern, id)| self.expect(id, pattern, name))?;
+            for (&pattern, id) in patterns.iter().zip(&mut parameters) {
+                self.expect(id, self.operand_width(pattern), name)?;
+                if bit.intersects(I::MAKE_TEXEL_AVAILABLE | I::MAKE_TEXEL_VISIBLE) {
+                    self.check_memory_scope(id)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks that the images of SPV_QCOM_image_processing come from variables that are marked for it.
+    pub(super) fn check_image_processing(&self, it: Operation<'_>) -> Checked {
+        let (operands, decoration): (&[usize], _) = match it.op {
+            Op::ImageSampleWeightedQCOM => (&[2], Decoration::WeightTextureQCOM),
+            _ => (&[0, 2], Decoration::BlockMatchTextureQCOM),
+        };
+        for &at in operands {
+            let given = self.module.def(it.id(at));
+            let load = if given.op() == Op::SampledImage { self.module.def(given.id(0)) } else { given };
+            ensure!(
+                load.op() == Op::Load && self.is_decorated(self.root(load.id(0)), decoration),
+                "{} must be loaded from a variable that is decorated {decoration:?}",
+                it.id(at)
+            );
         }
         Ok(())
     }
@@ -397,20 +492,43 @@ impl Checker<'_> {
         let Some((StorageClass::Image, texel)) = self.pointer_type(it.ty) else {
             fail!("the result type must be an Image pointer")
         };
-        let Some(image) = self.pointer(it.id(0))?.1.and_then(|ty| Image::of(self.module.def(ty))) else {
-            fail!("{} must point to an image", it.id(0))
+        let is_untyped = it.op == Op::UntypedImageTexelPointerEXT;
+        let [pointer, coordinate, sample] = [0, 1, 2].map(|at| it.id(at + usize::from(is_untyped)));
+        let pointee = self.pointer(pointer)?.1;
+        let Some(image) =
+            (if is_untyped { Some(it.id(0)) } else { pointee }).and_then(|ty| Image::of(self.module.def(ty)))
+        else {
+            fail!("{pointer} must point to an image")
         };
+        let halves = match image.format {
+            Some(ImageFormat::Rg16f) => 2,
+            Some(ImageFormat::Rgba16f) => 4,
+            _ => 0,
+        };
+        let is_halves = halves != 0
+            && self.features.has(Capability::AtomicFloat16VectorNV)
+            && texel.is_some_and(|texel| self.fits(texel, FLOAT.widths(&[16]).vector(halves)));
         ensure!(
-            texel.is_none_or(|texel| self.module.lanes(texel).0 == image.texel),
+            is_halves || texel.is_none_or(|texel| texel == image.texel),
             "the result must point to the image's sampled type"
         );
-        ensure!(image.dim != Dim::DimSubpassData, "subpass data has no texel pointers");
-        let needed = image.plane() + u32::from(image.is_arrayed && image.dim != Dim::DimCube);
-        self.expect(it.id(1), INTS, "the coordinate")?;
-        ensure!(self.facts_of(it.id(1)).lanes == needed, "the coordinate must have {needed} components");
-        self.expect(it.id(2), INT, "the sample")?;
         ensure!(
-            image.is_multisampled || self.module.int_constant(it.id(2)) == Some(0),
+            !matches!(image.dim, Dim::DimSubpassData | Dim::DimTileImageDataEXT),
+            "subpass data and tile images have no texel pointers"
+        );
+        use ImageFormat::{R32f, R32i, R32ui, R64i, R64ui};
+        ensure!(
+            !self.features.is_vulkan()
+                || is_halves
+                || matches!(image.format, Some(R32f | R32i | R32ui | R64i | R64ui)),
+            "in Vulkan, an atomic image must have a format of one 32- or 64-bit component"
+        );
+        let needed = image.plane() + u32::from(image.is_arrayed && image.dim != Dim::DimCube);
+        self.expect(coordinate, INTS, "the coordinate")?;
+        ensure!(self.facts_of(coordinate).lanes == needed, "the coordinate must have {needed} components");
+        self.expect(sample, INT, "the sample")?;
+        ensure!(
+            image.is_multisampled || self.module.int_constant(sample) == Some(0),
             "the sample must be 0 unless the image is multisampled"
         );
         Ok(())

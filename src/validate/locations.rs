@@ -3,17 +3,18 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{Decoration, ExecutionModel, Op, StorageClass};
 
+use super::builtins::Declared;
 use super::checker::Checker;
 use super::error::{Checked, at};
 use super::stages::Stages;
-use super::type_facts::{Class, Form};
+use super::type_facts::{Class, Form, Holds, Marks};
 use super::variables::Variable;
 use crate::ir::{Id, Type};
 
 /// Locations from this one on are not compared. No device has as many, and it bounds the work.
 const MAX_LOCATIONS: u32 = 4096;
 
-/// The variables whose locations must not overlap: a storage class, `Patch` or not, and an `Index`.
+/// The variables whose locations must not overlap: a storage class, `Patch` or not, and an `Index` or a `Stream`.
 type Space = (StorageClass, bool, u32);
 
 /// The components that are taken, as `4 * location + component` in each space.
@@ -21,7 +22,7 @@ type Taken = FxHashSet<(Space, u32)>;
 
 impl Checker<'_> {
     pub(super) fn check_locations(&self, model: ExecutionModel, interface: &[Variable]) -> Checked {
-        let graphics = Stages::VERTEX | Stages::TESSELLATION | Stages::GEOMETRY | Stages::FRAGMENT;
+        let is_graphics = Stages::GRAPHICS.contains(Stages::of_model(model));
         let mut taken = Taken::default();
         let mut builtins = FxHashMap::default();
         for &variable in
@@ -30,11 +31,26 @@ impl Checker<'_> {
             at(self.module.def_id(variable.id), || {
                 let has = |decoration| self.is_decorated(variable.id, decoration);
                 self.check_interpolation(model, variable)?;
+                ensure!(
+                    !self.types[variable.data.unwrap_or_default()].holds.contains(Holds::PHYSICAL_POINTER),
+                    "an input or output must not hold a PhysicalStorageBuffer pointer"
+                );
+
+                let is_array = variable.data.is_some_and(|data| self.types[data].element != data);
+                ensure!(
+                    !has(Decoration::PerVertexKHR)
+                        || !is_graphics
+                        || model == ExecutionModel::Fragment && is_array,
+                    "PerVertexKHR is only for arrays in a fragment shader"
+                );
+                ensure!(
+                    model != ExecutionModel::MeshEXT || variable.class == StorageClass::Input || is_array,
+                    "the outputs of a mesh shader must be arrays"
+                );
                 let mut is_builtin = false;
-                for (builtin, member) in self.builtins_of(variable) {
-                    let block = self.types[variable.data.unwrap_or_default()].element;
+                for Declared { builtin, member, .. } in self.builtins_of(variable) {
                     ensure!(
-                        member.is_none() || self.is_decorated(block, Decoration::Block),
+                        member.is_none() || !is_graphics || self.is_marked(variable, Marks::BLOCK),
                         "a struct of built-ins must be a Block"
                     );
                     let first = *builtins.entry((variable.class, builtin)).or_insert(variable.id);
@@ -43,10 +59,10 @@ impl Checker<'_> {
                 }
                 if is_builtin {
                     ensure!(
-                        !has(Decoration::Location) && !has(Decoration::Component),
+                        !is_graphics || !has(Decoration::Location) && !has(Decoration::Component),
                         "a built-in has no Location or Component"
                     );
-                } else if graphics.contains(Stages::of_model(model)) {
+                } else if is_graphics {
                     self.assign_locations(model, variable, &mut taken)?;
                 }
                 Ok(())
@@ -95,18 +111,31 @@ impl Checker<'_> {
         {
             ty = element;
         }
-        let space = (variable.class, is_patch, literal(Decoration::Index).unwrap_or(0));
+        ensure!(
+            model == ExecutionModel::Fragment || literal(Decoration::Index).is_none(),
+            "Index is only for fragment shaders"
+        );
+        let space = (
+            variable.class,
+            is_patch,
+            literal(Decoration::Index).map(|index| index.min(1)).or(literal(Decoration::Stream)).unwrap_or(0),
+        );
         if let Some(location) = literal(Decoration::Location) {
             ensure!(
-                !self.has_member_decorated(ty, Decoration::Location),
+                !self.types[ty].marks.contains(Marks::LOCATION),
                 "the variable has a Location, so its members cannot"
             );
             return self.take(ty, space, location, literal(Decoration::Component).unwrap_or(0), taken);
         }
-        ensure!(self.is_decorated(ty, Decoration::Block), "the variable needs a Location");
+        ensure!(self.types[ty].marks.contains(Marks::BLOCK), "the variable needs a Location");
+        let literals: FxHashMap<_, _> = self
+            .decorations
+            .of(self.module, ty)
+            .filter_map(|each| Some(((each.member?, each.kind?), *each.parameters.first()?)))
+            .collect();
         for (index, member) in (0..).zip(self.module.def(ty).ids()) {
-            let literal =
-                |decoration| Some(self.decorations.find(self.module, ty, Some(index), decoration)?[0]);
+            let literal = |decoration| literals.get(&(index, decoration)).copied();
+            let space = (space.0, space.1, literal(Decoration::Stream).unwrap_or(space.2));
             let Some(location) = literal(Decoration::Location) else {
                 fail!("member {index} needs a Location, as the variable has none")
             };

@@ -6,6 +6,7 @@ use spirv::Op;
 use super::checker::Checker;
 use super::error::Checked;
 use super::signatures;
+use super::type_facts::Class;
 use crate::grammar;
 use crate::ir::{Id, Inst};
 
@@ -70,7 +71,7 @@ impl Checker<'_> {
         if let Some(signature) = signatures::of(it.op) {
             self.check_signature(it, signature)?;
         }
-        let within = |first, last| (first..=last).contains(&it.op);
+
         match it.op {
             Load | Store | CopyMemory | CopyMemorySized => self.check_transfer(it),
             // Most code has no rule but its signature, or only those of its place.
@@ -94,13 +95,52 @@ impl Checker<'_> {
             CompositeExtract | CompositeInsert | VectorShuffle | CopyObject | CopyLogical => {
                 self.check_composite(it)
             }
-            ImageTexelPointer => self.check_texel_pointer(it),
-            TraceRayKHR | ExecuteCallableKHR | EmitMeshTasksEXT => self.check_payload(it),
+            Constant => self.check_constant(it),
+            _ => self.check_rarer_operation(it),
+        }
+    }
+
+    #[inline(never)]
+    fn check_rarer_operation(&self, it: Operation<'_>) -> Checked {
+        use Op::*;
+        self.limit_opcode(it.op);
+        let within = |first, last| (first..=last).contains(&it.op);
+        match it.op {
+            ImageTexelPointer | UntypedImageTexelPointerEXT => self.check_texel_pointer(it),
+            ImageSampleWeightedQCOM | ImageBlockMatchSSDQCOM | ImageBlockMatchSADQCOM => {
+                self.check_image_processing(it)
+            }
+            _ if within(ImageBlockMatchWindowSSDQCOM, ImageBlockMatchGatherSADQCOM) => {
+                self.check_image_processing(it)
+            }
+            RawAccessChainNV => self.check_raw_access_chain(it),
+            BufferPointerEXT => self.check_buffer_pointer(it),
+            TensorReadARM | TensorWriteARM | TensorQuerySizeARM => self.check_tensor_access(it),
+            ReadClockKHR => self.check_clock(it),
+            GroupAsyncCopy => self.check_asynchronous_copy(it),
+            ConvertUToAccelerationStructureKHR => self.expect_64_bits(self.module.type_of(it.id(0))),
+            ExpectKHR => {
+                ensure!(
+                    self.types[it.ty].class != Class::FLOAT,
+                    "the result must be of integer or boolean type"
+                );
+                Ok(())
+            }
+            ReorderThreadWithHitObjectNV
+            | ReorderThreadWithHitObjectEXT
+            | HitObjectReorderExecuteShaderEXT => {
+                let hints = it.operands.len() - if it.op == HitObjectReorderExecuteShaderEXT { 2 } else { 1 };
+                ensure!(hints != 1, "a hint and its number of bits come together");
+                Ok(())
+            }
+            _ if within(ReadPipe, GroupCommitWritePipe) => self.check_pipe_access(it),
             Line => {
                 ensure!(self.op_of(it.id(0)) == String, "the file must be an OpString");
                 Ok(())
             }
-            op if op == Undef || op.is_constant() => self.check_constant(it),
+            op if op == Undef || op == ConstantFunctionPointerINTEL || op.is_constant() => {
+                self.check_constant(it)
+            }
             _ if within(ConvertFToU, Bitcast) => self.check_conversion(it),
             _ if within(VectorTimesMatrix, SMulExtended)
                 || within(BitFieldInsert, BitCount)
@@ -116,11 +156,18 @@ impl Checker<'_> {
                 self.check_image_instruction(it)
             }
             _ if within(AtomicLoad, AtomicXor)
-                || matches!(it.op, AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT) =>
+                || matches!(
+                    it.op,
+                    AtomicFlagTestAndSet | AtomicFlagClear | AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT
+                ) =>
             {
                 self.check_atomic(it)
             }
-            _ if within(GroupNonUniformElect, GroupNonUniformQuadSwap) => self.check_group(it),
+            _ if within(GroupNonUniformElect, GroupNonUniformQuadSwap)
+                || it.op == GroupNonUniformRotateKHR =>
+            {
+                self.check_group(it)
+            }
             _ => self.check_cooperative(it),
         }
     }

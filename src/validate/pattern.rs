@@ -3,13 +3,13 @@
 
 use std::fmt;
 
-use spirv::Op;
+use spirv::{AddressingModel, Op, StorageClass};
 
 use super::checker::Checker;
 use super::error::Checked;
 use super::operation::Operation;
 use super::type_facts::{Class, Form};
-use crate::ir::Id;
+use crate::ir::{Id, Type};
 
 bitflags::bitflags! {
     /// What a type must have in common with another type of the same instruction.
@@ -31,11 +31,26 @@ pub(super) enum Role {
     Constant,
     /// A pointer. The rest of the pattern is about what it points to.
     Pointer,
+    /// The same for a variable.
+    Variable,
     ExecutionScope,
     MemoryScope,
     Semantics,
     /// A literal, or an operand that the opcode's own rule checks.
     Unchecked,
+}
+
+/// What a pattern asks of a type besides its scalars.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Shape {
+    Plain,
+    DeclaredBy(Op),
+    /// An array of what the rest of the pattern says, with this length unless it is 0.
+    Array(u8),
+    /// A matrix whose columns have three components.
+    ThreeRows,
+    /// An integer as wide as an address.
+    Size,
 }
 
 /// What the type of one operand, or of the result, must be.
@@ -49,7 +64,9 @@ pub(super) struct Pattern {
     widths: u8,
     /// 0 for any number.
     lanes: u8,
-    opcode: Option<Op>,
+    shape: Shape,
+    /// The storage classes that a pointer may be in; empty for any.
+    classes: &'static [StorageClass],
     tie: Tie,
     /// The operand that `tie` refers to, or `None` for the result.
     anchor: Option<u8>,
@@ -61,7 +78,8 @@ pub(super) const ANY: Pattern = Pattern {
     form: Form::empty(),
     widths: 0,
     lanes: 0,
-    opcode: None,
+    shape: Shape::Plain,
+    classes: &[],
     tie: Tie::empty(),
     anchor: None,
 };
@@ -88,6 +106,12 @@ pub(super) const UINT32: Pattern = UINT.widths(&[32]);
 pub(super) const FLOAT32: Pattern = FLOAT.widths(&[32]);
 pub(super) const FLOAT_VECTOR: Pattern = FLOAT.only(Form::VECTOR);
 pub(super) const MATRIX: Pattern = FLOAT.only(Form::MATRIX);
+pub(super) const VEC3: Pattern = FLOAT32.vector(3);
+/// The matrix between the spaces of an object and of the world.
+pub(super) const TRANSFORM: Pattern = Pattern { lanes: 4, shape: Shape::ThreeRows, ..MATRIX.widths(&[32]) };
+/// OpenCL's `size_t`.
+pub(super) const SIZE: Pattern = Pattern { shape: Shape::Size, ..INT };
+pub(super) const POINTER: Pattern = ANY.pointer();
 
 /// The result type.
 pub(super) const SAME: Pattern = ANY.tied(Tie::TYPE);
@@ -105,7 +129,7 @@ pub(super) const fn same_as(operand: u8) -> Pattern {
 
 /// Any type that `opcode` declares.
 pub(super) const fn declared_by(opcode: Op) -> Pattern {
-    Pattern { opcode: Some(opcode), ..ANY }
+    Pattern { shape: Shape::DeclaredBy(opcode), ..ANY }
 }
 
 impl Pattern {
@@ -147,6 +171,24 @@ impl Pattern {
     pub const fn pointer(self) -> Self {
         Pattern { role: Role::Pointer, ..self }
     }
+
+    /// A pointer to such a type in one of `classes`.
+    pub const fn pointer_in(self, classes: &'static [StorageClass]) -> Self {
+        Pattern { classes, ..self.pointer() }
+    }
+
+    /// A variable of such a type in one of `classes`.
+    pub const fn variable_in(self, classes: &'static [StorageClass]) -> Self {
+        Pattern { role: Role::Variable, classes, ..self }
+    }
+
+    pub const fn array(self) -> Self {
+        self.array_of(0)
+    }
+
+    pub const fn array_of(self, length: u8) -> Self {
+        Pattern { shape: Shape::Array(length), ..self }
+    }
 }
 
 /// Words as a list: "a, b or c".
@@ -162,15 +204,27 @@ impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let anchor = self.anchor.map_or("the result".into(), |operand| format!("operand {}", operand + 1));
         match self.role {
-            Role::Pointer => f.write_str("a pointer to ")?,
+            Role::Pointer | Role::Variable => {
+                f.write_str(if self.role == Role::Pointer { "a pointer " } else { "a variable " })?;
+                if !self.classes.is_empty() {
+                    let names: Vec<String> = self.classes.iter().map(|class| format!("{class:?}")).collect();
+                    write!(f, "in {} storage ", list(names.iter().map(|name| (true, name.as_str())), "or"))?;
+                }
+                f.write_str(if self.role == Role::Pointer { "to " } else { "of " })?;
+            }
             Role::Constant => f.write_str("a constant, and ")?,
             _ => {}
         }
         if self.tie.contains(Tie::TYPE) {
             return write!(f, "a value of the same type as {anchor}");
         }
-        if let Some(opcode) = self.opcode {
-            return write!(f, "an Op{opcode:?}");
+        match self.shape {
+            Shape::Plain => {}
+            Shape::DeclaredBy(opcode) => return write!(f, "an Op{opcode:?}"),
+            Shape::Array(0) => f.write_str("an array, each element of which is ")?,
+            Shape::Array(length) => write!(f, "an array of {length} elements, each of which is ")?,
+            Shape::ThreeRows => return f.write_str("a matrix of 4 columns of three 32-bit floats"),
+            Shape::Size => return f.write_str("an integer as wide as an address"),
         }
         if self.class.is_empty() {
             return f.write_str("any type");
@@ -229,12 +283,43 @@ impl Checker<'_> {
     /// Whether the type `ty` fits `pattern`, whose role and ties are left aside.
     #[inline]
     pub(super) fn fits(&self, ty: Id, pattern: Pattern) -> bool {
+        if pattern.shape == Shape::Plain {
+            self.has_scalars(ty, &pattern)
+        } else {
+            self.has_shape(ty, &pattern)
+        }
+    }
+
+    #[inline]
+    fn has_scalars(&self, ty: Id, pattern: &Pattern) -> bool {
+        if pattern.class.is_empty() {
+            return true;
+        }
         let facts = &self.types[ty];
-        (pattern.class.is_empty() || facts.is(pattern.class, pattern.form))
+        facts.is(pattern.class, pattern.form)
             && (pattern.widths == 0
                 || facts.width.is_power_of_two() && u32::from(pattern.widths) & facts.width != 0)
             && (pattern.lanes == 0 || u32::from(pattern.lanes) == facts.lanes)
-            && pattern.opcode.is_none_or(|opcode| self.op_of(ty) == opcode)
+    }
+
+    #[inline(never)]
+    fn has_shape(&self, ty: Id, pattern: &Pattern) -> bool {
+        match (pattern.shape, self.module.ty(ty)) {
+            (Shape::DeclaredBy(opcode), _) => self.op_of(ty) == opcode,
+            (Shape::Array(wanted), Type::Array { element, length }) => {
+                self.has_scalars(element, pattern)
+                    && (wanted == 0
+                        || self.module.int_constant(length).is_none_or(|length| length == u64::from(wanted)))
+            }
+            (Shape::Array(0), Type::RuntimeArray { element }) => self.has_scalars(element, pattern),
+            (Shape::ThreeRows, _) => self.has_scalars(ty, pattern) && self.rows(ty) == 3,
+            (Shape::Size, Type::Int { width, .. }) => match self.addressing {
+                AddressingModel::Physical32 => width == 32,
+                AddressingModel::Physical64 => width == 64,
+                _ => false,
+            },
+            _ => false,
+        }
     }
 
     #[inline]
@@ -261,7 +346,11 @@ impl Checker<'_> {
         let def = self.module.def(id);
         let ty = match pattern.role {
             Role::Constant if !def.op().is_constant() => return false,
-            Role::Pointer => match self.pointer_type(def.ty()) {
+            Role::Variable if self.variable(def).is_none() => return false,
+            Role::Pointer | Role::Variable => match self.pointer_type(def.ty()) {
+                Some((class, _)) if !pattern.classes.is_empty() && !pattern.classes.contains(&class) => {
+                    return false;
+                }
                 Some((_, Some(pointee))) => pointee,
                 untyped => return untyped.is_some(),
             },
@@ -300,8 +389,8 @@ impl Checker<'_> {
                 Role::Unchecked => {}
                 Role::ExecutionScope => self.check_execution_scope(it.op, id)?,
                 Role::MemoryScope => self.check_memory_scope(id)?,
-                Role::Semantics => self.check_semantics(it.op, id)?,
-                Role::Value | Role::Constant | Role::Pointer => {
+                Role::Semantics => self.check_semantics(it.op, id, it.id(at - 1))?,
+                Role::Value | Role::Constant | Role::Pointer | Role::Variable => {
                     let anchor =
                         pattern.anchor.map_or(it.ty, |operand| self.module.type_of(it.id(operand.into())));
                     ensure!(self.matches(id, pattern, anchor), "operand {} ({id}) must be {pattern}", at + 1);

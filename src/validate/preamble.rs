@@ -22,6 +22,19 @@ impl Checker<'_> {
         let models = self.module.insts_in(Section::MemoryModel).filter(|inst| inst.op() == Op::MemoryModel);
         ensure!(models.count() == 1, "a module must have exactly one OpMemoryModel");
         self.check_section_order()?;
+        let modes = self
+            .module
+            .insts_in(Section::MemoryModel)
+            .filter(|inst| inst.op() == Op::SamplerImageAddressingModeNV);
+        ensure!(
+            modes.count() == usize::from(self.features.has(Capability::BindlessTextureNV)),
+            "the capability BindlessTextureNV goes with exactly one OpSamplerImageAddressingModeNV"
+        );
+        ensure!(
+            !(self.features.is_shader() && self.module.declares(Capability::CooperativeMatrixKHR))
+                || self.features.has(Capability::VulkanMemoryModel),
+            "in a shader, the capability CooperativeMatrixKHR needs VulkanMemoryModel"
+        );
         for &handle in self.module.sections[..Section::Globals as usize].iter().flatten() {
             let inst = self.module.inst(handle);
             at(handle, || {
@@ -30,14 +43,22 @@ impl Checker<'_> {
                 self.check_preamble_instruction(inst)
             })?;
         }
+        Ok(())
+    }
+
+    /// Checks the instructions between functions and between blocks.
+    pub(super) fn check_strays(&self, sites: &Sites) -> Checked {
         // Those before a function or a block that a pass has removed are not written.
+        let has_graphs = self.features.has(Capability::GraphARM);
         for &handle in self.module.strays.values().flatten().filter(|&&handle| sites.place(handle) != 0) {
             let inst = self.module.inst(handle);
             at(handle, || {
                 self.check_requirements(inst)?;
                 self.check_global_ids(sites, inst, handle)?;
                 match inst.op() {
-                    Op::ExtInst => self.check_extended_outside_block(inst),
+                    Op::ExtInst | Op::ExtInstWithForwardRefsKHR if !has_graphs => {
+                        self.check_extended_outside_block(inst)
+                    }
                     Op::Line => self.check_operation(inst.into()),
                     Op::CompositeExtract => self
                         .require_capability(format_args!("code outside functions"), &[Capability::GraphARM]),
@@ -52,7 +73,15 @@ impl Checker<'_> {
     fn check_section_order(&self) -> Checked {
         let mut latest = InstId::NONE;
         for section in &self.module.sections {
-            let read = section.iter().copied().filter(|&inst| self.module.word_offset(inst).is_some());
+            // Alias scopes come before the decorations that name them.
+            let is_ordered = |inst| {
+                !(Op::AliasDomainDeclINTEL..=Op::AliasScopeListDeclINTEL)
+                    .contains(&self.module.inst(inst).op())
+            };
+            let read = section
+                .iter()
+                .copied()
+                .filter(|&inst| self.module.word_offset(inst).is_some() && is_ordered(inst));
             if let Some(first) = read.clone().min().filter(|&first| first < latest) {
                 let early = grammar::opcode_name(self.module.inst(first).opcode());
                 let late = grammar::opcode_name(self.module.inst(latest).opcode());
@@ -71,8 +100,14 @@ impl Checker<'_> {
                 let needed = match name.as_str() {
                     "SPV_KHR_workgroup_memory_explicit_layout"
                     | "SPV_EXT_mesh_shader"
+                    | "SPV_EXT_shader_invocation_reorder"
+                    | "SPV_KHR_opacity_micromap"
+                    | "SPV_NV_cluster_acceleration_structure"
+                    | "SPV_NV_linear_swept_spheres"
+                    | "SPV_QCOM_image_processing"
+                    | "SPV_QCOM_image_processing2"
                     | "SPV_NV_shader_invocation_reorder" => 4,
-                    "SPV_KHR_vulkan_memory_model" => 3,
+                    "SPV_KHR_vulkan_memory_model" | "SPV_QCOM_cooperative_matrix_conversion" => 3,
                     _ => 0,
                 };
                 ensure!(self.features.is_at_least(needed), "{name} needs SPIR-V 1.{needed}");
@@ -80,6 +115,11 @@ impl Checker<'_> {
             Op::ExtInstImport => {
                 let set = self.module.ext_set(inst.result());
                 ensure!(set != ExtSet::Unknown, "the extended instruction set is not known");
+                if set == ExtSet::ShaderDebugInfo {
+                    let revision =
+                        inst.string(0).rsplit('.').next().and_then(|number| number.parse::<u32>().ok());
+                    ensure!(revision >= Some(100), "the name must end in a revision, from 100 on");
+                }
                 ensure!(
                     !set.is_non_semantic()
                         || self.features.is_at_least(6)
@@ -88,6 +128,9 @@ impl Checker<'_> {
                 );
             }
             Op::MemoryModel => self.check_memory_model(inst.word(1))?,
+            Op::SamplerImageAddressingModeNV => {
+                ensure!(matches!(inst.word(0), 32 | 64), "the width must be 32 or 64")
+            }
             Op::MemberName => self.check_member(inst.id(0), inst.word(1))?,
             _ => {}
         }
@@ -114,7 +157,33 @@ impl Checker<'_> {
                 | UniformDecoration,
             ) => false,
             (Api::OpenCl, DeviceEnqueue | GenericPointer | Groups | Pipes) => env >= TargetEnv::OpenCl2_0,
-            (Api::OpenCl, NamedBarrier | Matrix | Shader | Geometry | Tessellation) => false,
+            (Api::OpenCl, LiteralSampler | Sampled1D | Image1D | SampledBuffer | ImageBuffer) => {
+                self.features.has(ImageBasic)
+            }
+            (
+                Api::OpenCl,
+                NamedBarrier | Matrix | Shader | UniformDecoration | ShaderLayer | ShaderViewportIndex,
+            ) => false,
+            // The other capabilities of SPIR-V 1.0 are for graphics.
+            (Api::OpenCl, _) if capability <= MultiViewport => {
+                matches!(
+                    capability,
+                    Addresses
+                        | Linkage
+                        | Kernel
+                        | Vector16
+                        | Float16Buffer
+                        | Float16
+                        | Float64
+                        | Int64
+                        | Int64Atomics
+                        | Int16
+                        | Int8
+                        | ImageBasic
+                        | ImageReadWrite
+                        | ImageMipmap
+                )
+            }
             _ => true,
         };
         ensure!(is_allowed, "{env} does not have the capability {capability:?}");

@@ -1,7 +1,7 @@
 //! The result and operand types of the core instructions (§3.3). What a pattern cannot say is in
 //! the opcode's own rule: see [`super::operation`].
 
-use spirv::Op;
+use spirv::{Op, StorageClass};
 
 use super::pattern::*;
 use super::type_facts::Form;
@@ -13,18 +13,27 @@ const ALL_UINTS: Pattern = UINTS.or(Form::COOPERATIVE);
 const COOPERATIVE: Pattern = NUMBER.only(Form::COOPERATIVE);
 const VECTOR: Pattern = SCALAR.only(Form::VECTOR);
 const BALLOT: Pattern = UINT.vector(4);
-const VEC3: Pattern = FLOAT32.vector(3);
-const POINTER: Pattern = ANY.pointer();
-const SCENE: Pattern = declared_by(Op::TypeAccelerationStructureKHR);
-const QUERY: Pattern = declared_by(Op::TypeRayQueryKHR).pointer();
-const INTERSECTION: Pattern = INT32.constant();
+
+const GENERIC: Pattern = ANY.pointer_in(&[StorageClass::Generic]);
+const PIPE: Pattern = declared_by(Op::TypePipe);
+const RESERVATION: Pattern = declared_by(Op::TypeReserveId);
+const EVENT: Pattern = declared_by(Op::TypeEvent);
+const TENSOR: Pattern = declared_by(Op::TypeTensorARM);
+const LONG: Pattern = declared_by(Op::TypeVectorIdEXT);
+const BUFFER: Pattern = NUMBERS.array().pointer_in(&[
+    StorageClass::Workgroup,
+    StorageClass::StorageBuffer,
+    StorageClass::PhysicalStorageBuffer,
+]);
+const OFFSET: Pattern = INT.widths(&[32, 64]);
+const ENUMERANT: Pattern = INT32.constant();
 const LAYOUT: Pattern = declared_by(Op::TypeTensorLayoutNV);
 const VIEW: Pattern = declared_by(Op::TypeTensorViewNV);
 
 #[inline]
 pub(super) fn of(op: Op) -> Option<&'static Signature> {
     use Op::*;
-    signatures! { op, else None;
+    signatures! { op, else super::rays::signature(op);
         // Arithmetic
         FNegate | FAdd | FSub | FMul | FDiv => ALL_FLOATS, [SAME];
         FRem | FMod | FmaKHR => FLOATS, [SAME];
@@ -88,6 +97,7 @@ pub(super) fn of(op: Op) -> Option<&'static Signature> {
         PtrEqual | PtrNotEqual => BOOL, [POINTER];
         PtrDiff => INT, [POINTER, same_as(0)];
         CopyMemorySized => ANY, [POINTER, POINTER, INT, UNCHECKED];
+        RawAccessChainNV => declared_by(TypePointer), [ANY, INT.constant(), INT32, INT32, UNCHECKED];
 
         // Control flow
         BranchConditional => ANY, [BOOL, UNCHECKED];
@@ -102,14 +112,14 @@ pub(super) fn of(op: Op) -> Option<&'static Signature> {
         AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT => FLOATS, [SAME.pointer(), MEMORY, SEMANTICS, SAME];
         AtomicFlagTestAndSet => BOOL, [INT32.pointer(), MEMORY, SEMANTICS];
         AtomicFlagClear => ANY, [INT32.pointer(), MEMORY, SEMANTICS];
-        ControlBarrier => ANY, [EXECUTION, MEMORY, SEMANTICS];
+        ControlBarrier | ControlBarrierArriveINTEL | ControlBarrierWaitINTEL => ANY, [EXECUTION, MEMORY, SEMANTICS];
         MemoryBarrier => ANY, [MEMORY, SEMANTICS];
         NamedBarrierInitialize => declared_by(TypeNamedBarrier), [INT32];
         MemoryNamedBarrier => ANY, [declared_by(TypeNamedBarrier), MEMORY, SEMANTICS];
 
         // Groups
         GroupAll | GroupAny => BOOL, [UNCHECKED, BOOL];
-        GroupBroadcast => SCALARS, [UNCHECKED, SAME, INTS];
+        GroupBroadcast => SCALARS, [UNCHECKED, SAME, UNCHECKED];
         GroupIAdd | GroupUMin | GroupSMin | GroupUMax | GroupSMax => INTS, [UNCHECKED, UNCHECKED, SAME];
         GroupFAdd | GroupFMin | GroupFMax => FLOATS, [UNCHECKED, UNCHECKED, SAME];
         GroupNonUniformElect | GroupNonUniformAll | GroupNonUniformAny => BOOL, [EXECUTION, BOOL];
@@ -130,34 +140,59 @@ pub(super) fn of(op: Op) -> Option<&'static Signature> {
             => BOOLS, [EXECUTION, UNCHECKED, SAME, INTS];
 
         // Graphics
-        DPdx | DPdy | Fwidth | DPdxFine | DPdyFine | FwidthFine | DPdxCoarse | DPdyCoarse | FwidthCoarse => FLOATS, [SAME];
+        DPdx | DPdy | Fwidth | DPdxFine | DPdyFine | FwidthFine | DPdxCoarse | DPdyCoarse | FwidthCoarse
+            => FLOATS.widths(&[32]), [SAME];
         EmitStreamVertex | EndStreamPrimitive => ANY, [INT.constant()];
         IsHelperInvocationEXT => BOOL, [];
         ImageSparseTexelsResident => BOOL, [INT];
         SetMeshOutputsEXT => ANY, [UINT32];
-        EmitMeshTasksEXT => ANY, [UINT32, UINT32, UINT32, POINTER];
+        EmitMeshTasksEXT => ANY, [UINT32, UINT32, UINT32, ANY.variable_in(&[StorageClass::TaskPayloadWorkgroupEXT])];
+        ReadClockKHR => UINTS, [INT32];
+        ColorAttachmentReadEXT => NUMBERS, [declared_by(TypeImage), INT32];
+        DepthAttachmentReadEXT => FLOAT32, [INT32];
+        StencilAttachmentReadEXT => INT32, [INT32];
 
-        // Ray tracing
-        TraceRayKHR => ANY, [SCENE, INT32, INT32, INT32, INT32, INT32, VEC3, FLOAT32, VEC3, FLOAT32, POINTER];
-        ConvertUToAccelerationStructureKHR => SCENE, [];
-        ExecuteCallableKHR => ANY, [UINT32, POINTER];
-        ReportIntersectionKHR => BOOL, [FLOAT32, UINT32];
-        RayQueryInitializeKHR => ANY, [QUERY, SCENE, INT32, INT32, VEC3, FLOAT32, VEC3, FLOAT32];
-        RayQueryTerminateKHR | RayQueryConfirmIntersectionKHR | RayQueryGenerateIntersectionKHR => ANY, [QUERY, FLOAT32];
-        RayQueryProceedKHR | RayQueryGetIntersectionFrontFaceKHR | RayQueryGetIntersectionCandidateAABBOpaqueKHR
-            => BOOL, [QUERY, INTERSECTION];
-        RayQueryGetRayTMinKHR | RayQueryGetIntersectionTKHR => FLOAT32, [QUERY, INTERSECTION];
-        RayQueryGetRayFlagsKHR | RayQueryGetIntersectionTypeKHR | RayQueryGetIntersectionInstanceCustomIndexKHR
-        | RayQueryGetIntersectionInstanceIdKHR | RayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR
-        | RayQueryGetIntersectionGeometryIndexKHR | RayQueryGetIntersectionPrimitiveIndexKHR => INT32, [QUERY, INTERSECTION];
-        RayQueryGetIntersectionBarycentricsKHR => FLOAT32.vector(2), [QUERY, INTERSECTION];
-        RayQueryGetWorldRayDirectionKHR | RayQueryGetWorldRayOriginKHR | RayQueryGetIntersectionObjectRayDirectionKHR
-        | RayQueryGetIntersectionObjectRayOriginKHR => VEC3, [QUERY, INTERSECTION];
-        RayQueryGetIntersectionObjectToWorldKHR | RayQueryGetIntersectionWorldToObjectKHR => MATRIX, [QUERY, INTERSECTION];
+        // Hints
+        ExpectKHR => SCALARS, [SAME];
+        AssumeTrueKHR => ANY, [BOOL];
+        LifetimeStart | LifetimeStop => ANY, [ANY.pointer_in(&[StorageClass::Function]), UNCHECKED];
+
+        // Pipes and asynchronous copies
+        ReadPipe | WritePipe => UINT32, [PIPE, GENERIC, UINT32];
+        ReservedReadPipe | ReservedWritePipe => UINT32, [PIPE, RESERVATION, UINT32, GENERIC, UINT32];
+        ReserveReadPipePackets | ReserveWritePipePackets => RESERVATION, [PIPE, UINT32];
+        GroupReserveReadPipePackets | GroupReserveWritePipePackets => RESERVATION, [UNCHECKED, PIPE, UINT32];
+        CommitReadPipe | CommitWritePipe => ANY, [PIPE, RESERVATION, UINT32];
+        GroupCommitReadPipe | GroupCommitWritePipe => ANY, [UNCHECKED, PIPE, RESERVATION, UINT32];
+        IsValidReserveId => BOOL, [RESERVATION];
+        GetNumPipePackets | GetMaxPipePackets => UINT32, [PIPE, UINT32];
+        GroupAsyncCopy => EVENT, [UNCHECKED, SCALARS.pointer(), SCALARS.pointer(), SIZE, SIZE, EVENT];
+        GroupWaitEvents => ANY, [UNCHECKED, UINT32, EVENT.pointer()];
+
+        // Tensors
+        TensorReadARM => ANY, [TENSOR, INT.array(), UNCHECKED];
+        TensorWriteARM => ANY, [TENSOR, INT.array(), ANY, UNCHECKED];
+        TensorQuerySizeARM => INT, [TENSOR, INT.constant()];
+        GraphConstantARM => TENSOR, [];
+
+        // Cooperative vectors
+        CooperativeVectorLoadNV => LONG, [BUFFER, OFFSET, UNCHECKED];
+        CooperativeVectorStoreNV | CooperativeVectorReduceSumAccumulateNV => ANY, [BUFFER, OFFSET, LONG, UNCHECKED];
+        CooperativeVectorOuterProductAccumulateNV => ANY, [BUFFER, OFFSET, LONG, LONG.tied_to(2, Tie::SCALAR), INT32];
+        CooperativeVectorMatrixMulNV => LONG, [
+            ANY, ENUMERANT, BUFFER, OFFSET, ENUMERANT, ENUMERANT, ENUMERANT, ENUMERANT, BOOL.constant(), UNCHECKED
+        ];
+        CooperativeVectorMatrixMulAddNV => LONG, [
+            ANY, ENUMERANT, BUFFER, OFFSET, ENUMERANT, BUFFER, OFFSET, ENUMERANT, ENUMERANT, ENUMERANT, ENUMERANT,
+            BOOL.constant(), UNCHECKED
+        ];
 
         // Cooperative matrices
-        CooperativeMatrixLoadKHR => COOPERATIVE, [NUMBERS.pointer(), INT32.constant(), INT, UNCHECKED];
-        CooperativeMatrixStoreKHR => ANY, [NUMBERS.pointer(), COOPERATIVE, INT32.constant(), INT, UNCHECKED];
+        CooperativeMatrixLoadKHR => COOPERATIVE, [NUMBERS.pointer(), INT.constant(), INT, UNCHECKED];
+        CooperativeMatrixStoreKHR => ANY, [NUMBERS.pointer(), COOPERATIVE, INT.constant(), INT, UNCHECKED];
+        CooperativeMatrixLoadNV => declared_by(TypeCooperativeMatrixNV), [NUMBERS.pointer(), INT, BOOL.constant(), UNCHECKED];
+        CooperativeMatrixStoreNV
+            => ANY, [NUMBERS.pointer(), declared_by(TypeCooperativeMatrixNV), INT, BOOL.constant(), UNCHECKED];
         CooperativeMatrixMulAddKHR | CooperativeMatrixMulAddNV => COOPERATIVE, [COOPERATIVE, COOPERATIVE, COOPERATIVE, UNCHECKED];
         CooperativeMatrixLengthKHR | CooperativeMatrixLengthNV => UINT32, [];
         CooperativeMatrixLoadTensorNV => COOPERATIVE, [POINTER, SAME, LAYOUT, UNCHECKED];

@@ -2,10 +2,12 @@
 
 use spirv::{ExecutionMode, ExecutionModel, Op, StorageClass};
 
+use super::limits::Traits;
+
 bitflags::bitflags! {
     /// A set of execution models.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub(super) struct Stages: u16 {
+    pub(super) struct Stages: u32 {
         const VERTEX = 1;
         const CONTROL = 1 << 1;
         const EVALUATION = 1 << 2;
@@ -13,16 +15,22 @@ bitflags::bitflags! {
         const FRAGMENT = 1 << 4;
         const COMPUTE = 1 << 5;
         const KERNEL = 1 << 6;
-        const TASK = 1 << 7;
-        const MESH = 1 << 8;
+        const TASK_EXT = 1 << 7;
+        const MESH_EXT = 1 << 8;
         const GENERATION = 1 << 9;
         const INTERSECTION = 1 << 10;
         const ANY_HIT = 1 << 11;
         const CLOSEST_HIT = 1 << 12;
         const MISS = 1 << 13;
         const CALLABLE = 1 << 14;
+        const TASK_NV = 1 << 15;
+        const MESH_NV = 1 << 16;
 
+        const TASK = Self::TASK_EXT.bits() | Self::TASK_NV.bits();
+        const MESH = Self::MESH_EXT.bits() | Self::MESH_NV.bits();
         const TESSELLATION = Self::CONTROL.bits() | Self::EVALUATION.bits();
+        /// Those whose inputs and outputs have locations that must not overlap.
+        const GRAPHICS = Self::VERTEX.bits() | Self::TESSELLATION.bits() | Self::GEOMETRY.bits() | Self::FRAGMENT.bits();
         const WORKGROUP = Self::COMPUTE.bits() | Self::TASK.bits() | Self::MESH.bits();
         const HIT = Self::INTERSECTION.bits() | Self::ANY_HIT.bits() | Self::CLOSEST_HIT.bits();
         /// Those that may trace a ray.
@@ -42,8 +50,10 @@ impl Stages {
             Fragment => Self::FRAGMENT,
             GLCompute => Self::COMPUTE,
             Kernel => Self::KERNEL,
-            TaskNV | TaskEXT => Self::TASK,
-            MeshNV | MeshEXT => Self::MESH,
+            TaskEXT => Self::TASK_EXT,
+            MeshEXT => Self::MESH_EXT,
+            TaskNV => Self::TASK_NV,
+            MeshNV => Self::MESH_NV,
             RayGenerationKHR => Self::GENERATION,
             IntersectionKHR => Self::INTERSECTION,
             AnyHitKHR => Self::ANY_HIT,
@@ -53,28 +63,47 @@ impl Stages {
         }
     }
 
-    #[inline]
-    pub fn of_opcode(op: Op) -> Self {
+    /// The stages that have `op`, and what it needs of their execution modes.
+    pub fn of_opcode(op: Op) -> (Self, Traits) {
         use Op::*;
-        match op {
+        let derivatives = Self::FRAGMENT | Self::COMPUTE | Self::TASK_EXT | Self::MESH_EXT;
+        let stages = match op {
+            BeginInvocationInterlockEXT | EndInvocationInterlockEXT => {
+                return (Self::FRAGMENT, Traits::INTERLOCK);
+            }
+            _ if super::images::has_implicit_lod(op) => return (derivatives, Traits::DERIVATIVES),
+            _ if (DPdx..=FwidthCoarse).contains(&op) => derivatives,
             Kill
             | TerminateInvocation
             | DemoteToHelperInvocation
             | IsHelperInvocationEXT
-            | BeginInvocationInterlockEXT
-            | EndInvocationInterlockEXT => Self::FRAGMENT,
+            | ColorAttachmentReadEXT
+            | DepthAttachmentReadEXT
+            | StencilAttachmentReadEXT => Self::FRAGMENT,
             EmitVertex | EndPrimitive | EmitStreamVertex | EndStreamPrimitive => Self::GEOMETRY,
-            EmitMeshTasksEXT => Self::TASK,
-            SetMeshOutputsEXT => Self::MESH,
+            ControlBarrierArriveINTEL | ControlBarrierWaitINTEL => Self::COMPUTE | Self::KERNEL,
+            EmitMeshTasksEXT => Self::TASK_EXT,
+            SetMeshOutputsEXT => Self::MESH_EXT,
             TraceRayKHR => Self::TRACING,
             ExecuteCallableKHR => Self::TRACING | Self::CALLABLE,
             ReportIntersectionKHR => Self::INTERSECTION,
             IgnoreIntersectionKHR | TerminateRayKHR => Self::ANY_HIT,
-            _ if (DPdx..=FwidthCoarse).contains(&op) || super::images::has_implicit_lod(op) => {
-                Self::FRAGMENT | Self::WORKGROUP
+            ReorderThreadWithHitObjectNV
+            | ReorderThreadWithHintNV
+            | ReorderThreadWithHitObjectEXT
+            | ReorderThreadWithHintEXT
+            | HitObjectReorderExecuteShaderEXT
+            | HitObjectTraceReorderExecuteEXT
+            | HitObjectTraceMotionReorderExecuteEXT => Self::GENERATION,
+            _ if (HitObjectRecordHitMotionNV..=HitObjectIsMissNV).contains(&op)
+                || (HitObjectRecordFromQueryEXT..=HitObjectGetRayTMaxEXT).contains(&op)
+                || (HitObjectGetRayTMinEXT..=HitObjectIsMissEXT).contains(&op) =>
+            {
+                Self::TRACING
             }
             _ => Self::all(),
-        }
+        };
+        (stages, Traits::empty())
     }
 
     pub fn of_storage_class(class: StorageClass, is_vulkan: bool) -> Self {
@@ -82,13 +111,14 @@ impl Stages {
         match class {
             Workgroup if is_vulkan => Self::WORKGROUP,
             Output if is_vulkan => !(Self::COMPUTE | Self::RAY),
-            RayPayloadKHR => Self::TRACING,
+            RayPayloadKHR | HitObjectAttributeNV | HitObjectAttributeEXT => Self::TRACING,
+            TileImageEXT => Self::FRAGMENT,
             IncomingRayPayloadKHR => Self::ANY_HIT | Self::CLOSEST_HIT | Self::MISS,
             HitAttributeKHR => Self::HIT,
             CallableDataKHR => Self::TRACING | Self::CALLABLE,
             IncomingCallableDataKHR => Self::CALLABLE,
             ShaderRecordBufferKHR => Self::RAY,
-            TaskPayloadWorkgroupEXT => Self::TASK | Self::MESH,
+            TaskPayloadWorkgroupEXT => Self::TASK_EXT | Self::MESH_EXT,
             _ => Self::all(),
         }
     }
@@ -115,9 +145,27 @@ impl Stages {
             Triangles => Self::GEOMETRY | Self::TESSELLATION,
             OutputVertices => Self::GEOMETRY | Self::TESSELLATION | Self::MESH,
             OutputLinesEXT | OutputTrianglesEXT | OutputPrimitivesEXT => Self::MESH,
-            PixelCenterInteger | OriginUpperLeft | OriginLowerLeft | EarlyFragmentTests | DepthReplacing
-            | DepthGreater | DepthLess | DepthUnchanged => Self::FRAGMENT,
-            _ if (PixelInterlockOrderedEXT..=ShadingRateInterlockUnorderedEXT).contains(&mode) => {
+            PixelCenterInteger
+            | OriginUpperLeft
+            | OriginLowerLeft
+            | EarlyFragmentTests
+            | DepthReplacing
+            | DepthGreater
+            | DepthLess
+            | DepthUnchanged
+            | PostDepthCoverage
+            | NonCoherentColorAttachmentReadEXT
+            | NonCoherentDepthAttachmentReadEXT
+            | NonCoherentStencilAttachmentReadEXT
+            | NonCoherentTileAttachmentReadQCOM
+            | EarlyAndLateFragmentTestsAMD
+            | StencilRefReplacingEXT
+            | RequireFullQuadsKHR => Self::FRAGMENT,
+            QuadDerivativesKHR => Self::FRAGMENT | Self::COMPUTE,
+            TileShadingRateQCOM => Self::COMPUTE,
+            _ if (PixelInterlockOrderedEXT..=ShadingRateInterlockUnorderedEXT).contains(&mode)
+                || (StencilRefUnchangedFrontAMD..=StencilRefLessBackAMD).contains(&mode) =>
+            {
                 Self::FRAGMENT
             }
             LocalSizeHint | LocalSizeHintId | VecTypeHint | ContractionOff => Self::KERNEL,

@@ -1,10 +1,13 @@
-//! What rules ask about a type, worked out once for each, so that no rule walks a type.
+//! What rules ask about a type, worked out once for each, so that no rule walks a type or its
+//! decorations.
+
+use std::ops::Index;
 
 use spirv::{Decoration, Op, StorageClass};
 
 use crate::analysis::{Decorations, Features};
 use crate::grammar;
-use crate::ir::{Id, IdMap, Inst, Module};
+use crate::ir::{Id, Inst, Module};
 
 bitflags::bitflags! {
     /// What the scalars of a type are.
@@ -29,7 +32,7 @@ bitflags::bitflags! {
 
     /// What a type is or has inside it. Pointers are not followed.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(super) struct Holds: u16 {
+    pub(super) struct Holds: u32 {
         const BOOL = 1;
         const LIMITED_8 = 1 << 1;
         const LIMITED_16 = 1 << 2;
@@ -44,9 +47,32 @@ bitflags::bitflags! {
         /// A pointer into `StorageBuffer` storage.
         const BUFFER_POINTER = 1 << 8;
         const WORKGROUP_POINTER = 1 << 9;
-        /// A pointer into any other storage class but `PhysicalStorageBuffer`.
-        const OTHER_POINTER = 1 << 10;
+        const PHYSICAL_POINTER = 1 << 10;
+        const OTHER_POINTER = 1 << 11;
+        const MATRIX = 1 << 12;
+        /// A float with an encoding of its own, such as BFloat16, which has no arithmetic.
+        const ENCODED_FLOAT = 1 << 13;
+        /// A vector of more than four components.
+        const LONG_VECTOR = 1 << 14;
+        /// An offset or a stride.
+        const LAYOUT = 1 << 15;
+        /// An opaque type that is not one of ray tracing.
+        const HANDLE = 1 << 16;
+        /// What a descriptor heap holds.
+        const DESCRIPTOR = 1 << 17;
         const LIMITED = Self::LIMITED_8.bits() | Self::LIMITED_16.bits();
+    }
+
+    /// The decorations of a struct, and those that any of its members has.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub(super) struct Marks: u8 {
+        const BLOCK = 1;
+        const BUFFER_BLOCK = 1 << 1;
+        const BUILT_IN = 1 << 2;
+        const INVARIANT = 1 << 3;
+        const LOCATION = 1 << 4;
+        const OFFSET = 1 << 5;
+        const ANY_BLOCK = Self::BLOCK.bits() | Self::BUFFER_BLOCK.bits();
     }
 }
 
@@ -55,42 +81,71 @@ bitflags::bitflags! {
 pub(super) struct TypeFacts {
     pub class: Class,
     pub form: Form,
+    pub marks: Marks,
+    /// The size in bytes of the largest scalar or address inside it.
+    pub largest: u8,
     pub holds: Holds,
     /// The width of a scalar in bits; 0 for a boolean.
     pub width: u32,
     /// 1 for a scalar, the components of a vector, the columns of a matrix; 0 if not known.
     pub lanes: u32,
+    /// How deep structs nest in it.
+    pub depth: u32,
     /// The type of a scalar.
     pub scalar: Id,
     /// The type inside any arrays: the type itself, if it is no array.
     pub element: Id,
 }
 
-impl TypeFacts {
-    /// The facts of every type of `module`.
-    pub fn table(module: &Module, features: &Features, decorations: &Decorations) -> IdMap<TypeFacts> {
-        let mut table = IdMap::<TypeFacts>::new(module.bound());
-        for inst in module.globals().iter().map(|&inst| module.inst(inst)) {
-            if grammar::info(inst.op()).is_type {
-                let mut facts = Self::of(module, features, &table, inst);
-                let is_block = |kind| decorations.get(module, inst.result(), kind).is_some();
-                if inst.op() == Op::TypeStruct
-                    && (is_block(Decoration::Block) || is_block(Decoration::BufferBlock))
-                {
-                    facts.holds |= Holds::BLOCK;
-                }
-                table[inst.result()] = facts;
+/// The facts of a module's types, by id.
+pub(super) struct Types<'m> {
+    module: &'m Module,
+    /// By the handle of the declaration, up to the last.
+    facts: Vec<TypeFacts>,
+    none: TypeFacts,
+}
+
+impl Index<Id> for Types<'_> {
+    type Output = TypeFacts;
+
+    #[inline]
+    fn index(&self, id: Id) -> &TypeFacts {
+        self.facts.get(self.module.def_id(id).index()).unwrap_or(&self.none)
+    }
+}
+
+impl<'m> Types<'m> {
+    pub fn new(module: &'m Module, features: &Features, decorations: &Decorations) -> Self {
+        let end = module.globals().iter().max().map_or(0, |last| last.index() + 1);
+        let mut types = Types { module, facts: vec![TypeFacts::default(); end], none: TypeFacts::default() };
+        for &handle in module.globals() {
+            let inst = module.inst(handle);
+            if inst.ty() != Id::NONE || !grammar::info(inst.op()).is_type {
+                continue;
             }
+            let mut facts = types.derive(features, inst);
+            if matches!(inst.op(), Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray) {
+                for each in decorations.of(module, inst.result()) {
+                    facts.decorate(each.kind, each.member.is_some());
+                }
+            }
+            types.facts[handle.index()] = facts;
         }
-        table
+        types
     }
 
-    fn of(module: &Module, features: &Features, table: &IdMap<TypeFacts>, inst: Inst<'_>) -> Self {
-        let id = inst.result();
+    /// The facts of a part of a type, which may be a pointer type that is declared later.
+    fn part(&self, id: Id) -> TypeFacts {
+        if self.module.is_pointer_type(id) { TypeFacts::of_pointer(self.module.def(id)) } else { self[id] }
+    }
+
+    fn derive(&self, features: &Features, inst: Inst<'_>) -> TypeFacts {
+        let (module, id) = (self.module, inst.result());
         let holding = |holds| TypeFacts { holds, element: id, ..TypeFacts::default() };
-        let scalar = |class, width, holds| TypeFacts {
+        let scalar = |class, width: u32, holds| TypeFacts {
             class,
             form: Form::SCALAR,
+            largest: width.min(128).div_ceil(8) as u8,
             width,
             lanes: 1,
             scalar: id,
@@ -98,46 +153,96 @@ impl TypeFacts {
         };
         let number = |class| {
             let limited = if inst.word(0) == 8 { Holds::LIMITED_8 } else { Holds::LIMITED_16 };
-            scalar(
-                class,
-                inst.word(0),
-                if features.is_limited_use(module.ty(id)) { limited } else { Holds::empty() },
-            )
+            let mut holds = if features.is_limited_use(module.ty(id)) { limited } else { Holds::empty() };
+            holds.set(Holds::ENCODED_FLOAT, class == Class::FLOAT && inst.operands().len() > 1);
+            scalar(class, inst.word(0), holds)
         };
-        let first = || table[inst.id(0)];
-        let arranged = |form, lanes| TypeFacts { form, lanes, element: id, ..first() };
-        let array = |more| TypeFacts { element: first().element, ..holding(first().holds | more) };
+        let first = || self.part(inst.id(0));
+        let arranged = |form, lanes, more| TypeFacts {
+            form,
+            lanes,
+            element: id,
+            holds: first().holds | more,
+            ..first()
+        };
+        let vector = |lanes| {
+            arranged(Form::VECTOR, lanes, if lanes > 4 { Holds::LONG_VECTOR } else { Holds::empty() })
+        };
+        let array = |more| {
+            let TypeFacts { element, largest, holds, .. } = first();
+            TypeFacts { element, largest, ..holding(holds | more) }
+        };
         match inst.op() {
             Op::TypeBool => scalar(Class::BOOL, 0, Holds::BOOL),
             Op::TypeInt => number(if inst.word(1) == 0 { Class::UNSIGNED } else { Class::SIGNED }),
             Op::TypeFloat => number(Class::FLOAT),
-            Op::TypeVector => arranged(Form::VECTOR, inst.word(1)),
-            Op::TypeVectorIdEXT => {
-                arranged(Form::VECTOR, module.int_constant(inst.id(1)).unwrap_or(0) as u32)
-            }
-            Op::TypeMatrix => arranged(Form::MATRIX, inst.word(1)),
+            Op::TypeVector => vector(inst.word(1)),
+            Op::TypeVectorIdEXT => vector(module.int_constant(inst.id(1)).unwrap_or(0) as u32),
+            Op::TypeMatrix => arranged(Form::MATRIX, inst.word(1), Holds::MATRIX),
             Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV => {
-                TypeFacts { holds: first().holds | Holds::COOPERATIVE, ..arranged(Form::COOPERATIVE, 0) }
+                arranged(Form::COOPERATIVE, 0, Holds::COOPERATIVE)
             }
             Op::TypeArray => array(Holds::empty()),
             Op::TypeRuntimeArray => array(Holds::RUNTIME_ARRAY | Holds::NO_NULL),
-            Op::TypeStruct => holding(inst.ids().map(|member| table[member].holds).collect()),
-            Op::TypePointer | Op::TypeUntypedPointerKHR => {
-                holding(match StorageClass::from_u32(inst.word(0)) {
-                    Some(StorageClass::PhysicalStorageBuffer) => Holds::NO_NULL,
-                    Some(StorageClass::StorageBuffer) => Holds::BUFFER_POINTER,
-                    Some(StorageClass::Workgroup) => Holds::WORKGROUP_POINTER,
-                    _ => Holds::OTHER_POINTER,
-                })
-            }
-            Op::TypeEvent | Op::TypeDeviceEvent | Op::TypeReserveId | Op::TypeQueue | Op::TypeTensorARM => {
-                holding(Holds::OPAQUE)
-            }
+            Op::TypeStruct => inst.ids().map(|member| self.part(member)).fold(
+                TypeFacts { depth: 1, ..holding(Holds::empty()) },
+                |whole, part| TypeFacts {
+                    holds: whole.holds | part.holds,
+                    largest: whole.largest.max(part.largest),
+                    depth: whole.depth.max(part.depth + 1),
+                    ..whole
+                },
+            ),
+            Op::TypePointer | Op::TypeUntypedPointerKHR => TypeFacts::of_pointer(inst),
+            Op::TypeEvent | Op::TypeDeviceEvent | Op::TypeReserveId | Op::TypeQueue => holding(Holds::OPAQUE),
+            // Only a tensor with a shape has a value.
+            Op::TypeTensorARM if inst.operands().len() == 3 => holding(Holds::OPAQUE),
             Op::TypeVoid | Op::TypeFunction | Op::TypeTensorLayoutNV | Op::TypeTensorViewNV => {
                 holding(Holds::NO_NULL)
             }
-            _ => holding(Holds::OPAQUE | Holds::NO_NULL),
+            Op::TypeRayQueryKHR | Op::TypeHitObjectNV | Op::TypeHitObjectEXT => {
+                holding(Holds::OPAQUE | Holds::NO_NULL)
+            }
+            Op::TypeAccelerationStructureKHR => holding(Holds::OPAQUE | Holds::NO_NULL | Holds::DESCRIPTOR),
+            Op::TypeImage
+            | Op::TypeSampler
+            | Op::TypeSampledImage
+            | Op::TypeBufferEXT
+            | Op::TypeTensorARM => {
+                holding(Holds::OPAQUE | Holds::HANDLE | Holds::NO_NULL | Holds::DESCRIPTOR)
+            }
+            _ => holding(Holds::OPAQUE | Holds::HANDLE | Holds::NO_NULL),
         }
+    }
+}
+
+impl TypeFacts {
+    fn of_pointer(inst: Inst<'_>) -> Self {
+        let holds = match StorageClass::from_u32(inst.word(0)) {
+            Some(StorageClass::PhysicalStorageBuffer) => Holds::PHYSICAL_POINTER | Holds::NO_NULL,
+            Some(StorageClass::StorageBuffer) => Holds::BUFFER_POINTER,
+            Some(StorageClass::Workgroup) => Holds::WORKGROUP_POINTER,
+            _ => Holds::OTHER_POINTER,
+        };
+        TypeFacts { holds, largest: 8, element: inst.result(), ..TypeFacts::default() }
+    }
+
+    fn decorate(&mut self, kind: Option<Decoration>, is_member: bool) {
+        use Decoration::*;
+        let (marks, holds) = match (kind, is_member) {
+            (Some(Block), false) => (Marks::BLOCK, Holds::BLOCK),
+            (Some(BufferBlock), false) => (Marks::BUFFER_BLOCK, Holds::BLOCK),
+            (Some(BuiltIn), true) => (Marks::BUILT_IN, Holds::empty()),
+            (Some(Invariant), true) => (Marks::INVARIANT, Holds::empty()),
+            (Some(Location), true) => (Marks::LOCATION, Holds::empty()),
+            (Some(Offset), true) => (Marks::OFFSET, Holds::LAYOUT),
+            (Some(ArrayStride | MatrixStride | ArrayStrideIdEXT | OffsetIdEXT), _) => {
+                (Marks::empty(), Holds::LAYOUT)
+            }
+            _ => return,
+        };
+        self.marks |= marks;
+        self.holds |= holds;
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use spirv::{Capability, Decoration, Op, StorageClass};
 use super::checker::Checker;
 use super::error::Checked;
 use super::pattern::{FLOAT_VECTOR, INT, INT32, NUMBER, SCALAR};
-use super::type_facts::Holds;
+use super::type_facts::{Holds, Marks};
 use crate::grammar;
 use crate::ir::{Id, Inst, Type};
 
@@ -16,6 +16,7 @@ pub(super) type Declared<'m> = FxHashMap<(Op, &'m [u32]), Id>;
 /// The specification's limits (§2.17).
 const MAX_MEMBERS: usize = 16_383;
 const MAX_PARAMETERS: usize = 255;
+const MAX_DEPTH: u32 = 255;
 
 impl<'m> Checker<'m> {
     pub(super) fn check_type(&self, inst: Inst<'m>, declared: &mut Declared<'m>) -> Checked {
@@ -56,11 +57,17 @@ impl<'m> Checker<'m> {
             }
             TypeVector => self.check_vector(inst)?,
             TypeVectorIdEXT => {
-                self.expect_type(inst.id(0), SCALAR, "the component type")?;
-                self.expect(inst.id(1), INT.constant(), "the component count")?;
+                self.expect_type(
+                    inst.id(0),
+                    if self.may_have_long_vectors() { SCALAR } else { NUMBER },
+                    "the component type",
+                )?;
+                self.expect(inst.id(1), INT32.constant(), "the component count")?;
+                ensure!(self.module.int_constant(inst.id(1)) != Some(0), "a vector cannot have 0 components");
             }
             TypeMatrix => {
                 self.expect_type(inst.id(0), FLOAT_VECTOR, "the column type")?;
+                ensure!(self.op_of(inst.id(0)) == TypeVector, "the column type must be an OpTypeVector");
                 ensure!((2..=4).contains(&inst.word(1)), "a matrix must have 2, 3 or 4 columns");
             }
             TypeImage => self.check_image_type(inst)?,
@@ -70,6 +77,9 @@ impl<'m> Checker<'m> {
             TypePointer | TypeUntypedPointerKHR => {
                 inst.ids().try_for_each(|pointee| self.expect_any_type(pointee))?;
                 self.check_storage_class(inst.word(0))?;
+                if inst.op() == TypeUntypedPointerKHR && self.features.is_vulkan() {
+                    self.check_untyped_class(inst.word(0))?;
+                }
             }
             TypeFunction => {
                 self.expect_any_type(inst.id(0))?;
@@ -79,12 +89,16 @@ impl<'m> Checker<'m> {
                     "a function may have {MAX_PARAMETERS} parameters at most"
                 );
             }
-            TypeCooperativeMatrixKHR | TypeCooperativeMatrixNV => {
-                self.expect_type(inst.id(0), NUMBER, "the component type")?;
-                for id in inst.ids().skip(1) {
-                    self.expect(id, INT.constant(), "each of the scope, rows, columns and use")?;
-                }
-            }
+            TypeCooperativeMatrixKHR | TypeCooperativeMatrixNV => self.check_cooperative_type(inst)?,
+            TypeTensorARM => self.check_arm_tensor_type(inst)?,
+            TypeGraphARM => self.check_graph_type(inst)?,
+            TypeBufferEXT => ensure!(
+                matches!(
+                    StorageClass::from_u32(inst.word(0)),
+                    Some(StorageClass::Uniform | StorageClass::StorageBuffer)
+                ),
+                "a buffer must be in Uniform or StorageBuffer storage"
+            ),
             TypeTensorLayoutNV | TypeTensorViewNV => self.check_tensor_type(inst)?,
             _ => {}
         }
@@ -102,15 +116,21 @@ impl<'m> Checker<'m> {
     }
 
     fn check_vector(&self, inst: Inst<'_>) -> Checked {
-        if !self.features.has(Capability::MaskedGatherScatterINTEL) {
+        if !(self.features.has(Capability::MaskedGatherScatterINTEL)
+            && self.module.is_pointer_type(inst.id(0)))
+        {
             self.expect_type(inst.id(0), SCALAR, "the component type")?;
         }
         match inst.word(1) {
             2..=4 => Ok(()),
-            1.. if self.features.has_any(&[Capability::LongVectorEXT, Capability::VectorAnyINTEL]) => Ok(()),
+            1.. if self.may_have_long_vectors() => Ok(()),
             8 | 16 => self.require_capability(format_args!("a vector of 8 or 16"), &[Capability::Vector16]),
             count => fail!("a vector cannot have {count} components"),
         }
+    }
+
+    pub(super) fn may_have_long_vectors(&self) -> bool {
+        self.features.has_any(&[Capability::LongVectorEXT, Capability::VectorAnyINTEL])
     }
 
     fn check_array(&self, inst: Inst<'_>) -> Checked {
@@ -122,8 +142,7 @@ impl<'m> Checker<'m> {
         );
         ensure!(
             !(self.features.is_shader()
-                && self.types[element].holds.contains(Holds::BLOCK)
-                && self.op_of(element) == Op::TypeStruct
+                && self.types[element].marks.intersects(Marks::ANY_BLOCK)
                 && self.is_decorated(inst.result(), Decoration::ArrayStride)),
             "an array of blocks must not have an ArrayStride"
         );
@@ -140,10 +159,14 @@ impl<'m> Checker<'m> {
     fn check_struct(&self, inst: Inst<'_>) -> Checked {
         let (id, count) = (inst.result(), inst.operands().len());
         ensure!(count <= MAX_MEMBERS, "a struct may have {MAX_MEMBERS} members at most");
-        let is_block =
-            self.is_decorated(id, Decoration::Block) || self.is_decorated(id, Decoration::BufferBlock);
+        ensure!(self.types[id].depth <= MAX_DEPTH, "structs may nest {MAX_DEPTH} deep at most");
+        let is_block = self.types[id].marks.intersects(Marks::ANY_BLOCK);
         for (index, member) in inst.ids().enumerate() {
             self.expect_data_type(member)?;
+            ensure!(
+                !self.types[member].marks.contains(Marks::BUILT_IN),
+                "a struct of built-ins cannot be a member"
+            );
             ensure!(
                 !is_block || !self.types[member].holds.contains(Holds::BLOCK),
                 "a block must not hold another block"
@@ -155,25 +178,47 @@ impl<'m> Checker<'m> {
                 );
             }
         }
-        let may_hold_handles =
-            self.features.has_any(&[Capability::BindlessTextureNV, Capability::DescriptorHeapEXT]);
+        let may_hold_handles = self.is_before_legalization()
+            || self.features.has_any(&[Capability::BindlessTextureNV, Capability::DescriptorHeapEXT]);
         ensure!(
-            !self.features.is_vulkan() || may_hold_handles || !self.types[id].holds.contains(Holds::OPAQUE),
+            !self.features.is_vulkan() || may_hold_handles || !self.types[id].holds.contains(Holds::HANDLE),
             "in Vulkan, a struct must not hold an opaque type"
         );
-        let builtins =
-            self.decorations.of(self.module, id).filter(|each| each.kind == Some(Decoration::BuiltIn));
-        let builtins = builtins.filter(|each| each.member.is_some()).count();
-        ensure!(builtins == 0 || builtins >= count, "if one member is a BuiltIn, all must be");
+        if self.types[id].marks.contains(Marks::BUILT_IN) {
+            let builtins =
+                self.decorations.of(self.module, id).filter(|each| each.kind == Some(Decoration::BuiltIn));
+            ensure!(builtins.count() >= count, "if one member is a BuiltIn, all must be");
+        }
         Ok(())
     }
 
     fn check_storage_class(&self, word: u32) -> Checked {
         use StorageClass::*;
-        let is_foreign =
-            matches!(StorageClass::from_u32(word), Some(CrossWorkgroup | Generic | AtomicCounter));
+        let is_foreign = matches!(
+            StorageClass::from_u32(word),
+            Some(
+                CrossWorkgroup
+                    | Generic
+                    | AtomicCounter
+                    | CodeSectionINTEL
+                    | DeviceOnlyALTERA
+                    | HostOnlyALTERA
+            )
+        );
         ensure!(!(self.features.is_vulkan() && is_foreign), "Vulkan does not have this storage class");
         Ok(())
+    }
+
+    /// In Vulkan, an untyped pointer must lead to something with an explicit layout.
+    fn check_untyped_class(&self, word: u32) -> Checked {
+        use StorageClass::*;
+        let needed = match StorageClass::from_u32(word) {
+            Some(StorageBuffer | PhysicalStorageBuffer | Uniform | PushConstant) => return Ok(()),
+            Some(Workgroup) => Capability::WorkgroupMemoryExplicitLayoutKHR,
+            Some(UniformConstant | Image) => Capability::DescriptorHeapEXT,
+            _ => fail!("in Vulkan, an untyped pointer cannot be in this storage class"),
+        };
+        self.require_capability(format_args!("an untyped pointer in this storage class"), &[needed])
     }
 
     pub(super) fn check_forward_pointer(&self, inst: Inst<'_>) -> Checked {

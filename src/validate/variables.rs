@@ -1,12 +1,15 @@
 //! Variables: what each storage class may hold, and the decorations that it needs (§3.3.8).
 
-use spirv::{Capability, Decoration, Op, StorageClass};
+use spirv::{Capability, Decoration, Dim, Op, StorageClass};
 
 use super::checker::Checker;
 use super::error::{Checked, at};
 use super::operation::Operation;
-use super::type_facts::Holds;
+use super::type_facts::{Holds, Marks};
 use crate::ir::{Id, Inst, InstId};
+
+/// The specification's limit (§2.17).
+const MAX_GLOBALS: usize = 65_535;
 
 /// A variable, typed or not.
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +27,11 @@ impl Checker<'_> {
         let is_variable = matches!(inst.op(), Op::Variable | Op::UntypedVariableKHR);
         let (class, pointee) = is_variable.then(|| self.pointer_type(inst.ty()))??;
         Some(Variable { id: inst.result(), class, data: pointee.or(inst.ids().next()) })
+    }
+
+    /// Whether `variable` is a struct, or an array of structs, with one of `marks`.
+    pub(super) fn is_marked(&self, variable: Variable, marks: Marks) -> bool {
+        variable.data.is_some_and(|data| self.types[self.types[data].element].marks.intersects(marks))
     }
 
     pub(super) fn global_variables(&self) -> impl Iterator<Item = (InstId, Variable)> {
@@ -50,7 +58,8 @@ impl Checker<'_> {
         let mut rest = it.ids_from(1);
         let Some(data) = pointee.or_else(|| rest.next()) else {
             ensure!(
-                !matches!(class, Function | Private | Workgroup),
+                !matches!(class, Function | Private | Workgroup)
+                    && (class == UniformConstant || !self.features.is_vulkan()),
                 "a {class:?} variable needs a data type"
             );
             return Ok(());
@@ -60,12 +69,23 @@ impl Checker<'_> {
             self.check_initializer(class, data, initializer)?;
         }
         let holds = self.types[data].holds;
+        ensure!(
+            !(is_untyped && class == Workgroup && self.features.is_shader())
+                || self.types[data].marks.contains(Marks::BLOCK),
+            "an untyped Workgroup variable must be a Block"
+        );
+        ensure!(
+            class != TileImageEXT
+                || is_untyped
+                || self.dim_of(self.types[data].element) == Some(Dim::DimTileImageDataEXT),
+            "only a tile image may be in the TileImageEXT storage class"
+        );
         for (pointer, held) in [
             (Holds::BUFFER_POINTER, StorageBuffer),
             (Holds::WORKGROUP_POINTER, Workgroup),
             (Holds::OTHER_POINTER, Private),
         ] {
-            if holds.contains(pointer) && self.is_logical(held) {
+            if holds.contains(pointer) && self.is_logical(held) && !self.relaxes_pointers() {
                 self.expect_variable_pointer(held)?;
                 ensure!(
                     matches!(class, Function | Private),
@@ -79,7 +99,10 @@ impl Checker<'_> {
         );
         ensure!(
             !holds.contains(Holds::BOOL)
-                || !matches!(class, Uniform | StorageBuffer | PushConstant | ShaderRecordBufferKHR),
+                || !matches!(
+                    class,
+                    Uniform | StorageBuffer | PushConstant | ShaderRecordBufferKHR | Image | AtomicCounter
+                ),
             "a boolean cannot be in the {class:?} storage class"
         );
         self.check_small_storage(class, data)?;
@@ -98,7 +121,7 @@ impl Checker<'_> {
         ensure!(def.ty() == data, "the initializer must have the type that the variable holds");
         let is_allowed = match class {
             Output | Private | Function => true,
-            Input | PushConstant | TaskPayloadWorkgroupEXT => false,
+            Input | TaskPayloadWorkgroupEXT => false,
             Workgroup if def.op() == Op::ConstantNull => true,
             _ => !self.features.is_vulkan(),
         };
@@ -114,11 +137,12 @@ impl Checker<'_> {
             return Ok(());
         }
         let (for_8, for_16) = match class {
-            StorageClass::Uniform if !self.is_decorated(facts.element, Decoration::BufferBlock) => {
+            StorageClass::Uniform if !self.types[facts.element].marks.contains(Marks::BUFFER_BLOCK) => {
                 (UniformAndStorageBuffer8BitAccess, UniformAndStorageBuffer16BitAccess)
             }
-            StorageClass::Uniform => (UniformAndStorageBuffer8BitAccess, StorageBuffer16BitAccess),
-            StorageClass::StorageBuffer => (StorageBuffer8BitAccess, StorageBuffer16BitAccess),
+            StorageClass::Uniform | StorageClass::StorageBuffer => {
+                (StorageBuffer8BitAccess, StorageBuffer16BitAccess)
+            }
             StorageClass::PushConstant => (StoragePushConstant8, StoragePushConstant16),
             StorageClass::Workgroup => {
                 (WorkgroupMemoryExplicitLayout8BitAccessKHR, WorkgroupMemoryExplicitLayout16BitAccessKHR)
@@ -145,7 +169,8 @@ impl Checker<'_> {
         let resource = if is_array { self.module.def(data).id(0) } else { data };
         match class {
             UniformConstant => ensure!(
-                self.op_of(resource) != Op::TypeStruct && self.types[resource].holds.contains(Holds::OPAQUE),
+                !matches!(self.op_of(resource), Op::TypeStruct | Op::TypeArray)
+                    && self.types[resource].holds.contains(Holds::OPAQUE),
                 "in Vulkan, a UniformConstant variable must be an image, a sampler or their like, or an array of them"
             ),
             Uniform | StorageBuffer => ensure!(
@@ -156,8 +181,13 @@ impl Checker<'_> {
                 self.op_of(data) == Op::TypeStruct,
                 "in Vulkan, a PushConstant variable must be a struct"
             ),
+            Input | Output => ensure!(
+                !self.types[data].holds.intersects(Holds::ENCODED_FLOAT | Holds::LONG_VECTOR),
+                "in Vulkan, an {class:?} variable cannot hold long vectors, BFloat16 or 8-bit floats"
+            ),
             _ => {}
         }
+        self.check_no_layout(class, data)?;
         if self.op_of(data) == Op::TypeRuntimeArray {
             self.require_capability(
                 format_args!("a variable that is a runtime array"),
@@ -169,34 +199,71 @@ impl Checker<'_> {
             );
         }
         if self.op_of(data) == Op::TypeStruct
-            && self.module.def(data).ids().last().is_some_and(|last| self.op_of(last) == Op::TypeRuntimeArray)
+            && self
+                .module
+                .def(data)
+                .operands()
+                .last()
+                .is_some_and(|&last| self.op_of(Id(last)) == Op::TypeRuntimeArray)
         {
             ensure!(
-                class == StorageBuffer
-                    || class == Uniform
-                        && (self.is_decorated(data, Decoration::BufferBlock)
-                            || self.has_extension("SPV_EXT_shader_uniform_buffer_unsized_array"))
-                    || matches!(class, ShaderRecordBufferKHR | NodePayloadAMDX),
-                "in Vulkan, only a storage buffer may end in a runtime array"
+                matches!(class, StorageBuffer | Uniform | NodePayloadAMDX),
+                "in Vulkan, only a buffer may end in a runtime array"
             );
         }
         Ok(())
     }
 
-    /// Checks the decorations that global variables, and the types that they hold, must have.
-    pub(super) fn check_variable_decorations(&self) -> Checked {
-        self.global_variables()
-            .try_for_each(|(inst, variable)| at(inst, || self.check_decorations_of(variable)))
+    /// Checks that a type has offsets and strides only in a storage class that is laid out
+    /// (Vulkan, "Explicit Layout").
+    fn check_no_layout(&self, class: StorageClass, data: Id) -> Checked {
+        use StorageClass::*;
+        let facts = &self.types[data];
+        let is_allowed = match class {
+            Function | Private => !self.features.is_at_least(5),
+            Workgroup => facts.marks.contains(Marks::BLOCK),
+            UniformConstant => false,
+            _ => true,
+        };
+        ensure!(
+            is_allowed || !facts.holds.intersects(Holds::LAYOUT | Holds::BLOCK),
+            "in Vulkan, the type of a {class:?} variable must have no explicit layout: no Block, Offset or stride"
+        );
+        Ok(())
     }
 
-    fn check_decorations_of(&self, Variable { id, class, data }: Variable) -> Checked {
+    /// Checks the decorations that global variables, and the types that they hold, must have.
+    pub(super) fn check_variable_decorations(&self) -> Checked {
+        self.global_variables().enumerate().try_for_each(|(earlier, (inst, variable))| {
+            at(inst, || {
+                ensure!(earlier < MAX_GLOBALS, "a module may have {MAX_GLOBALS} global variables at most");
+                self.check_decorations_of(variable)
+            })
+        })
+    }
+
+    fn check_decorations_of(&self, variable @ Variable { id, class, data }: Variable) -> Checked {
         use StorageClass::*;
-        let Some(data) = data else { return Ok(()) };
-        let (facts, has) = (&self.types[data], |id, decoration| self.is_decorated(id, decoration));
+        let has = |id, decoration| self.is_decorated(id, decoration);
+        let Some(data) = data else {
+            ensure!(
+                !self.features.is_vulkan() || has(id, Decoration::BuiltIn),
+                "in Vulkan, only a heap may go without a data type"
+            );
+            return Ok(());
+        };
+        let facts = &self.types[data];
+        ensure!(
+            class != TileAttachmentQCOM
+                || has(id, Decoration::DescriptorSet)
+                    && has(id, Decoration::Binding)
+                    && self.dim_of(data).is_none_or(|dim| dim == Dim::Dim2D),
+            "a tile attachment must be 2D, and have a DescriptorSet and a Binding"
+        );
         ensure!(
             !(facts.holds.contains(Holds::BOOL) && matches!(class, Input | Output))
                 || has(id, Decoration::BuiltIn)
-                || self.has_member_decorated(facts.element, Decoration::BuiltIn),
+                || self.is_marked(variable, Marks::BUILT_IN),
             "only a built-in {class:?} variable may hold a boolean"
         );
         ensure!(
@@ -214,15 +281,15 @@ impl Checker<'_> {
                 || has(id, Decoration::BuiltIn),
             "in Vulkan, a {class:?} variable needs a DescriptorSet and a Binding"
         );
+        ensure!(class != TileImageEXT || has(id, Decoration::Location), "a tile image needs a Location");
         ensure!(
-            matches!(class, Input | Output)
-                || !has(id, Decoration::Invariant) && !self.has_member_decorated(data, Decoration::Invariant),
+            matches!(class, Input | Output) || !facts.marks.contains(Marks::INVARIANT),
             "in Vulkan, only inputs and outputs can be Invariant"
         );
         ensure!(
             !matches!(class, Uniform | StorageBuffer | PushConstant)
-                || facts.holds.contains(Holds::BLOCK)
-                    && (class == Uniform || !has(facts.element, Decoration::BufferBlock)),
+                || self.is_marked(variable, Marks::ANY_BLOCK)
+                    && (class == Uniform || !self.is_marked(variable, Marks::BUFFER_BLOCK)),
             "in Vulkan, the struct of a {class:?} variable must be a Block"
         );
         Ok(())

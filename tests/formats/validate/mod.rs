@@ -28,6 +28,11 @@ fn options(flags: &str) -> Options {
             "--uniform-buffer-standard-layout" => &mut options.uniform_buffer_standard_layout,
             "--skip-block-layout" => &mut options.skip_block_layout,
             "--allow-localsizeid" => &mut options.allow_local_size_id,
+            "--allow-offset-texture-operand" => &mut options.allow_offset_texture_operand,
+            "--allow-vulkan-32-bit-bitwise" => &mut options.allow_vulkan_32_bit_bitwise,
+            "--relax-logical-pointer" => &mut options.relax_logical_pointer,
+            "--relax-struct-store" => &mut options.relax_struct_store,
+            "--before-hlsl-legalization" => &mut options.before_hlsl_legalization,
             _ => panic!("{flag} is not a flag"),
         } = true;
     }

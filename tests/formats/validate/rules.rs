@@ -1,6 +1,7 @@
 //! Each file in `rules/` is a valid module with ways to break it. Its first line is a comment with
 //! the environment. A line `;! TEXT => RULE` says that with TEXT in place of the instruction above,
 //! the error must contain RULE. In TEXT, ` / ` separates instructions.
+//! A further `=> FLAG` says that the module is then valid with that flag.
 
 use spirv_fold::text::assemble;
 
@@ -24,17 +25,17 @@ fn cases() -> Vec<Case> {
         let text = std::fs::read_to_string(&path).unwrap();
         let (flags, text) = text.split_once('\n').unwrap();
         let lines: Vec<&str> = text.lines().collect();
-        let mut add = |line: usize, text: &str, rule: Option<&str>| {
+        let mut add = |line: usize, text: &str, rule: Option<&str>, flag: &str| {
             let name = format!("{}:{line}", path.file_name().unwrap().display());
             let words = assemble(text).unwrap_or_else(|error| panic!("{name}: {error}"));
             cases.push(Case {
                 name,
-                flags: flags[2..].into(),
+                flags: format!("{}{flag}", &flags[2..]),
                 words,
                 rule: rule.map(|rule| rule.trim().into()),
             });
         };
-        add(1, text, None);
+        add(1, text, None, "");
         for (at, line) in lines.iter().enumerate() {
             let Some((replacement, rule)) = line.strip_prefix(";!").and_then(|line| line.split_once("=>"))
             else {
@@ -42,7 +43,9 @@ fn cases() -> Vec<Case> {
             };
             let (mut broken, replacement) = (lines.clone(), replacement.replace(" / ", "\n"));
             broken[lines[..at].iter().rposition(|line| !line.starts_with(';')).unwrap()] = &replacement;
-            add(at + 2, &broken.join("\n"), Some(rule));
+            let (rule, flag) = rule.split_once("=>").map_or((rule, None), |(rule, flag)| (rule, Some(flag)));
+            add(at + 2, &broken.join("\n"), Some(rule), "");
+            flag.into_iter().for_each(|flag| add(at + 2, &broken.join("\n"), None, flag));
         }
     }
     cases
@@ -50,7 +53,7 @@ fn cases() -> Vec<Case> {
 
 /// The valid modules.
 pub fn modules() -> Vec<Vec<u32>> {
-    cases().into_iter().filter(|case| case.rule.is_none()).map(|case| case.words).collect()
+    cases().into_iter().filter(|case| case.name.ends_with(":1")).map(|case| case.words).collect()
 }
 
 #[test]

@@ -52,12 +52,6 @@ fn without_an_input_a_pipe_is_read() {
 #[test]
 fn validate_says_which_flags_of_spirv_val_it_cannot_follow() {
     let sandbox = Sandbox::default();
-    let flags = "--relax-logical-pointer --before-hlsl-legalization";
-    assert_eq!(sandbox.stderr(&format!("validate in.spv {flags}"), 0), "");
-    assert_has(
-        &sandbox.stderr(&format!("validate in.spv --target-env vulkan1.0 {flags}"), 1),
-        "spirv-val may accept more",
-    );
     assert_has(
         &sandbox.stderr("validate in.spv --max-id-bound 9", 2),
         "does not have spirv-val's `--max-id-bound`",
