@@ -3,17 +3,21 @@
 //! Any id may come from a log, and a module remembers the instructions that it has lost. So an id
 //! is looked up here, in an index of the module's lists, before the module is asked about it.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::fmt;
+use std::rc::Rc;
 
 use spirv::Op;
 
-use super::facts::{Fact, Facts};
+use super::edit::Edited;
+use super::facts::Facts;
 use super::fields::Descriptor;
-use crate::analysis::{BlockIndex, Decorations, Features, Flow};
+use super::flow::Flow;
+use super::oracle::rules_met_by;
+use crate::analysis::{BlockIndex, Decorations, Features};
 use crate::grammar::Effect;
 use crate::ir::{Block, Function, Id, IdMap, Inst, InstId, Module};
-use crate::validate::{Options, validate};
+use crate::validate::Options;
 
 /// The place of an instruction in a function, which is also the gap before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +46,8 @@ struct Index {
     /// The instructions of the functions that can be edited.
     code: Vec<Point>,
     decorations: Decorations,
-    flows: Vec<OnceCell<Box<Flow>>>,
+    /// That of the function last asked about. Each has a table as long as the module has ids.
+    flow: RefCell<(Option<usize>, Rc<Flow>)>,
 }
 
 impl Index {
@@ -63,8 +68,7 @@ impl Index {
             }
         }
         homes[Id::NONE] = Home::Nowhere;
-        let flows = module.functions().iter().map(|_| OnceCell::new()).collect();
-        Index { homes, code, decorations: Decorations::new(module), flows }
+        Index { homes, code, decorations: Decorations::new(module), flow: RefCell::default() }
     }
 }
 
@@ -79,7 +83,7 @@ pub struct Context<'m> {
     /// Whether the module came with a volatile load or store.
     pub(super) had_volatile: bool,
     index: Index,
-    is_valid: OnceCell<bool>,
+    rules: OnceCell<Option<Options>>,
 }
 
 impl fmt::Debug for Context<'_> {
@@ -100,7 +104,7 @@ impl<'m> Context<'m> {
             features,
             facts: Facts::default(),
             index,
-            is_valid: OnceCell::new(),
+            rules: OnceCell::new(),
         }
     }
 
@@ -110,18 +114,18 @@ impl<'m> Context<'m> {
     }
 
     /// Takes the outcome of an edit.
-    pub(super) fn commit(&mut self, module: Option<Module>, facts: Vec<Fact>) {
+    pub(super) fn commit(&mut self, Edited { module, fresh, facts }: Edited) {
         if let Some(module) = module {
             self.index = Index::new(&module);
             *self.module = module;
         }
+        fresh.into_iter().for_each(|id| self.facts.forget(id));
         facts.into_iter().for_each(|fact| self.facts.add(fact));
     }
 
-    /// Whether the module is valid, block layout aside. Transformations keep it so.
-    pub(super) fn is_valid(&self) -> bool {
-        let options = Options { skip_block_layout: true, ..Options::default() };
-        *self.is_valid.get_or_init(|| validate(self.module, &options).is_ok())
+    /// The strictest rules that the module keeps, if it is valid. Transformations keep them too.
+    pub(super) fn rules(&self) -> Option<&Options> {
+        self.rules.get_or_init(|| rules_met_by(self.module).ok()).as_ref()
     }
 
     pub(super) fn home(&self, id: Id) -> Home {
@@ -134,6 +138,12 @@ impl<'m> Context<'m> {
 
     pub(super) fn code(&self) -> &[Point] {
         &self.index.code
+    }
+
+    /// The part of [`Context::code`] that lies in one function.
+    pub(super) fn code_of(&self, function: usize) -> &[Point] {
+        let start_of = |function| self.code().partition_point(|point| point.function < function);
+        &self.code()[start_of(function)..start_of(function + 1)]
     }
 
     pub(super) fn decorations(&self) -> &Decorations {
@@ -157,13 +167,15 @@ impl<'m> Context<'m> {
     }
 
     /// The graph, structure and dominators of the function around `point`.
-    pub(super) fn flow(&self, point: Point) -> &Flow {
-        self.index.flows[point.function].get_or_init(|| {
-            let mut flow = Box::<Flow>::default();
-            flow.update(self.module, self.function(point));
-            flow.update_dominators();
-            flow
-        })
+    pub(super) fn flow(&self, point: Point) -> Rc<Flow> {
+        let (function, flow) = &mut *self.index.flow.borrow_mut();
+        if function.replace(point.function) != Some(point.function) {
+            if Rc::get_mut(flow).is_none() {
+                *flow = Rc::default();
+            }
+            Rc::get_mut(flow).expect("no one else has it").rebuild(self.module, self.function(point));
+        }
+        Rc::clone(flow)
     }
 
     /// The instruction that `descriptor` names, unless it or its function is opaque.

@@ -8,6 +8,8 @@ use crate::ir::Id;
 pub(super) enum Fact {
     /// The new value `synonym` has the type and bits of `value` wherever both are available.
     Synonym { synonym: Id, value: Id },
+    /// This value is now computed in another place, or more often, and may equal its synonyms no longer.
+    Moved(Id),
     /// The block with this label never runs.
     Dead(Id),
     /// No use of this value affects what the module computes.
@@ -37,10 +39,22 @@ impl Facts {
                 self.classes[class].push(synonym);
                 self.class_of.insert(synonym, class);
             }
+            Fact::Moved(value) => {
+                if let Some(class) = self.class_of.remove(&value) {
+                    self.classes[class].retain(|&other| other != value);
+                }
+            }
             Fact::Dead(label) => _ = self.dead.insert(label),
             Fact::Irrelevant(value) => _ = self.irrelevant.insert(value),
             Fact::Input { set, binding, words } => _ = self.inputs.insert((set, binding), words),
         }
+    }
+
+    /// Drops what was known of an id that had gone, and now names something else.
+    pub fn forget(&mut self, id: Id) {
+        self.add(Fact::Moved(id));
+        self.dead.remove(&id);
+        self.irrelevant.remove(&id);
     }
 
     /// The other values that equal `value`, oldest first.

@@ -31,10 +31,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod behaviour;
 mod context;
 mod edit;
 mod facts;
 mod fields;
+mod flow;
 mod kinds;
 mod log;
 mod mutation;

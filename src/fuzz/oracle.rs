@@ -57,20 +57,7 @@ impl Oracle {
     ///
     /// If `original` is not valid for any environment.
     pub fn new(original: &Module, check: &CheckOptions) -> Result<Oracle, ValidationError> {
-        let takes_it = |env: &TargetEnv| env.api() == Api::Vulkan && env.version() >= original.version();
-        let vulkan = TargetEnv::ALL.iter().copied().find(takes_it).unwrap_or_default();
-        let loosened = |env| Options {
-            scalar_block_layout: true,
-            workgroup_scalar_block_layout: true,
-            allow_local_size_id: true,
-            ..Options::new(env)
-        };
-        let loosest = Options { skip_block_layout: true, ..Options::default() };
-        let met = [Options::new(vulkan), loosened(vulkan)]
-            .into_iter()
-            .find(|rules| validate(original, rules).is_ok());
-        let rules = met.map_or_else(|| validate(original, &loosest).map(|()| loosest), Ok)?;
-        Ok(Oracle { rules, check: check.clone() })
+        Ok(Oracle { rules: rules_met_by(original)?, check: check.clone() })
     }
 
     /// Judges the words that an optimizer gave for `variant`.
@@ -90,4 +77,20 @@ impl Oracle {
             _ => Judgement::Unknown,
         }
     }
+}
+
+/// The strictest rules that `module` keeps: Vulkan's, or else the core specification's.
+pub(super) fn rules_met_by(module: &Module) -> Result<Options, ValidationError> {
+    let takes_it = |env: &TargetEnv| env.api() == Api::Vulkan && env.version() >= module.version();
+    let vulkan = TargetEnv::ALL.iter().copied().find(takes_it).unwrap_or_default();
+    let loosened = |env| Options {
+        scalar_block_layout: true,
+        workgroup_scalar_block_layout: true,
+        allow_local_size_id: true,
+        ..Options::new(env)
+    };
+    let loosest = Options { skip_block_layout: true, ..Options::default() };
+    let met =
+        [Options::new(vulkan), loosened(vulkan)].into_iter().find(|rules| validate(module, rules).is_ok());
+    met.map_or_else(|| validate(module, &loosest).map(|()| loosest), Ok)
 }

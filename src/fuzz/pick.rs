@@ -77,7 +77,7 @@ impl Picker<'_> {
         self.find(|pick, point| {
             let inst = cx.inst(point);
             let accepted = inst.id_positions().filter(|&index| accept(inst.id(index), point));
-            let used = pick.one_of(accepted.filter_map(|index| cx.use_at(point, index)))?;
+            let used = pick.one_of(accepted.filter_map(|index| cx.use_of_id(point, index)))?;
             Some((Operand { of: cx.describe(point), index: used.index as u32 }, used))
         })
     }

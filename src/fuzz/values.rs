@@ -5,7 +5,7 @@ use spirv::{Decoration, Op, StorageClass};
 use super::context::{Context, Point};
 use super::fields::Operand;
 use crate::analysis::Marks;
-use crate::ir::{ExtSet, FloatFormat, Id, Inst, InstId, Type, literal_bits};
+use crate::ir::{ExtSet, Facts, FloatFormat, Id, Inst, InstId, Type, literal_bits};
 
 /// The most members of a composite that we take apart: the lanes of the longest vector.
 const MOST_MEMBERS: u32 = 16;
@@ -91,6 +91,23 @@ impl Context<'_> {
             && self.decorations().get(self.module, value, Decoration::FPRoundingMode).is_none()
     }
 
+    /// The variable that `pointer` points into, if a short walk finds it.
+    pub(super) fn variable_of(&self, pointer: Id) -> Option<Inst<'_>> {
+        const LONGEST_WALK: usize = 32;
+        let base = |def: &Inst<'_>| {
+            use Op::*;
+            let at = match def.op() {
+                CopyObject | Bitcast => 0,
+                UntypedAccessChainKHR | UntypedInBoundsAccessChainKHR => 1,
+                UntypedPtrAccessChainKHR | UntypedInBoundsPtrAccessChainKHR => 1,
+                _ => self.module.facts(*def).contains(Facts::ACCESS_CHAIN).then_some(0)?,
+            };
+            Some(self.module.def(def.id(at)))
+        };
+        let mut walk = std::iter::successors(Some(self.module.def(pointer)), base).take(LONGEST_WALK);
+        walk.find(|def| matches!(def.op(), Op::Variable | Op::UntypedVariableKHR))
+    }
+
     /// The bits of each lane of a settled scalar or vector constant.
     pub(super) fn constant_lanes(&self, value: Id) -> Option<Vec<u64>> {
         let def = self.module.def(value);
@@ -116,8 +133,13 @@ impl Context<'_> {
 
     /// Operand `index` of the instruction at `point`, if it can be replaced.
     pub(super) fn use_at(&self, point: Point, index: usize) -> Option<Use> {
+        self.inst(point).id_positions().find(|&at| at == index).and_then(|_| self.use_of_id(point, index))
+    }
+
+    /// The same, for an operand that is known to be an id.
+    pub(super) fn use_of_id(&self, point: Point, index: usize) -> Option<Use> {
         let inst = self.inst(point);
-        if !inst.id_positions().any(|at| at == index) || !self.takes_any_value(inst, index) {
+        if !self.takes_any_value(inst, index) {
             return None;
         }
         let value = Some(inst.id(index)).filter(|&value| self.is_movable(value))?;

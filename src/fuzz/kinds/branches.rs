@@ -1,17 +1,18 @@
 //! New blocks and branches, all of which can run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use spirv::{Decoration, Op, StorageClass};
+use spirv::{Capability, Decoration, ExecutionMode, LinkageType, Op, StorageClass};
 
 use super::Rewrite;
 use super::operations::find_undecorated;
-use crate::analysis::{FloatModes, Marks};
+use crate::analysis::Marks;
 use crate::fuzz::context::Context;
 use crate::fuzz::edit::{Edit, require};
 use crate::fuzz::fields::Descriptor;
 use crate::fuzz::pick::Picker;
 use crate::fuzz::values::Scalar;
+use crate::grammar::Section;
 use crate::ir::{Id, Type};
 
 record! {
@@ -85,8 +86,7 @@ impl Rewrite for SelectToBranch {
 fn is_surely_defined(cx: &Context<'_>, value: Id) -> bool {
     use Op::*;
     let (module, decorations) = (cx.module(), cx.decorations());
-    // Stated fast-math flags make some float results undefined.
-    let floats_are_total = FloatModes::new(module, decorations).of(None).is_plain();
+    let floats_are_total = has_default_float_modes(cx);
     let (mut seen, mut pending) = (BTreeSet::from([value]), vec![value]);
     while let Some(value) = pending.pop() {
         let def = module.def(value);
@@ -118,4 +118,40 @@ fn is_surely_defined(cx: &Context<'_>, value: Id) -> bool {
         pending.extend(def.ids().filter(|&operand| seen.insert(operand)));
     }
     true
+}
+
+/// Whether floats round and flush as they do by default, with no fast-math flag that every caller
+/// states. Such a flag makes some results undefined.
+fn has_default_float_modes(cx: &Context<'_>) -> bool {
+    use ExecutionMode::*;
+    let module = cx.module();
+    // For each type, how many entry points state flags, and those that they share.
+    let mut stated = BTreeMap::<Id, (usize, u64)>::new();
+    for mode in module.execution_modes() {
+        match (ExecutionMode::from_u32(mode.word(1)), &mode.operands()[2..]) {
+            (Some(DenormFlushToZero | RoundingModeRTZ | RoundingModeRTPINTEL | RoundingModeRTNINTEL), _) => {
+                return false;
+            }
+            (Some(FPFastMathDefault), &[ty, flags]) => {
+                let (count, shared) = stated.entry(Id(ty)).or_insert((0, u64::MAX));
+                (*count, *shared) = (*count + 1, *shared & module.int_constant(Id(flags)).unwrap_or(0));
+            }
+            _ => {}
+        }
+    }
+    let is_exported = |function: Id| {
+        let linkage = cx.decorations().get(module, function, Decoration::LinkageAttributes);
+        linkage.is_some_and(|words| words.last() != Some(&(LinkageType::Import as u32)))
+    };
+    let entries: BTreeSet<Id> =
+        module.insts_in(Section::EntryPoints).filter_map(|entry| entry.ids().next()).collect();
+    if module.declares(Capability::FunctionFloatControlINTEL) {
+        false
+    } else if module.functions().iter().any(|function| is_exported(function.id)) {
+        // Only OpenCL fixes the modes of callers that we cannot see.
+        let controls = [Capability::DenormFlushToZero, Capability::RoundingModeRTZ];
+        module.declares(Capability::Kernel) && !controls.into_iter().any(|each| module.declares(each))
+    } else {
+        stated.into_values().all(|(count, shared)| count < entries.len() || shared == 0)
+    }
 }

@@ -5,7 +5,7 @@
 use spirv::{Decoration, Op, StorageClass};
 
 use super::Rewrite;
-use crate::analysis::{BlockIndex, Cfg, Construct, Dominators, Edges, root_of};
+use crate::analysis::{BlockIndex, Cfg, Construct, Dominators, Edges};
 use crate::fuzz::context::{Context, Home, Point};
 use crate::fuzz::edit::{Edit, require};
 use crate::fuzz::facts::Fact;
@@ -146,7 +146,7 @@ impl AddDeadStore {
     /// What `pointer` points to, if that is plain and every stage may write it.
     fn writable(cx: &Context<'_>, pointer: Inst<'_>) -> Option<Id> {
         let Type::Pointer { class, pointee } = cx.module.ty(pointer.ty()) else { return None };
-        let root = root_of(cx.module, pointer.result())?.result();
+        let root = cx.variable_of(pointer.result())?.result();
         require(matches!(class, StorageClass::Function | StorageClass::Private))?;
         require(cx.decorations().get(cx.module, root, Decoration::NonWritable).is_none())?;
         pointee.filter(|&ty| cx.is_plain(ty))

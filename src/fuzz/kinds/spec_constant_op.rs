@@ -66,7 +66,7 @@ impl Rewrite for AddSpecConstantOp {
         let added = edit.global(Op::SpecConstantOp, self.ty, &words)?;
         require(edit.module().def(added).ids().all(|operand| cx.home(operand) == Home::Global))?;
         // The validator answers for a valid module alone.
-        require(cx.is_valid())?;
+        cx.rules()?;
         let state = State::new(cx.module, &Options::default());
         state.check_instruction(Op::SpecConstantOp, Some(self.ty), &words).ok()?;
         // The operands must also suit the operation as an instruction of its own.

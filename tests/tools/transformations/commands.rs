@@ -94,7 +94,9 @@ fn a_tool_that_cannot_run_is_an_error() {
 #[test]
 fn shrink_keeps_what_the_test_needs() {
     let sandbox = sandbox();
-    sandbox.stdout("mutate in.spv -o a.spv --steps 200 --log a.json");
+    sandbox.stdout(
+        "mutate in.spv -o a.spv --steps 40 --only load-known-input,swap-operands,add-line --log a.json",
+    );
     let has = |text: &str| format!(r#"sh -c '"$FOLD" dis "$0" | grep -q {text}'"#);
     let shrink = "shrink in.spv a.json -o small.spvasm --test";
     assert_eq!(

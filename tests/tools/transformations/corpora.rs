@@ -18,7 +18,7 @@ struct Census(BTreeMap<Kind, usize>);
 impl Census {
     fn variant(&mut self, original: &Module, seed: u64) -> Module {
         let mut variant = original.clone();
-        let log = Mutation::new(seed, 100).apply(&mut variant);
+        let log = Mutation::new(seed, if external::is_full() { 200 } else { 100 }).apply(&mut variant);
         log.transformations().iter().for_each(|each| *self.0.entry(each.kind()).or_default() += 1);
         variant
     }
@@ -87,8 +87,10 @@ fn variants_are_valid_and_compute_the_same() {
         judge_corpus(corpus, &mut census);
     }
     println!("{:?}", census.0);
-    // Only the user can assume an input, and a sample may well lack `OpAny` and `OpAll`.
-    let may_lack = |name| name == "assume-input" || name == "expand-any-all" && !external::is_full();
+    // Only the user can assume an input. Few modules have `OpAny` or `OpAll`, and no compute shader kills.
+    let is_rare = |name| name == "expand-any-all" || name == "wrap-terminator";
+    let has_all = external::is_full() && external::corpora().contains(&"samples");
+    let may_lack = |name| name == "assume-input" || is_rare(name) && !has_all;
     let missing: Vec<_> =
         Kind::ALL.iter().filter(|kind| !census.0.contains_key(kind) && !may_lack(kind.name())).collect();
     assert!(missing.is_empty(), "{missing:?}");

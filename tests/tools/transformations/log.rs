@@ -9,21 +9,38 @@ use spirv_fold::Module;
 use spirv_fold::fuzz::{Judgement, Kind, Log, Mutation};
 use spirv_fold::interp::{RunOptions, run};
 
-use super::{judge, showcase};
+use super::{fragment, judge, showcase};
 use spirv_fold_testing::damage;
 
 /// Written by the first release, for [`showcase`]. Never change either: a new kind or version gets a
 /// file of its own.
 const VERSION_1: &str = include_str!("version-1.json");
 
+/// The same for [`fragment`], with the kinds that came after the first release.
+const LATER_KINDS: &str = include_str!("fragment.json");
+const LATER_VARIANT: &str = include_str!("fragment-variant.spvasm");
+
 /// What the first release made of it. A saved finding must give the same module in every release.
 const VARIANT_1: &str = include_str!("version-1.spvasm");
 
 #[test]
-fn a_version_1_log_with_every_kind_still_replays() {
-    let log = Log::from_bytes(VERSION_1.as_bytes()).unwrap();
-    let kinds: BTreeSet<Kind> = log.transformations().iter().map(|each| each.kind()).collect();
+fn the_stored_logs_have_every_kind() {
+    let logs = [VERSION_1, LATER_KINDS].map(|json| Log::from_bytes(json.as_bytes()).unwrap());
+    let kinds: BTreeSet<Kind> = logs.iter().flat_map(Log::transformations).map(|each| each.kind()).collect();
     assert_eq!(kinds, Kind::ALL.iter().copied().collect());
+}
+
+#[test]
+fn a_log_of_the_later_kinds_still_replays() {
+    let (log, mut variant) = (Log::from_bytes(LATER_KINDS.as_bytes()).unwrap(), fragment());
+    assert_eq!(log.replay(&mut variant), log);
+    assert_eq!(variant.to_text(), Module::from_text(LATER_VARIANT).unwrap().to_text());
+    assert_eq!(judge(&fragment(), &variant), Judgement::Passed);
+}
+
+#[test]
+fn a_log_of_the_first_release_still_replays() {
+    let log = Log::from_bytes(VERSION_1.as_bytes()).unwrap();
     let mut variant = showcase();
     assert_eq!(log.replay(&mut variant), log);
     assert_eq!(variant.to_text(), Module::from_text(VARIANT_1).unwrap().to_text());
@@ -99,7 +116,7 @@ proptest! {
 
     #[test]
     fn any_field_values_give_a_variant(seed: u64, edits in proptest::collection::vec(any::<(u32, u32)>(), 20..80)) {
-        let original = showcase();
+        let original = if seed % 2 == 0 { showcase() } else { fragment() };
         let mut json: Value = Mutation::new(seed, 40).apply(&mut original.clone()).to_json().parse().unwrap();
         let mut all = Vec::new();
         json["transformations"].as_array_mut().unwrap().iter_mut().for_each(|record| fields(record, &mut all));

@@ -1,6 +1,7 @@
 //! Transformations, their log, and the commands around them.
 
 mod commands;
+mod convergence;
 mod corpora;
 mod linear_algebra;
 mod log;
@@ -11,6 +12,7 @@ mod spec_constant_op;
 use spirv_fold::fuzz::{Context, Judgement, Oracle, Transformation};
 use spirv_fold::interp::CheckOptions;
 use spirv_fold::ir::Id;
+use spirv_fold::spirv::Op;
 use spirv_fold::text::Assembly;
 use spirv_fold::{Module, validate};
 
@@ -18,6 +20,16 @@ const SHOWCASE: &str = include_str!("showcase.spvasm");
 
 fn showcase() -> Module {
     Module::from_text(SHOWCASE).unwrap()
+}
+
+const FRAGMENT: &str = include_str!("fragment.spvasm");
+
+fn fragment() -> Module {
+    Module::from_text(FRAGMENT).unwrap()
+}
+
+fn count(module: &Module, op: Op) -> usize {
+    module.instructions().filter(|&inst| module.inst(inst).op() == op).count()
 }
 
 /// Whether `other` is valid where `original` is, and computes the same.

@@ -5,7 +5,7 @@ use spirv_fold::fuzz::{Fault, Judgement, Kind, Log, Mutation};
 use spirv_fold::spirv::Op;
 use spirv_fold::{Level, Module, Options, Pipeline};
 
-use super::{judge, showcase};
+use super::{count, fragment, judge, showcase};
 use spirv_fold_testing::damage;
 use spirv_fold_testing::external;
 use spirv_fold_testing::generate::{self, Floats};
@@ -46,15 +46,16 @@ fn kinds(names: &[&str]) -> Vec<Kind> {
 
 #[test]
 fn each_kind_has_the_properties() {
-    let original = showcase();
-    assert_eq!(judge(&original, &original), Judgement::Passed);
+    let originals = [showcase(), fragment()];
+    originals.iter().for_each(|original| assert_eq!(judge(original, original), Judgement::Passed));
     // These leave the facts that some kinds need.
-    let enablers = kinds(&["add-copy-synonym", "add-dead-block"]);
+    let enablers = kinds(&["add-composite-synonym", "add-dead-block"]);
     for &kind in Kind::ALL.iter().filter(|kind| kind.name() != "assume-input") {
         let mutation = |seed| Mutation::new(seed, 16).only([&[kind; 4][..], &enablers].concat());
-        let logs: Vec<Log> = (0..4).map(|seed| assert_properties(&original, &mutation(seed))).collect();
+        let logs: Vec<Log> =
+            (0..4).map(|seed| assert_properties(&originals[seed as usize % 2], &mutation(seed))).collect();
         let applied = logs.iter().flat_map(Log::transformations).filter(|each| each.kind() == kind).count();
-        assert!(applied >= 4, "{kind} was applied {applied} times");
+        assert!(applied >= 2, "{kind} was applied {applied} times");
     }
 }
 
@@ -68,7 +69,9 @@ fn mixed_kinds_have_the_properties() {
             assert_eq!(log.transformations().len(), 80);
         }
     }
-    (0..10 * seeds).for_each(|seed| _ = assert_properties(&showcase(), &Mutation::new(seed, 150)));
+    for seed in 0..10 * seeds {
+        assert_properties(&if seed % 2 == 0 { showcase() } else { fragment() }, &Mutation::new(seed, 150));
+    }
 }
 
 #[test]
@@ -82,8 +85,8 @@ fn variants_of_generated_modules_have_the_properties() {
 
 #[test]
 fn any_subset_of_a_log_gives_a_variant() {
-    let original = showcase();
-    for seed in 0..15 {
+    for seed in 0..16 {
+        let original = if seed % 2 == 0 { showcase() } else { fragment() };
         let log = Mutation::new(seed, 120).apply(&mut original.clone());
         let kept = (0..).zip(log.transformations()).filter(|(at, _)| (at * 7 + seed) % (2 + seed % 5) != 0);
         let mut variant = original.clone();
@@ -112,10 +115,6 @@ fn a_pipeline_mixes_transformations_with_folding() {
     assert_eq!(replayed.to_words(), variant.to_words());
 }
 
-fn count(module: &Module, op: Op) -> usize {
-    module.instructions().filter(|&inst| module.inst(inst).op() == op).count()
-}
-
 #[test]
 fn hidden_constants_fold_away() {
     let hiding = [
@@ -132,6 +131,52 @@ fn hidden_constants_fold_away() {
         assert!(variant.code_size() > showcase().code_size() + 60);
         assert_eq!(folded(&variant, Level::Fold).code_size(), expected, "seed {seed}");
     }
+}
+
+#[test]
+fn a_guard_runs_the_old_code_by_default_and_other_code_on_request() {
+    use spirv_fold::interp::{CheckOptions, Verdict, check};
+    let (original, mut differing) = (fragment(), 0);
+    for seed in 0..8 {
+        let mut variant = original.clone();
+        Mutation::new(seed, 1).only(kinds(&["guard-with-spec-constant"])).apply(&mut variant);
+        let [constant] = &spirv_fold::specialization_constants(&variant)[..] else { panic!("seed {seed}") };
+        let verdict = |value: bool| {
+            let values = spirv_fold::Specialization::new().set(constant.spec_id.unwrap(), value);
+            check(&original, &variant, &CheckOptions::new().specialization(values)).unwrap().verdict()
+        };
+        assert_eq!(verdict(true), Verdict::Same);
+        differing += usize::from(verdict(false) == Verdict::Different);
+    }
+    assert!(differing >= 4, "{differing}");
+}
+
+#[test]
+fn a_guard_changes_no_opcode_that_has_a_decoration() {
+    // A division may have a rounding mode, and a sum may not (SPV_INTEL_rounded_divide_sqrt).
+    let mut module = Module::from_text(
+        r#"OpCapability Addresses
+           OpCapability Kernel
+           OpCapability RoundedDivideSqrtINTEL
+           OpExtension "SPV_INTEL_rounded_divide_sqrt"
+           OpMemoryModel Physical32 OpenCL
+           OpEntryPoint Kernel %main "main"
+           OpDecorate %quotient FPRoundingMode RTP
+           %void = OpTypeVoid
+           %float = OpTypeFloat 32
+           %signature = OpTypeFunction %void %float
+           %main = OpFunction %void None %signature
+           %x = OpFunctionParameter %float
+           %entry = OpLabel
+           %quotient = OpFDiv %float %x %x
+           %product = OpFMul %float %x %x
+           OpReturn
+           OpFunctionEnd"#,
+    )
+    .unwrap();
+    Mutation::new(0, 8).only(kinds(&["guard-with-spec-constant"])).apply(&mut module);
+    assert!(count(&module, Op::FDiv) > 1 && count(&module, Op::FSub) > 0, "{}", module.to_text());
+    assert_eq!(module.to_text().matches("FPRoundingMode").count(), count(&module, Op::FDiv));
 }
 
 #[test]

@@ -4,10 +4,16 @@
 //! by returning `None`. So whether it applies and what it does are one piece of code, and cannot
 //! disagree. Questions go to the [`Context`], which still shows the module as it was.
 
+mod blocks;
+mod definitions;
+
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use spirv::{Capability, Op};
 
+pub(super) use self::blocks::Incoming;
+pub(super) use self::definitions::Renaming;
 use super::context::{Context, Point};
 use super::facts::Fact;
 use super::values::{Scalar, Use};
@@ -152,8 +158,7 @@ impl<'a> Edit<'a> {
     }
 
     pub fn annotate(&mut self, operands: &[u32]) {
-        let inst = self.module_mut().create_statement(Op::Decorate, operands);
-        self.module_mut().section_mut(Section::Annotations).push(inst);
+        self.add_statement(Section::Annotations, Op::Decorate, operands);
     }
 
     /// Lists a global variable in every entry point that does not have it yet.
@@ -191,9 +196,7 @@ impl<'a> Edit<'a> {
     pub fn define(&mut self, result: Id, op: Op, ty: Id, operands: &[u32]) -> Option<Id> {
         require(operands.len() <= Module::MAX_OPERANDS && grammar::info(op).has_type == (ty != Id::NONE))?;
         let inst = self.module_mut().create(op, ty, result, operands);
-        let Point { block, at, .. } = self.cursor;
-        self.blocks_mut()[block as usize].insts.insert(at, inst);
-        self.cursor.at += 1;
+        self.place(inst);
         Some(result)
     }
 
@@ -220,7 +223,7 @@ impl<'a> Edit<'a> {
         self.statement(op, operands)?;
         let (label, Point { function, block, at }) = (self.label(), self.cursor);
         let tail = Block { label: next, insts: self.blocks_mut()[block as usize].insts.split_off(at) };
-        let targets: Vec<Id> = self.module.inst(tail.terminator()).targets().collect();
+        let targets: BTreeSet<Id> = self.module.inst(tail.terminator()).targets().collect();
         self.module_mut().create(Op::Label, Id::NONE, next, &[]);
         self.blocks_mut().insert(block as usize + 1, tail);
         self.cursor = Point { function, block: block + 1, at: 0 };

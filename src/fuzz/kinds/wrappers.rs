@@ -1,81 +1,14 @@
 //! Code wrapped in a construct that runs it exactly once.
-//!
-//! A region runs from one gap to another in the same construct, and may hold whole constructs. It
-//! is entered at its start alone, and left at its end or by leaving the function.
-
-use std::collections::{BTreeMap, BTreeSet};
 
 use spirv::Op;
 
 use super::Rewrite;
-use crate::analysis::{BlockIndex, Cfg, Edges};
-use crate::fuzz::context::{Context, Home, Point};
+use super::region::Region;
+use crate::fuzz::context::Point;
 use crate::fuzz::edit::{Edit, require};
 use crate::fuzz::facts::Fact;
 use crate::fuzz::fields::Descriptor;
 use crate::fuzz::pick::Picker;
-use crate::ir::{Id, InstId};
-
-struct Region {
-    from: Point,
-    to: Point,
-    /// The blocks that it covers, wholly or in part.
-    blocks: BTreeSet<BlockIndex>,
-}
-
-impl Region {
-    fn pick(pick: &mut Picker<'_>) -> Option<(Descriptor, Descriptor)> {
-        let cx = pick.cx;
-        let from = pick.point(|point| cx.can_cut(point))?;
-        let structure = &cx.flow(from).structure;
-        let is_level = |to: Point| structure.enclosing(to.block) == structure.enclosing(from.block);
-        Some((cx.describe(from), pick.cut(|to| cx.dominates(from, to) && is_level(to))?))
-    }
-
-    fn find(cx: &Context<'_>, from: Descriptor, to: Descriptor) -> Option<Region> {
-        let (from, to) = (cx.find(from)?, cx.find(to)?);
-        require(cx.dominates(from, to) && from.block <= to.block && cx.can_cut(from) && cx.can_cut(to))?;
-        let structure = &cx.flow(from).structure;
-        let level = |point: Point| (structure.enclosing(point.block), structure.is_in_continue(point.block));
-        require(level(from) == level(to))?;
-        // With a header's edges to its merge block and continue target, a break or continue that
-        // leaves the region shows as a second way into it.
-        let cfg = Cfg::new(cx.module, cx.function(from), Edges::Structural);
-        let (mut blocks, mut pending) = (BTreeSet::from([from.block]), vec![from.block]);
-        while let Some(block) = pending.pop() {
-            if block != to.block {
-                require(!cfg.successors(block).contains(&from.block))?;
-                pending.extend(cfg.successors(block).iter().filter(|&&next| blocks.insert(next)));
-            }
-        }
-        let is_inside = |source: &BlockIndex| *source != to.block && blocks.contains(source);
-        require(
-            blocks.iter().all(|&block| block == from.block || cfg.predecessors(block).iter().all(is_inside)),
-        )?;
-        Some(Region { from, to, blocks })
-    }
-
-    fn contains(&self, point: Point) -> bool {
-        self.blocks.contains(&point.block)
-            && (point.block != self.from.block || point.at >= self.from.at)
-            && (point.block != self.to.block || point.at < self.to.at)
-    }
-
-    /// The values that the region defines, each with the instructions outside it that use it.
-    fn escaping(&self, cx: &Context<'_>) -> BTreeMap<Id, Vec<InstId>> {
-        let mut escaping = BTreeMap::<Id, Vec<InstId>>::new();
-        for &point in
-            cx.code().iter().filter(|&&point| point.function == self.from.function && !self.contains(point))
-        {
-            for value in cx.inst(point).ids() {
-                if matches!(cx.home(value), Home::Code(def) if self.contains(def)) {
-                    escaping.entry(value).or_default().push(cx.handle(point));
-                }
-            }
-        }
-        escaping
-    }
-}
 
 record! {
     /// Wraps the code from before one instruction to before another in a selection on a constant.
