@@ -18,6 +18,7 @@ mod input;
 mod interrupt;
 mod mutate;
 mod output;
+mod reduce;
 mod replay;
 mod report;
 mod run;
@@ -82,6 +83,8 @@ enum Command {
     Replay(replay::Args),
     /// Shorten a log while its variant still passes a test
     Shrink(shrink::Args),
+    /// Make any module smaller while it still passes a test
+    Reduce(reduce::Args),
     /// Optimize many variants, and save those that go wrong
     Fuzz(fuzz::Args),
     /// Print a script that completes these commands and flags in a shell
@@ -125,6 +128,7 @@ fn run(command: Command) -> failure::Result {
         Command::Mutate(args) => mutate::run(&args),
         Command::Replay(args) => replay::run(&args),
         Command::Shrink(args) => shrink::run(&args),
+        Command::Reduce(args) => reduce::run(&args),
         Command::Fuzz(args) => fuzz::run(&args),
         Command::Completions(args) => completions::run(&args, &mut Cli::command()),
     }

@@ -78,6 +78,17 @@ pub fn keep_log_apart(log: &Path, module: &Path, variant: Option<&Path>) -> Resu
     Ok(())
 }
 
+/// Fails if `path` cannot be a file, as far as that shows before writing it.
+pub fn check_place(path: &Path) -> Result<()> {
+    if folder::is_folder(path) {
+        Err(Failure::in_file(path, "cannot write: this is a folder"))
+    } else if path.parent().is_some_and(|folder| folder != Path::new("") && !folder.is_dir()) {
+        Err(Failure::in_file(path, "cannot write: its folder does not exist"))
+    } else {
+        Ok(())
+    }
+}
+
 /// Writes a module: as assembly if the name ends in `.spvasm`, and else as a binary.
 pub fn write_module(path: &Path, words: &[u32]) -> Result<()> {
     if is_standard(path) && io::stdout().is_terminal() {

@@ -4,7 +4,7 @@
 //! [`Mutation`] makes variants from a seed, and a [`Log`] of [`Transformation`]s replays and shrinks
 //! them. Both are [passes](crate::passes::Pass), so a pipeline can mix them with folding. The method
 //! is that of Donaldson et al., "Test-Case Reduction and Deduplication Almost for Free with
-//! Transformation-Based Compiler Testing".
+//! Transformation-Based Compiler Testing". [`reduce`] makes any module smaller, with no log.
 //!
 //! ```
 //! use spirv_fold::Module;
@@ -42,6 +42,7 @@ mod log;
 mod mutation;
 mod oracle;
 mod pick;
+mod reduce;
 mod shrink;
 mod transformation;
 mod values;
@@ -51,4 +52,5 @@ pub use fields::Descriptor;
 pub use log::{Log, LogError};
 pub use mutation::Mutation;
 pub use oracle::{Fault, Judgement, Oracle};
+pub use reduce::{ReduceError, reduce, try_reduce};
 pub use transformation::{Kind, Transformation, UnknownKind};

@@ -1,4 +1,4 @@
-//! `mutate`, `replay`, `shrink` and `fuzz`, run as a user runs them.
+//! `mutate`, `replay`, `shrink`, `reduce` and `fuzz`, run as a user runs them.
 
 use spirv_fold::fuzz::Log;
 
@@ -130,6 +130,36 @@ fn fuzz_saves_each_fault_of_a_tool_with_a_short_log() {
         sandbox.stdout(&format!("replay in.spv findings/{log} -o again.spv"));
         assert_eq!(sandbox.read("again.spv"), sandbox.read(&format!("findings/{variant}")));
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn reduce_keeps_what_the_test_needs() {
+    let sandbox = sandbox();
+    let has = |text: &str| format!(r#"sh -c '"$FOLD" dis "$0" | grep -q {text}'"#);
+    let reduce = "reduce in.spv -o small.spvasm --test";
+    assert_has(&run_with(&sandbox, reduce, &has("OpKill"), 1).1, "nothing to reduce: exit status: 1");
+    assert_has(&run_with(&sandbox, reduce, "./missing", 1).1, "cannot run");
+    assert_has(
+        &run_with(&sandbox, "reduce in.spv -o no/out.spv --test", "true", 1).1,
+        "folder does not exist",
+    );
+    assert!(!sandbox.path("small.spvasm").exists());
+    assert_has(&run_with(&sandbox, reduce, &has("OpTranspose"), 0).1, " to 5 instructions");
+    assert_has(str::from_utf8(&sandbox.read("small.spvasm")).unwrap(), "OpTranspose");
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupt_has_reduce_write_the_best_so_far() {
+    use std::os::unix::process::ExitStatusExt;
+    let sandbox = sandbox();
+    // It accepts the input and one candidate, and interrupts the third test.
+    let test = r#"sh -c '[ -e 2.spv ] && kill -INT $PPID && sleep 60; [ -e 1.spv ] && cp "$0" 2.spv; cp "$0" 1.spv'"#;
+    let output = sandbox.command("reduce in.spv -o best.spv --test").arg(test).output().unwrap();
+    assert_eq!(output.status.signal(), Some(2));
+    assert_eq!(sandbox.read("best.spv"), sandbox.read("2.spv"));
+    assert!(sandbox.read("best.spv").len() < sandbox.read("in.spv").len());
 }
 
 /// Fuzzes a script that starts a process, does `action` and waits. If that process outlives the command,

@@ -7,6 +7,7 @@ mod linear_algebra;
 mod log;
 mod memory_operands;
 mod properties;
+mod reduce;
 mod spec_constant_op;
 
 use spirv_fold::fuzz::{Context, Judgement, Oracle, Transformation};

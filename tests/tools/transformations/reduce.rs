@@ -1,0 +1,150 @@
+//! Reducing a module that has no log.
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use proptest::prelude::*;
+use spirv_fold::fold::Registry;
+use spirv_fold::fuzz::{Fault, Judgement, Mutation, ReduceError, reduce, try_reduce};
+use spirv_fold::spirv::Op;
+use spirv_fold::validate::{self, TargetEnv, validate};
+use spirv_fold::{Module, Options, Pipeline};
+use spirv_fold_testing::{damage, external};
+
+use super::{count, fragment, judge, showcase};
+
+fn opcodes(module: &Module) -> Vec<Op> {
+    module
+        .functions()
+        .iter()
+        .flat_map(|function| function.body())
+        .map(|inst| module.inst(inst).op())
+        .collect()
+}
+
+#[test]
+fn only_what_the_test_looks_for_is_left() {
+    let vulkan = validate::Options::new(TargetEnv::Vulkan1_2);
+    for (seed, (original, wanted)) in (0..).zip([
+        (showcase(), &[Op::MatrixTimesMatrix, Op::Return][..]),
+        (showcase(), &[Op::UConvert, Op::Return]),
+        (fragment(), &[Op::SNegate, Op::ReturnValue]),
+        (fragment(), &[Op::Kill]),
+    ]) {
+        let mut module = original;
+        Mutation::new(seed, 20 * seed as usize % 40).apply(&mut module);
+        let small = reduce(&module, |candidate| {
+            validate(candidate, &vulkan).unwrap();
+            count(candidate, wanted[0]) > 0
+        })
+        .unwrap();
+        // A function that the entry point no longer calls has its own label and return.
+        assert!(small.code_size() <= 8 + wanted.len(), "{}", small.to_text());
+        assert!(opcodes(&small).contains(&wanted[0]));
+        assert_eq!(count(&small, Op::Variable) + count(&small, Op::Decorate) + count(&small, Op::Name), 0);
+    }
+}
+
+#[test]
+fn an_oddity_that_the_test_needs_is_not_tidied_away() {
+    let module = Module::from_text(
+        r#"OpCapability Shader
+           OpMemoryModel Logical GLSL450
+           OpEntryPoint GLCompute %main "main"
+           OpExecutionMode %main LocalSize 1 1 1
+           %void = OpTypeVoid
+           %action = OpTypeFunction %void
+           %bool = OpTypeBool
+           %true = OpConstantTrue %bool
+           %main = OpFunction %void None %action
+           %10 = OpLabel
+           %unneeded = OpLogicalNot %bool %true
+           OpSelectionMerge %13 None
+           OpBranchConditional %true %11 %13
+           %11 = OpLabel
+           OpBranch %13
+           %12 = OpLabel
+           OpBranch %13
+           %13 = OpLabel
+           %merged = OpPhi %bool %true %12 %true %11 %true %10
+           OpReturn
+           OpFunctionEnd"#,
+    )
+    .unwrap();
+    // Nothing leads to %12, and the phi's edges are not in the order of the layout.
+    let is_odd = |module: &Module| module.to_text().contains("%12 %true %11 %true %10");
+    let small = reduce(&module, is_odd).unwrap();
+    assert_eq!(count(&small, Op::LogicalNot), 0, "{}", small.to_text());
+    assert_eq!(reduce(&module, |_| true).unwrap().code_size(), 4);
+}
+
+#[test]
+fn a_miscompile_is_reduced_to_its_cause() {
+    let mut rules = Registry::empty();
+    rules.on(Op::SNegate, "forgets-to").lanes(|a: u64| a);
+    let pipeline = Pipeline::new(&Options::new()).with_registry(rules);
+    let is_miscompiled = |module: &Module| {
+        let mut optimized = module.clone();
+        pipeline.run(&mut optimized).unwrap();
+        matches!(judge(module, &optimized), Judgement::Failed(Fault::Changed, _))
+    };
+    let module =
+        Module::from_text(&super::FRAGMENT.replace("OpSNegate %int %b", "OpSNegate %int %i_n5")).unwrap();
+    let small = reduce(&module, is_miscompiled).unwrap();
+    assert!(is_miscompiled(&small));
+    assert!(small.code_size() <= 16 && opcodes(&small).contains(&Op::SNegate), "{}", small.to_text());
+}
+
+#[test]
+fn the_input_must_be_valid_and_interesting() {
+    assert!(matches!(reduce(&showcase(), |_| false), Err(ReduceError::NotInteresting)));
+    let invalid = Module::from_text(&super::SHOWCASE.replace("OpFAdd %float", "OpFAdd %uint")).unwrap();
+    assert!(matches!(reduce(&invalid, |_| true), Err(ReduceError::Invalid(_))));
+}
+
+#[test]
+fn breaking_off_gives_the_last_module_that_was_accepted() {
+    let mut accepted = Vec::new();
+    let best = try_reduce(&fragment(), |candidate| {
+        if accepted.len() == 2 {
+            return ControlFlow::Break(());
+        }
+        accepted.push(candidate.to_words());
+        ControlFlow::Continue(true)
+    });
+    assert_eq!(accepted[0], fragment().to_words());
+    assert_eq!(best.unwrap().to_words(), accepted[1]);
+}
+
+proptest! {
+    #![proptest_config(damage::seeded(60))]
+
+    #[test]
+    fn any_module_that_reads_is_reduced_or_refused(words in damage::damaged_words(), mut answers: u64) {
+        let Ok(module) = Module::from_words(&words) else { return Ok(()) };
+        let mut tests = 0;
+        let reduced = try_reduce(&module, |_| {
+            (tests, answers) = (tests + 1, answers.rotate_left(1));
+            if tests > 40 { ControlFlow::Break(()) } else { ControlFlow::Continue(tests == 1 || answers % 4 == 0) }
+        });
+        prop_assert!(reduced.ok().is_none_or(|reduced| reduced.code_size() <= module.code_size()));
+    }
+}
+
+#[test]
+#[ignore = "needs spirv-val and the corpora"]
+fn one_division_of_a_real_shader_leaves_15_instructions_at_most() {
+    let divides = |module: &Module| count(module, Op::FDiv) > 0;
+    let spirv_val = |module: &Module| external::spirv_val(&module.to_words(), &["--skip-block-layout"]);
+    let read = |path: PathBuf| (Module::from_words(&external::read_words(&path)).unwrap(), path);
+    let modules = external::corpus("llama").into_iter().map(read);
+    let wanted = if external::is_full() { 40 } else { 4 };
+    let dividing: Vec<_> =
+        modules.filter(|(module, _)| divides(module) && spirv_val(module).is_ok()).take(wanted).collect();
+    assert_eq!(dividing.len(), wanted);
+    for (module, path) in dividing {
+        let small = reduce(&module, divides).unwrap();
+        assert!(small.code_size() <= 15, "{}:\n{}", path.display(), small.to_text());
+        assert_eq!(spirv_val(&small), Ok(()));
+    }
+}
