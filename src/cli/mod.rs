@@ -18,6 +18,7 @@ mod input;
 mod interrupt;
 mod mutate;
 mod output;
+mod prepared;
 mod reduce;
 mod replay;
 mod report;
@@ -85,6 +86,9 @@ enum Command {
     Shrink(shrink::Args),
     /// Make any module smaller while it still passes a test
     Reduce(reduce::Args),
+    /// Make one variant through the library's `Prepared`
+    #[command(hide = true)]
+    Prepared(prepared::Args),
     /// Optimize many variants, and save those that go wrong
     Fuzz(fuzz::Args),
     /// Print a script that completes these commands and flags in a shell
@@ -129,6 +133,7 @@ fn run(command: Command) -> failure::Result {
         Command::Replay(args) => replay::run(&args),
         Command::Shrink(args) => shrink::run(&args),
         Command::Reduce(args) => reduce::run(&args),
+        Command::Prepared(args) => prepared::run(&args),
         Command::Fuzz(args) => fuzz::run(&args),
         Command::Completions(args) => completions::run(&args, &mut Cli::command()),
     }

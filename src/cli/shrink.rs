@@ -59,7 +59,7 @@ pub fn run(args: &Args) -> Result {
     spinner.finish_and_clear();
     let last = last?;
     let shrunk = shrunk.ok_or_else(|| {
-        let cause = format!("the test fails for the whole log, so there is nothing to shrink ({last})");
+        let cause = format!("the test fails for the whole log, so there is nothing to shrink: {last}");
         Failure::in_file(args.recording.log_path(), cause)
     })?;
     let (before, after) = (log.transformations().len(), shrunk.transformations().len());

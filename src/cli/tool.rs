@@ -68,10 +68,10 @@ pub struct Run {
 
 impl Tool {
     /// This program, with these arguments.
-    pub fn ourselves(arguments: impl Iterator<Item = &'static str>) -> Result<Tool> {
+    pub fn ourselves(arguments: Vec<String>) -> Result<Tool> {
         let program = std::env::current_exe()
             .map_err(|error| Failure::new(format!("cannot find this program: {error}")))?;
-        Ok(Tool { program: program.into(), arguments: arguments.map(String::from).collect() })
+        Ok(Tool { program: program.into(), arguments })
     }
 
     pub fn mentions(&self, placeholder: &str) -> bool {
@@ -133,7 +133,7 @@ impl Run {
         self.folder.path().join("messages")
     }
 
-    /// How it ended, and the start of what it wrote to standard error.
+    /// How it ended, and on further lines the start of what it wrote to standard error.
     pub fn describe(&self) -> String {
         let mut messages = Vec::new();
         // The status is worth having without them.
@@ -141,7 +141,7 @@ impl Run {
         let ending = self.status.map_or("no result in time".into(), |status| status.to_string());
         match String::from_utf8_lossy(&messages).trim() {
             "" => ending,
-            messages => format!("{ending}: {messages}"),
+            messages => format!("{ending}\n{messages}"),
         }
     }
 }

@@ -32,6 +32,7 @@
 //! ```
 
 mod behaviour;
+mod cause;
 mod context;
 mod edit;
 mod facts;
@@ -47,6 +48,7 @@ mod shrink;
 mod transformation;
 mod values;
 
+pub use cause::Cause;
 pub use context::Context;
 pub use fields::Descriptor;
 pub use log::{Log, LogError};

@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::interp::{CheckOptions, Verdict, check};
 use crate::ir::{Api, Module, TargetEnv};
+use crate::passes::Specialization;
 use crate::validate::{Options, ValidationError, validate};
 
 /// How an optimizer can fail.
@@ -58,6 +59,12 @@ impl Oracle {
     /// If `original` is not valid for any environment.
     pub fn new(original: &Module, check: &CheckOptions) -> Result<Oracle, ValidationError> {
         Ok(Oracle { rules: rules_met_by(original)?, check: check.clone() })
+    }
+
+    /// The oracle for an optimizer that is given these values for specialization constants.
+    #[must_use]
+    pub fn specialized(&self, values: Specialization) -> Oracle {
+        Oracle { rules: self.rules, check: self.check.clone().specialization(values) }
     }
 
     /// Judges the words that an optimizer gave for `variant`.

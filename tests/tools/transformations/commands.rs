@@ -1,5 +1,6 @@
 //! `mutate`, `replay`, `shrink`, `reduce` and `fuzz`, run as a user runs them.
 
+use spirv_fold::Module;
 use spirv_fold::fuzz::Log;
 
 use super::SHOWCASE;
@@ -70,8 +71,20 @@ fn a_log_and_a_module_never_replace_each_other() {
 #[test]
 fn fuzz_finds_nothing_in_our_own_folder() {
     let sandbox = sandbox();
-    assert_has(&sandbox.stdout("fuzz in.spv in.spvasm --runs 12 --timeout 60s"), "12 passed");
+    sandbox.write("fragment.spvasm", super::FRAGMENT);
+    // Each input meets each level in each of the three ways.
+    assert_has(&sandbox.stdout("fuzz in.spv fragment.spvasm --runs 18 --timeout 60s"), "18 passed");
     assert!(!sandbox.path("findings").exists());
+}
+
+#[test]
+#[ignore = "needs the corpora"]
+fn a_short_campaign_on_real_shaders_finds_nothing() {
+    let sandbox = Sandbox::default();
+    let shaders = spirv_fold_testing::external::corpus("llama").into_iter().step_by(80);
+    let mut command = sandbox.command("fuzz --seed 1 --runs 27 --time 10m --timeout 60s");
+    let output = command.args(shaders).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
 
 #[test]
@@ -122,14 +135,29 @@ fn fuzz_saves_each_fault_of_a_tool_with_a_short_log() {
         let tool = format!("sh -c '{script}' {{in}} {{out}}");
         let (summary, _) = run_with(&sandbox, "fuzz in.spv -j 1 --findings 1 --timeout 60s --tool", &tool, 1);
         assert_has(&summary, &format!("{fault}: 1"));
-        let [log, variant, report] = &sandbox.list("findings")[..] else {
+        let [log, reduced, variant, report] = &sandbox.list("findings")[..] else {
             panic!("{:?}", sandbox.list("findings"))
         };
         assert!(report.starts_with(fault));
         assert!((1..=5).contains(&kinds(&sandbox.read(&format!("findings/{log}"))).len()));
+        let reduced =
+            Module::from_text(str::from_utf8(&sandbox.read(&format!("findings/{reduced}"))).unwrap());
+        assert!(reduced.unwrap().code_size() <= 40);
         sandbox.stdout(&format!("replay in.spv findings/{log} -o again.spv"));
         assert_eq!(sandbox.read("again.spv"), sandbox.read(&format!("findings/{variant}")));
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn fuzz_groups_findings_that_have_one_cause() {
+    let sandbox = Sandbox::default();
+    let tool =
+        r#"sh -c 'grep -q variant "$0" || exec cp "$0" "$1"; echo "a string in $0" >&2; exit 1' {in} {out}"#;
+    let (summary, _) =
+        run_with(&sandbox, "fuzz in.spv -j1 --only add-line --steps 4 --runs 3 --tool", tool, 1);
+    assert_has(&summary, "3 failed; crash: 3\ncause 1: 3 findings; findings/crash-in-");
+    assert_eq!(summary.lines().count(), 2);
 }
 
 #[cfg(unix)]

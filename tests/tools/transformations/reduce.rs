@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use proptest::prelude::*;
 use spirv_fold::fold::Registry;
-use spirv_fold::fuzz::{Fault, Judgement, Mutation, ReduceError, reduce, try_reduce};
+use spirv_fold::fuzz::{Cause, Fault, Judgement, Mutation, ReduceError, reduce, try_reduce};
 use spirv_fold::spirv::Op;
 use spirv_fold::validate::{self, TargetEnv, validate};
 use spirv_fold::{Module, Options, Pipeline};
@@ -114,6 +114,28 @@ fn breaking_off_gives_the_last_module_that_was_accepted() {
     });
     assert_eq!(accepted[0], fragment().to_words());
     assert_eq!(best.unwrap().to_words(), accepted[1]);
+}
+
+#[test]
+fn findings_are_alike_by_message_or_by_what_they_need() {
+    let with = |op| reduce(&showcase(), |module| count(module, op) > 0).unwrap();
+    let (dot, any) = (with(Op::Dot), with(Op::Any));
+    let panic = |thread: u32, line: u32| {
+        format!("exit status: 101\nthread ({thread}) panicked at src/a.rs:{line}:5:\nno %{thread}")
+    };
+    let are_alike = |fault, a: (&str, &Module), b: (&str, &Module)| {
+        Cause::new(fault, a.0, a.1).is_like(&Cause::new(fault, b.0, b.1))
+    };
+    assert!(are_alike(Fault::Crash, (&panic(1, 10), &dot), (&panic(2, 10), &any)));
+    assert!(!are_alike(Fault::Crash, (&panic(1, 10), &dot), (&panic(1, 11), &dot)));
+    assert!(!are_alike(Fault::Crash, ("signal: 11", &dot), ("signal: 11", &any)));
+    assert!(are_alike(Fault::Invalid, ("word 7: id %3 is lost", &dot), ("word 9: id %4 is lost", &any)));
+    assert!(are_alike(Fault::Changed, ("one", &dot), ("another", &dot)));
+    assert!(!are_alike(Fault::Changed, ("one", &dot), ("one", &any)));
+    assert!(!are_alike(Fault::Changed, ("one", &dot), ("one", &showcase())));
+    let empty = reduce(&showcase(), |_| true).unwrap();
+    assert!(are_alike(Fault::Changed, ("the size is 8", &empty), ("the size is 4", &empty)));
+    assert!(!are_alike(Fault::Changed, ("the size is 8", &empty), ("a function is gone", &empty)));
 }
 
 proptest! {

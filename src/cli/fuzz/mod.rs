@@ -1,11 +1,9 @@
 //! `spirv-fold fuzz`
-//!
-//! Our own optimizer runs as a tool like any other, so that its crashes and hangs are findings too.
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::ops::ControlFlow;
-use std::path::PathBuf;
+mod findings;
+mod optimizer;
+
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -13,11 +11,13 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use spirv_fold::Module;
-use spirv_fold::fuzz::{Fault, Judgement, Log, Oracle};
+use spirv_fold::fuzz::{Judgement, Oracle};
 use spirv_fold::interp::CheckOptions;
 
+use self::findings::{Finding, Tally};
+use self::optimizer::Optimizer;
 use super::batch::Jobs;
-use super::failure::{Failure, InFile, Result, is_standard, name};
+use super::failure::{Failure, InFile, Result, is_standard};
 use super::input::Input;
 use super::mutate::Choices;
 use super::tool::{Tool, parse_duration};
@@ -43,7 +43,7 @@ pub struct Args {
     #[arg(long, value_name = "CMD")]
     tool: Option<Tool>,
 
-    /// The folder for findings: a shrunk variant, its log and a report for each
+    /// The folder for findings: a shrunk variant, its log, a reduced module and a report for each
     #[arg(short, long, value_name = "DIR", default_value = "findings")]
     output: PathBuf,
 
@@ -83,44 +83,12 @@ struct Subject {
     is_retired: AtomicBool,
 }
 
-/// A variant on which a tool went wrong.
-struct Finding<'a> {
-    subject: &'a Subject,
-    tool: &'a Tool,
-    seed: u64,
-    log: Log,
-    fault: Fault,
-    evidence: String,
-}
-
-#[derive(Default)]
-struct Tally {
-    passed: u64,
-    unknown: u64,
-    faults: BTreeMap<Fault, usize>,
-    has_error: bool,
-}
-
-impl Tally {
-    fn findings(&self) -> usize {
-        self.faults.values().sum()
-    }
-}
-
-impl std::fmt::Display for Tally {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} passed, {} inconclusive, {} failed", self.passed, self.unknown, self.findings())?;
-        self.faults.iter().try_for_each(|(fault, count)| write!(f, "; {fault}: {count}"))
-    }
-}
-
 struct Campaign<'a> {
     args: &'a Args,
     subjects: Vec<Subject>,
-    /// A run's seed chooses among them.
-    tools: Vec<Tool>,
     start: Instant,
     next_run: AtomicU64,
+    has_error: AtomicBool,
     tally: Mutex<Tally>,
     bar: ProgressBar,
 }
@@ -129,33 +97,20 @@ pub fn run(args: &Args) -> Result {
     campaign(args).map_err(|failure| failure.with_status(2))
 }
 
-/// The optimizer under test: the user's, or ours at each level.
-fn tools(args: &Args) -> Result<Vec<Tool>> {
-    let ours = |level| {
-        let flags = [level, args.fast_math.then_some("--fast-math")].into_iter().flatten();
-        Tool::ourselves(flags.chain(["{in}", "-o", "{out}"]))
-    };
-    match &args.tool {
-        None => [None, Some("-O"), Some("-Os")].into_iter().map(ours).collect(),
-        Some(tool) if tool.mentions("{out}") => Ok(vec![tool.clone()]),
-        Some(_) => {
-            Err(Failure::usage("the tool must be told where to write, as in 'spirv-opt {in} -o {out}'"))
-        }
-    }
-}
-
 fn campaign(args: &Args) -> Result {
     if is_standard(&args.output) || args.output.exists() && !args.output.is_dir() {
         return Err(Failure::usage("-o must name a folder for the findings"));
     }
-    let tools = tools(args)?;
+    if args.tool.as_ref().is_some_and(|tool| !tool.mentions("{out}")) {
+        return Err(Failure::usage("the tool must be told where to write, as in 'spirv-opt {in} -o {out}'"));
+    }
     let subjects = subjects(args)?;
     let style = ProgressStyle::with_template("{bar:20} {elapsed} {wide_msg}").expect("the template is sound");
     let bar = output::progress_bar(args.time.as_secs() as usize).with_style(style);
     let campaign = Campaign {
         args,
         subjects,
-        tools,
+        has_error: false.into(),
         start: Instant::now(),
         next_run: 0.into(),
         tally: Mutex::default(),
@@ -164,7 +119,7 @@ fn campaign(args: &Args) -> Result {
     let outcomes = args
         .jobs
         .pool(usize::MAX)?
-        .broadcast(|_| campaign.work().inspect_err(|_| campaign.tally().has_error = true));
+        .broadcast(|_| campaign.work().inspect_err(|_| campaign.has_error.store(true, Ordering::Relaxed)));
     campaign.bar.finish_and_clear();
     // An interrupt fails the runs that are under way, and the tally of the others still counts.
     if !interrupt::is_pending() {
@@ -172,6 +127,9 @@ fn campaign(args: &Args) -> Result {
     }
     let tally = campaign.tally();
     output::print(&*tally)?;
+    if tally.findings() > 1 {
+        tally.causes().try_for_each(output::print)?;
+    }
     Ok(ExitCode::from(match (tally.findings(), tally.passed) {
         (1.., _) => 1,
         (0, 1..) => 0,
@@ -207,11 +165,10 @@ impl Campaign<'_> {
     }
 
     fn is_over(&self) -> bool {
-        let tally = self.tally();
-        tally.has_error
+        self.has_error.load(Ordering::Relaxed)
             || interrupt::is_pending()
             || self.start.elapsed() >= self.args.time
-            || self.args.findings.is_some_and(|most| tally.findings() >= most)
+            || self.args.findings.is_some_and(|most| self.tally().findings() >= most)
             || self.subjects.iter().all(|subject| subject.is_retired.load(Ordering::Relaxed))
     }
 
@@ -226,10 +183,9 @@ impl Campaign<'_> {
             let (seed, count) = (self.args.choices.seed.wrapping_add(run), self.subjects.len() as u64);
             let (round, turn) = (seed / count, seed % count);
             let subject = &self.subjects[(turn * STRIDE % count) as usize];
-            // Each round gives a subject to the next tool.
-            let tool = &self.tools[((round + turn) % self.tools.len() as u64) as usize];
             if !subject.is_retired.load(Ordering::Relaxed) {
-                self.try_variant(subject, tool, seed)?;
+                // Each round gives a subject to the next of our pipelines.
+                self.try_variant(subject, round.wrapping_add(turn), seed)?;
             }
             self.bar.set_position(self.start.elapsed().as_secs());
             self.bar.set_message(self.tally().to_string());
@@ -237,75 +193,42 @@ impl Campaign<'_> {
         Ok(())
     }
 
-    fn judge(&self, subject: &Subject, tool: &Tool, variant: &Module) -> Result<Judgement> {
-        let run = tool.run(variant, self.args.timeout)?;
-        Ok(match run.status {
-            None => Judgement::Failed(Fault::Hang, run.describe()),
-            Some(status) if !status.success() => Judgement::Failed(Fault::Crash, run.describe()),
-            Some(_) => match Input::read(&run.output()) {
-                Ok(optimized) => subject.oracle.judge(variant, optimized.words()),
-                Err(failure) => Judgement::Failed(Fault::Invalid, failure.to_string()),
-            },
-        })
-    }
-
-    fn try_variant(&self, subject: &Subject, tool: &Tool, seed: u64) -> Result<()> {
+    fn try_variant(&self, subject: &Subject, turn: u64, seed: u64) -> Result<()> {
         let mut variant = subject.module.clone();
         let log = self.args.choices.mutation(seed).apply(&mut variant);
-        match self.judge(subject, tool, &variant)? {
+        let optimizer = match &self.args.tool {
+            Some(tool) => Optimizer::theirs(tool, &subject.oracle),
+            None => Optimizer::ours(
+                turn,
+                seed,
+                [&subject.module, &variant],
+                &subject.oracle,
+                self.args.fast_math,
+            )?,
+        };
+        match optimizer.judge(&variant, self.args.timeout)? {
             Judgement::Passed => self.tally().passed += 1,
             Judgement::Unknown => self.tally().unknown += 1,
             Judgement::Failed(fault, evidence) => {
-                let mut finding = Finding { subject, tool, seed, log, fault, evidence };
-                self.shrink(&mut finding);
-                self.save(&finding)?;
+                self.keep(Finding { subject, optimizer, seed, log, fault, evidence })?
             }
         }
         Ok(())
     }
 
-    /// Shortens the log while the same fault shows. One that does not show again keeps its whole log.
-    fn shrink(&self, finding: &mut Finding<'_>) {
-        /// How long shrinking may go on after the time is up.
+    fn keep(&self, mut finding: Finding<'_>) -> Result<()> {
+        /// How long a finding may be worked on after the time is up.
         const GRACE: Duration = Duration::from_secs(60);
-        let Finding { subject, tool, log, fault, evidence, .. } = finding;
-        let shrunk = log.try_shrink(&subject.module, |variant| {
-            if self.start.elapsed() >= self.args.time.saturating_add(GRACE) {
-                return ControlFlow::Break(());
-            }
-            match self.judge(subject, tool, variant) {
-                Ok(Judgement::Failed(again, shown)) if again == *fault => {
-                    *evidence = shown;
-                    ControlFlow::Continue(true)
-                }
-                Ok(_) => ControlFlow::Continue(false),
-                Err(_) => ControlFlow::Break(()),
-            }
-        });
-        if let Some(shrunk) = shrunk {
-            *log = shrunk;
-        }
-    }
-
-    fn save(&self, Finding { subject, tool, seed, log, fault, evidence }: &Finding<'_>) -> Result<()> {
-        let steps = log.transformations().len();
-        if steps == 0 && subject.is_retired.swap(true, Ordering::Relaxed) {
+        let has_time = || self.start.elapsed() < self.args.time.saturating_add(GRACE);
+        let reduced = finding.minimize(self.args.timeout, has_time);
+        if finding.log.transformations().is_empty()
+            && finding.subject.is_retired.swap(true, Ordering::Relaxed)
+        {
             return Ok(());
         }
-        let mut variant = subject.module.clone();
-        log.replay(&mut variant);
-        let folder = &self.args.output;
-        fs::create_dir_all(folder).in_file(folder)?;
-        let stem = subject.path.file_stem().unwrap_or_default().display();
-        let path = |extension| folder.join(format!("{fault}-{stem}-{seed}.{extension}"));
-        let input = name(&subject.path);
-        let report = format!("{fault}: {evidence}\n\noriginal: {input}\nseed: {seed}\ntool: {tool}\n");
-        output::write_module(&path("spv"), &variant.to_words())?;
-        output::write(&path("json"), log.to_json().as_bytes())?;
-        output::write(&path("txt"), report.as_bytes())?;
-        *self.tally().faults.entry(*fault).or_default() += 1;
-        let (path, gist) = (path("spv"), evidence.lines().next().unwrap_or_default());
-        output::message(format_args!("{} ({steps} transformations): {gist}", path.display()));
-        Ok(())
+        let is_input = |path: &Path| {
+            path.exists() && self.subjects.iter().any(|subject| output::is_same_file(path, &subject.path))
+        };
+        self.tally().save(&finding, &reduced, &self.args.output, is_input)
     }
 }
