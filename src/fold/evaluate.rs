@@ -108,7 +108,7 @@ impl<'a> Constants<'a> {
     }
 
     /// The same for an operand that may also be `OpUndef`.
-    pub(super) fn part(&self, at: usize) -> Result<(Id, Value), Reason> {
+    pub fn part(&self, at: usize) -> Result<(Id, Value), Reason> {
         let id = Id(*self.site.arguments.get(at).ok_or(Reason::TYPES)?);
         Ok((self.module().type_of(id), Value::of(self.module(), id).ok_or(Reason::NOT_CONSTANT)?))
     }
@@ -163,6 +163,17 @@ impl<'a> Constants<'a> {
         (0..count).map(read).collect()
     }
 
+    /// The columns of the matrix operand `at`.
+    pub fn columns(&self, at: usize) -> Result<Vec<Vec<Float>>, Reason> {
+        Ok(self.matrix(at)?.into_iter().map(Row::into_vec).collect())
+    }
+
+    /// Zero in `format`, under the float mode of this evaluation. [`Float::like`] and
+    /// [`Float::convert`] round to it.
+    pub fn zero(&self, format: FloatFormat) -> Float {
+        self.target.zero(format)
+    }
+
     /// The scalar or vector result with these lanes. `T` is one of the return types of
     /// [`RuleBuilder::lanes`](super::RuleBuilder::lanes).
     pub fn result<T: IntoLane>(&self, lanes: impl IntoIterator<Item = T>) -> Result<Value, Reason> {
@@ -170,20 +181,16 @@ impl<'a> Constants<'a> {
     }
 
     /// The scalar or vector of type `ty` with these lanes.
-    pub(super) fn value<T: IntoLane>(
-        &self,
-        ty: Id,
-        lanes: impl IntoIterator<Item = T>,
-    ) -> Result<Value, Reason> {
+    pub fn value<T: IntoLane>(&self, ty: Id, lanes: impl IntoIterator<Item = T>) -> Result<Value, Reason> {
         let mut lanes = lanes.into_iter();
         let value = self.build(ty, &mut |_, to| lanes.next().ok_or(Reason::TYPES)?.into_lane(to))?;
         if lanes.next().is_none() { Ok(value) } else { Err(Reason::TYPES) }
     }
 
     /// The matrix result with these columns.
-    pub(super) fn matrix_result(
+    pub fn matrix_result(
         &self,
-        columns: impl IntoIterator<Item = Row<Float>>,
+        columns: impl IntoIterator<Item = impl IntoIterator<Item = Float>>,
     ) -> Result<Value, Reason> {
         let Type::Matrix { column, count } = self.module().ty(self.site.ty) else {
             return Err(Reason::TYPES);
@@ -194,7 +201,7 @@ impl<'a> Constants<'a> {
     }
 
     /// The struct result whose two members have these lanes.
-    pub(super) fn pair_result<A: IntoLane, B: IntoLane>(
+    pub fn pair_result<A: IntoLane, B: IntoLane>(
         &self,
         lanes: impl IntoIterator<Item = (A, B)>,
     ) -> Result<Value, Reason> {

@@ -27,12 +27,32 @@
 //!     .commutative()
 //!     .partial([Pattern::ANY, Pattern::ZERO], |site, _| site.splat(0));
 //! ```
+//!
+//! The standard rules are written with the methods of [`Site`] and [`Constants`], and yours can be
+//! too. This one turns `(x | a) & b` into `x & b` where `a` and `b` share no bit:
+//!
+//! ```
+//! use spirv_fold::fold::{Fold, Pattern, Registry};
+//! use spirv_fold::spirv::Op::{BitwiseAnd, BitwiseOr};
+//!
+//! let mut rules = Registry::empty();
+//! rules.on(BitwiseAnd, "and-drops-or").commutative().partial(
+//!     [Pattern::result_of(&[BitwiseOr]), Pattern::CONSTANT],
+//!     |site, [inner, b]| {
+//!         let [x, a] = site.with_constant(inner, BitwiseOr)?;
+//!         let is_hidden = site.int(a)?.unsigned() & site.int(b)?.unsigned() == 0;
+//!         is_hidden.then(|| Fold::rewrite(BitwiseAnd, [x, b]))
+//!     },
+//! );
+//! ```
 
 mod catalogue;
 mod environment;
 mod evaluate;
+mod known_bits;
 mod lanes;
 mod number;
+mod operands;
 mod outcome;
 mod pattern;
 mod registry;
@@ -43,7 +63,8 @@ mod value;
 
 pub(crate) use environment::Environment;
 pub use evaluate::Constants;
-pub use number::{Float, Int};
+pub use known_bits::KnownBits;
+pub use number::{Float, Int, Sign};
 pub(crate) use number::{float_from_f64, parse_float};
 pub use outcome::{Arg, Args, Fold, Outcome, Reason};
 pub use pattern::Pattern;

@@ -27,7 +27,7 @@ impl Pattern {
     /// The same id as the operand before it, and not `OpUndef`, which may differ at each use.
     pub const SAME: Pattern = Pattern(1 << 5);
     /// No operand at all.
-    pub(crate) const ABSENT: Pattern = Pattern(1 << 6);
+    pub const ABSENT: Pattern = Pattern(1 << 6);
     /// Anything but a constant.
     pub const VARIABLE: Pattern = Pattern(u64::MAX << Self::FIRST_OP | Self::UNDEF.0);
 

@@ -201,11 +201,11 @@ impl<'r> RuleBuilder<'r> {
     }
 
     /// Like [`evaluate`](Self::evaluate), for an instruction that only moves parts around, so that
-    /// `OpUndef` is as good an operand as a constant.
-    pub(super) fn moves(self, arity: usize, evaluate: fn(&Constants<'_>) -> Result<Value, Reason>) {
+    /// `OpUndef` is as good an operand as a constant. [`Constants::part`] reads those.
+    pub fn moves(self, arity: usize, evaluate: fn(&Constants<'_>) -> Result<Value, Reason>) {
         let patterns = [Pattern::CONSTANT | Pattern::UNDEF; Registry::PATTERNS];
         self.add(
-            &patterns[..arity],
+            &patterns[..arity.min(patterns.len())],
             Body::Evaluator(Arc::new(move |constants| evaluate(constants).map(Fold::Const))),
         );
     }

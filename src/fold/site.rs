@@ -6,7 +6,7 @@ use super::evaluate::Row;
 use super::lanes::{Lanes, Scalar, assemble};
 use super::number::{Float, Int, Kind};
 use super::{Arg, Environment, Fold, Registry, Value};
-use crate::analysis::{Marks, Mode};
+use crate::analysis::Mode;
 use crate::ir::{FloatFormat, Id, Inst, Module, Type};
 
 /// The instruction being folded.
@@ -58,7 +58,7 @@ impl<'a> Site<'a> {
 
     /// The instruction that defines `id`, if it can be merged into this one.
     #[inline]
-    pub(super) fn inner(&self, id: Id) -> Option<Inst<'a>> {
+    pub fn inner(&self, id: Id) -> Option<Inst<'a>> {
         self.can_merge(id).then(|| self.module.def(id))
     }
 
@@ -73,14 +73,13 @@ impl<'a> Site<'a> {
     fn can_merge_decorated(&self, inner: Id) -> bool {
         use Decoration::*;
         let implies = |a, b, kind| !self.has_decoration(a, kind) || self.has_decoration(b, kind);
-        let is_relaxed = |id| self.env.decorations.marks(id).contains(Marks::RELAXED);
         let flags = |id| self.env.decorated_flags(self.module, id);
         let changes_conversion = |id| {
             [FPRoundingMode, SaturatedConversion, SaturatedToLargestFloat8NormalConversionEXT]
                 .into_iter()
                 .any(|kind| self.has_decoration(id, kind))
         };
-        (!is_relaxed(self.result) || is_relaxed(inner))
+        (!self.is_relaxed(self.result) || self.is_relaxed(inner))
             && implies(inner, self.result, NoContraction)
             && implies(inner, self.result, NonUniform)
             && flags(inner) == flags(self.result)
@@ -118,44 +117,45 @@ impl<'a> Site<'a> {
 
     /// The answer "every lane of the result has these bits".
     pub fn splat(&self, bits: u64) -> Option<Fold> {
-        self.lanes(Row::from_elem(bits, self.shape(self.ty)?.1))
+        self.lanes(&Row::from_elem(bits, self.shape(self.ty)?.1))
     }
 
     /// The answer "the lanes of the result have these bits".
-    pub(super) fn lanes(&self, lanes: Row<u64>) -> Option<Fold> {
+    pub fn lanes(&self, lanes: &[u64]) -> Option<Fold> {
         self.value(self.ty, lanes).map(Fold::Const)
     }
 
     /// An operand of scalar or vector type `ty` with these bits in every lane, if the module allows one.
     pub fn constant(&self, ty: Id, bits: u64) -> Option<Arg> {
-        self.constant_lanes(ty, Row::from_elem(bits, self.shape(ty)?.1))
+        self.constant_lanes(ty, &Row::from_elem(bits, self.shape(ty)?.1))
     }
 
-    pub(super) fn constant_lanes(&self, ty: Id, lanes: Row<u64>) -> Option<Arg> {
+    /// The same with these bits in its lanes.
+    pub fn constant_lanes(&self, ty: Id, lanes: &[u64]) -> Option<Arg> {
         self.is_usable(ty).then_some(Arg::Const(ty, self.value(ty, lanes)?))
     }
 
     /// An operand of type `ty`, computed from each lane of the constant `k`.
-    pub(super) fn map_constant(&self, ty: Id, k: Id, map: impl Fn(u64) -> Option<u64>) -> Option<Arg> {
+    pub fn map_constant(&self, ty: Id, k: Id, map: impl Fn(u64) -> Option<u64>) -> Option<Arg> {
         let mut lanes = Lanes::of(self.module, k)?.bits;
         for lane in &mut lanes {
             *lane = map(*lane)?;
         }
-        self.constant_lanes(ty, lanes)
+        self.constant_lanes(ty, &lanes)
     }
 
     /// The same from two constants.
-    pub(super) fn zip_constants(
+    pub fn zip_constants(
         &self,
         ty: Id,
         [a, b]: [Id; 2],
         zip: impl Fn(u64, u64) -> Option<u64>,
     ) -> Option<Arg> {
         let (a, b) = (Lanes::of(self.module, a)?.bits, Lanes::of(self.module, b)?.bits);
-        self.constant_lanes(ty, a.into_iter().zip(b).map(|(a, b)| zip(a, b)).collect::<Option<_>>()?)
+        self.constant_lanes(ty, &a.into_iter().zip(b).map(|(a, b)| zip(a, b)).collect::<Option<Row<_>>>()?)
     }
 
-    fn value(&self, ty: Id, lanes: Row<u64>) -> Option<Value> {
+    fn value(&self, ty: Id, lanes: &[u64]) -> Option<Value> {
         let (kind, _) = self.shape(ty).filter(|&(_, count)| count == lanes.len())?;
         Some(assemble(self.module, ty, lanes.iter().map(|&bits| kind.truncate(bits))))
     }
@@ -169,21 +169,23 @@ impl<'a> Site<'a> {
     }
 
     /// The width of each lane of the scalar or vector `id`.
-    pub(super) fn width_of(&self, id: Id) -> Option<u32> {
+    pub fn width_of(&self, id: Id) -> Option<u32> {
         Some(self.shape(self.module.type_of(id))?.0.width())
     }
 
     /// Whether `id` is an integer or a vector of them.
-    pub(super) fn is_integer(&self, id: Id) -> bool {
+    pub fn is_integer(&self, id: Id) -> bool {
         matches!(self.shape(self.module.type_of(id)), Some((Kind::Int(_), _)))
     }
 
     /// Whether `ty` is for computing with, and not for storage only.
-    pub(super) fn is_usable(&self, ty: Id) -> bool {
+    pub fn is_usable(&self, ty: Id) -> bool {
         self.env.allows_constants_of(self.module, ty)
     }
 
-    pub(super) fn has_decoration(&self, id: Id, kind: Decoration) -> bool {
+    /// Whether `id` has this decoration, itself or through a group. For `RelaxedPrecision`, ask
+    /// [`is_relaxed`](Self::is_relaxed).
+    pub fn has_decoration(&self, id: Id, kind: Decoration) -> bool {
         self.env.decoration(self.module, id, kind).is_some()
     }
 
@@ -205,7 +207,7 @@ impl<'a> Site<'a> {
 
     /// Whether an operation that looks idle may not be: denormals may be flushed here, or
     /// rounding may treat the two signs differently, which turns +0 + -0 into -0.
-    pub(super) fn may_flush(&self) -> bool {
+    pub fn may_flush(&self) -> bool {
         let is_eventful =
             |mode: Mode| mode.flush || matches!(mode.rounding, FPRoundingMode::RTP | FPRoundingMode::RTN);
         !self.env.is_plain
@@ -214,7 +216,7 @@ impl<'a> Site<'a> {
 
     /// Whether fast math is on, and the module grants `needs` to this instruction.
     #[inline]
-    pub(super) fn grants(&self, needs: Flags) -> bool {
+    pub fn grants(&self, needs: Flags) -> bool {
         let granted = |format| self.env.freedoms(self.module, self.result, format);
         self.env.fast_math
             && self.formats().map(granted).reduce(Flags::intersection).is_some_and(|all| all.contains(needs))

@@ -48,7 +48,7 @@ impl Value {
     }
 
     /// Member `index` of a composite. The caller checks the index against the type.
-    pub(crate) fn member(&self, module: &Module, index: u32) -> Option<Value> {
+    pub fn member(&self, module: &Module, index: u32) -> Option<Value> {
         match self {
             Value::Bits(_) => None,
             Value::Composite(members) => members.get(index as usize).cloned(),
@@ -63,7 +63,7 @@ impl Value {
     }
 
     /// Every member of a composite of type `ty`, unless there are too many to spell out.
-    pub(crate) fn members(&self, module: &Module, ty: Id) -> Option<Vec<Value>> {
+    pub fn members(&self, module: &Module, ty: Id) -> Option<Vec<Value>> {
         let count = module.member_count(ty).filter(|&count| count <= Self::MAX_EXPANSION as u64)?;
         (0..count as u32).map(|index| self.member(module, index)).collect()
     }

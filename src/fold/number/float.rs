@@ -77,12 +77,14 @@ const fn bias(format: FloatFormat) -> i32 {
 }
 
 impl Float {
-    pub(crate) fn from_bits(format: FloatFormat, bits: u64) -> Float {
+    /// The float with this encoding. It rounds to nearest even, and keeps denormals.
+    pub fn from_bits(format: FloatFormat, bits: u64) -> Float {
         Float { bits, format, mode: Mode::DEFAULT }
     }
 
+    /// 1.0 in `format`.
     #[inline]
-    pub(crate) fn one(format: FloatFormat) -> Float {
+    pub fn one(format: FloatFormat) -> Float {
         Float::from_bits(format, (bias(format) as u64) << fraction_bits(format))
     }
 
@@ -95,7 +97,8 @@ impl Float {
         Float { bits: 0, format, ..self }
     }
 
-    pub(crate) fn with_bits(self, bits: u64) -> Float {
+    /// Another encoding, in the same format and mode.
+    pub fn with_bits(self, bits: u64) -> Float {
         Float { bits, ..self }
     }
 
@@ -118,7 +121,7 @@ impl Float {
     }
 
     /// The greatest finite number of this format.
-    pub(crate) fn largest(self) -> Float {
+    pub fn largest(self) -> Float {
         // E4M3 has no infinity, and only one NaN of each sign.
         let special = if self.format == FloatFormat::E4M3 { 1 } else { 1 << fraction_bits(self.format) };
         self.with_bits(self.sign_bit() - special - 1)
@@ -154,7 +157,7 @@ impl Float {
     }
 
     /// Whether it is normal, and plus or minus a power of two.
-    pub(crate) fn is_power_of_two(self) -> bool {
+    pub fn is_power_of_two(self) -> bool {
         self.is_normal() && self.bits & mask(fraction_bits(self.format)) == 0
     }
 
@@ -163,7 +166,8 @@ impl Float {
         self.bits & self.sign_bit() != 0
     }
 
-    pub(crate) fn with_sign(self, is_negative: bool) -> Float {
+    /// The same magnitude, with the sign bit set or clear.
+    pub fn with_sign(self, is_negative: bool) -> Float {
         self.with_bits(self.magnitude() | if is_negative { self.sign_bit() } else { 0 })
     }
 
@@ -220,7 +224,7 @@ impl Float {
     }
 
     /// `other` in this format and mode, rounded once.
-    pub(crate) fn convert(self, other: Float) -> Float {
+    pub fn convert(self, other: Float) -> Float {
         match other.exact() {
             Some(exact) => self.round(exact),
             None if other.is_zero() => self.with_bits(0).with_sign(other.is_negative()),
@@ -235,7 +239,7 @@ impl Float {
     }
 
     /// `value` in this format and mode, rounded once.
-    pub(crate) fn like_integer(self, value: i128) -> Float {
+    pub fn like_integer(self, value: i128) -> Float {
         match value.unsigned_abs() {
             0 => self.with_bits(0),
             digits => self.round(Exact { is_negative: value < 0, digits, exponent: 0 }),
@@ -255,7 +259,7 @@ impl Float {
     }
 
     /// `self × 2^power`, rounded once.
-    pub(crate) fn scale(self, power: i64) -> Float {
+    pub fn scale(self, power: i64) -> Float {
         let power = power.clamp(-1 << 14, 1 << 14) as i32;
         self.exact().map_or(self.convert(self), |x| self.round(Exact { exponent: x.exponent + power, ..x }))
     }

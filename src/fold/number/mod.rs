@@ -80,7 +80,7 @@ impl Int {
     }
 
     /// The value, read as `sign` says.
-    pub(crate) fn read(self, sign: Sign) -> i128 {
+    pub fn read(self, sign: Sign) -> i128 {
         match sign {
             Sign::Signed => self.signed().into(),
             Sign::Unsigned => self.bits.into(),
@@ -90,13 +90,15 @@ impl Int {
 
 /// How an opcode reads an integer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Sign {
+pub enum Sign {
+    /// As two's complement.
     Signed,
+    /// As never negative.
     Unsigned,
 }
 
 impl Sign {
-    /// The least and greatest integers of this width.
+    /// The least and greatest integers of this width, which is 1 to 64.
     pub fn limits(self, width: u32) -> (i128, i128) {
         match self {
             Sign::Signed => (-1 << (width - 1), (1 << (width - 1)) - 1),
@@ -110,6 +112,7 @@ impl Sign {
         value.clamp(least, greatest)
     }
 
+    /// Whether an integer of this width can hold `value`.
     pub fn fits(self, value: i128, width: u32) -> bool {
         self.saturate(value, width) == value
     }

@@ -2,6 +2,7 @@
 
 use spirv_fold::fold::{Arg, Fold, Pattern, Registry, Site};
 use spirv_fold::ir::Id;
+use spirv_fold::spirv::GlslStd450Op;
 use spirv_fold::spirv::Op::{self, *};
 use spirv_fold::{Module, Options, Pipeline};
 
@@ -44,9 +45,8 @@ const TOO_EAGER: [(&str, Op, Pattern, Rule); 11] = [
         s.operands_of(inner, ISub).filter(|&[_, other]| other == y).and_then(|[x, _]| s.forward(x))
     }),
     ("min(x, k) < k", ULessThan, CONSTANT, |s, [bounded, k]| {
-        let def = s.module().inst(s.module().definition(bounded)?);
-        let is_min = s.module().ext_inst(def)?.1 == spirv_fold::spirv::GlslStd450Op::UMin as u32;
-        (is_min && def.operands()[3] == k.word()).then(|| s.splat(1))?
+        let [_, bound] = s.arguments_of(bounded, GlslStd450Op::UMin)?;
+        (bound == k).then(|| s.splat(1))?
     }),
     ("x == x, though a NaN", FOrdEqual, Pattern::SAME, |s, _| s.splat(1)),
     ("x - x = 0, though a NaN", FSub, Pattern::SAME, |s, _| s.splat(0)),

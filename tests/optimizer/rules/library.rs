@@ -1,8 +1,8 @@
 //! The registry as a library user sees it, and float modes across functions.
 
 use spirv_fold::Module;
-use spirv_fold::fold::{Fold, Folder, Outcome, Pattern, Registry, Value};
-use spirv_fold::spirv::Op;
+use spirv_fold::fold::{Arg, Fold, Folder, KnownBits, Outcome, Pattern, Registry, Value};
+use spirv_fold::spirv::{GlslStd450Op, Op};
 
 /// What the first instruction of each function folds to, within that function.
 fn outcomes(registry: &Registry, text: &str) -> Vec<Outcome> {
@@ -68,6 +68,71 @@ fn users_can_add_rules() {
     rules.on(Op::UDiv, "as-direct3d").lanes(|a: u64, b: u64| a.checked_div(b).unwrap_or(u64::MAX));
     rules.on(Op::UDiv, "udiv-self").partial([Pattern::ANY, Pattern::SAME], |site, _| site.splat(1));
     assert_eq!(outcomes(&rules, &text), [constant("as-direct3d", 0xffff_ffff), constant("udiv-self", 1)]);
+}
+
+/// What `rules` make of `%r`, in a function of the word `%x`, the vector `%xs` and the float `%a`.
+fn answer(rules: &Registry, code: &str) -> Option<Fold> {
+    let module = Module::from_text(&format!(
+        "%glsl = OpExtInstImport \"GLSL.std.450\"\nOpMemoryModel Logical GLSL450\n{TYPES}
+        %pair = OpTypeVector %u32 2\n%column = OpTypeVector %f32 2\n%matrix = OpTypeMatrix %column 2
+        %two = OpConstant %u32 2\n%three = OpConstant %u32 3\n%eight = OpConstant %u32 8\n%masks = OpConstantComposite %pair %three %eight
+        %ones = OpConstantComposite %column %one %one\n%m = OpConstantComposite %matrix %ones %ones
+        %takes = OpTypeFunction %void %u32 %pair %f32\n%f = OpFunction %void None %takes
+        %x = OpFunctionParameter %u32\n%xs = OpFunctionParameter %pair\n%a = OpFunctionParameter %f32
+        %entry = OpLabel\n{code}\nOpReturn\nOpFunctionEnd"
+    ))
+    .unwrap();
+    let body: Vec<_> = module.functions()[0].body().collect();
+    match Folder::new(rules, &module).fold(body[body.len() - 2]) {
+        Outcome::Folded { fold, .. } => Some(fold),
+        _ => None,
+    }
+}
+
+#[test]
+fn a_users_rule_can_ask_for_known_bits() {
+    let mut rules = Registry::empty();
+    rules.on(Op::BitCount, "count-known").partial([KnownBits::SOURCES], |s, [x]| {
+        let count = |lane| Some(s.known_bits(x, lane)?.value()?.count_ones().into());
+        s.lanes(&(0..s.lane_count(x)?).map(count).collect::<Option<Vec<_>>>()?)
+    });
+    let set = "%set = OpBitwiseOr %pair %xs %masks";
+    let counts =
+        answer(&rules, &format!("{set}\n%k = OpBitwiseAnd %pair %set %masks\n%r = OpBitCount %pair %k"));
+    assert_eq!(counts, Some(Fold::Const(Value::Composite(vec![Value::Bits(2), Value::Bits(1)]))));
+    assert_eq!(answer(&rules, &format!("{set}\n%r = OpBitCount %pair %set")), None);
+}
+
+#[test]
+fn a_users_rule_can_take_operands_apart_and_evaluate() {
+    let mut rules = Registry::standard().clone();
+    rules.on(Op::UDiv, "divide-greatest").partial([Pattern::ANY, Pattern::CONSTANT], |s, [least, k]| {
+        let [_, bound] = s.arguments_of(least, GlslStd450Op::UMin)?;
+        (s.evaluate(&[bound, k])? == Value::Bits(0)).then(|| s.splat(0))?
+    });
+    let code =
+        |bound| format!("%least = OpExtInst %u32 %glsl UMin %x {bound}\n%r = OpUDiv %u32 %least %three");
+    assert_eq!(answer(&rules, &code("%eight")), None);
+    let mut halving = Registry::empty();
+    halving.on(Op::FMul, "halve").partial([Pattern::ANY, Pattern::CONSTANT], |s, [x, k]| {
+        Some(Fold::rewrite(Op::FMul, [x.into(), s.map_floats(k, |k| Some(k.scale(-1)))?]))
+    });
+    let Some(Fold::Rewrite(_, operands)) = answer(&halving, "%r = OpFMul %f32 %a %one") else { panic!() };
+    assert!(matches!(operands[1], Arg::Const(_, Value::Bits(0x3f00_0000))), "{operands:?}");
+    assert_eq!(answer(&rules, &code("%two")), Some(Fold::Const(Value::Bits(0))));
+}
+
+#[test]
+fn a_users_evaluator_can_read_and_make_matrices() {
+    let mut rules = Registry::empty();
+    rules.on(Op::Transpose, "doubled").evaluate(1, |c| {
+        c.matrix_result(c.columns(0)?.into_iter().map(|column| column.into_iter().map(|x| x + x)))
+    });
+    let twos = Value::Composite(vec![Value::Bits(0x4000_0000); 2]);
+    assert_eq!(
+        answer(&rules, "%r = OpTranspose %matrix %m"),
+        Some(Fold::Const(Value::Composite(vec![twos; 2])))
+    );
 }
 
 /// `SPIRV_FOLD_BLESS=1` rewrites the page.

@@ -179,6 +179,6 @@ fn matrices(rules: &mut Registry) {
             let size = matrix.0.len();
             let entry =
                 |column, row| element.nearest((matrix.cofactor(row, column) / determinant + 0.0).rounded());
-            c.matrix_result((0..size).map(|column| (0..size).map(|row| entry(column, row)).collect()))
+            c.matrix_result((0..size).map(|column| (0..size).map(move |row| entry(column, row))))
         });
 }

@@ -3,7 +3,7 @@
 use spirv::{FPFastMathMode as Flags, GlslStd450Op as Glsl, Op, OpenclStd100Op as Cl};
 
 use super::{ANY, CONSTANT, of};
-use crate::analysis::Marks;
+use crate::fold::evaluate::Row;
 use crate::fold::lanes::{Lanes, Scalar};
 use crate::fold::number::Kind;
 use crate::fold::number::Sign::{self, Signed, Unsigned};
@@ -66,7 +66,7 @@ impl Bounds {
         let &((_, [min, max, _]), order) =
             FAMILIES.iter().find(|((own, ops), _)| *own == set && ops.contains(&number))?;
         // A relaxed bound may be rounded, and the result with it.
-        if s.env.decorations.marks(id).contains(Marks::RELAXED) {
+        if s.is_relaxed(id) {
             return None;
         }
         let constant = |id| Lanes::of(s.module, Id(id));
@@ -133,8 +133,8 @@ pub(super) fn add(rules: &mut Registry) {
 /// Keeps whichever of this min or max and a like one inside it has the tighter bound in every lane.
 fn tighter_bound(s: &Site<'_>, order: Order, is_max: bool, [inner, outer]: [Id; 2]) -> Option<Fold> {
     let [set, number, a, b] = s.operands_of(inner, Op::ExtInst)?;
-    let [x, bound] = if s.module.is_constant(a) { [b, a] } else { [a, b] };
-    if s.words[..2] != [set.0, number.0] || s.env.decorations.marks(inner).contains(Marks::RELAXED) {
+    let [x, bound] = if s.is_constant(a) { [b, a] } else { [a, b] };
+    if s.words[..2] != [set.0, number.0] || s.is_relaxed(inner) {
         return None;
     }
     let (bound, outer) = (Lanes::of(s.module, bound)?, Lanes::of(s.module, outer)?);
@@ -162,5 +162,5 @@ fn decided_clamp(s: &Site<'_>, order: Order, ids: [Id; 3]) -> Option<Fold> {
             _ => None,
         }
     };
-    s.lanes((0..s.shape(s.ty)?.1).map(lane).collect::<Option<_>>()?)
+    s.lanes(&(0..s.shape(s.ty)?.1).map(lane).collect::<Option<Row<_>>>()?)
 }

@@ -4,13 +4,13 @@ use spirv::FPFastMathMode as Flags;
 use spirv::Op::*;
 
 use super::bounds::{Bounds, Order};
-use super::known_bits::{INFORMATIVE, Known};
 use super::{ANY, CONSTANT, Combine, ONES, SAME, ZERO, binary, of};
+use crate::fold::evaluate::Row;
 use crate::fold::lanes::Lanes;
 use crate::fold::number::Kind;
 use crate::fold::number::Sign::{self, Signed};
 use crate::fold::rules::relation::{self, Relation};
-use crate::fold::{Float, Fold, Int, Pattern, Registry, Site};
+use crate::fold::{Float, Fold, Int, KnownBits, Pattern, Registry, Site};
 use crate::ir::Id;
 
 pub(super) fn add(rules: &mut Registry) {
@@ -23,9 +23,8 @@ pub(super) fn add(rules: &mut Registry) {
             .on(op, "icompare-range")
             .doc("a comparison with a constant that known bits, a clamp, min or max decide")
             .commutative()
-            .partial([INFORMATIVE | of(&[ExtInst]), CONSTANT], move |s, [x, k]| {
-                let width = s.width_of(k)?;
-                compare_integers(s, holds, sign, [x, k], Known::of(s, x, width))
+            .partial([KnownBits::SOURCES | of(&[ExtInst]), CONSTANT], move |s, ids| {
+                compare_integers(s, holds, sign, ids)
             });
         if holds != Relation::EQ && holds != Relation::NE {
             rules
@@ -48,7 +47,7 @@ pub(super) fn add(rules: &mut Registry) {
             .commutative()
             .partial([of(&[op]), CONSTANT], move |s, [sum, b]| {
                 let [x, a] = s.with_constant(sum, op)?;
-                binary(s.op, x, s.zip_constants(s.module.type_of(x), [b, a], |b, a| Some(undo(b, a)))?)
+                binary(s.op, x, s.zip_constants(s.type_of(x), [b, a], |b, a| Some(undo(b, a)))?)
             });
         rules
             .on(IEqual, "equal-to-term")
@@ -57,7 +56,7 @@ pub(super) fn add(rules: &mut Registry) {
             .commutative()
             .partial([of(&[op]), Pattern::VARIABLE], move |s, [sum, x]| {
                 let y = s.partner(sum, op, x)?;
-                binary(s.op, y, s.constant(s.module.type_of(y), 0)?)
+                binary(s.op, y, s.constant(s.type_of(y), 0)?)
             });
     }
 
@@ -104,16 +103,14 @@ fn decide<T: PartialOrd + Copy>(
     holds.decide((possible | Relation::UNORDERED) & allowed)
 }
 
-fn compare_integers(
-    s: &Site<'_>,
-    holds: Relation,
-    sign: Sign,
-    [x, k]: [Id; 2],
-    known: Known,
-) -> Option<Fold> {
+fn compare_integers(s: &Site<'_>, holds: Relation, sign: Sign, [x, k]: [Id; 2]) -> Option<Fold> {
     let (k, bounds) = (Lanes::of(s.module, k)?, Bounds::of(s, x));
-    let (width, highest) = (k.kind.width(), known.greatest(s, x));
+    let (width, remainder) = (k.kind.width(), s.operands_of(x, UMod).filter(|_| !s.is_relaxed(x)));
     let lane = |(index, &k): (usize, &u64)| {
+        let known = s.known_bits(x, index as u32)?;
+        // A remainder need not fill its bits.
+        let highest =
+            remainder.and_then(|[_, k]| s.lane(k, index as u32)?.checked_sub(1)).unwrap_or(known.most);
         let read = |bits, sign| Int::new(bits, width).read(sign);
         // A range holds under the other reading too, unless it spans the point where that wraps.
         let reread = |low, high| Some((read(low, sign), read(high, sign))).filter(|(low, high)| low <= high);
@@ -128,7 +125,7 @@ fn compare_integers(
         let allowed = if may_equal { Relation::ORDERED } else { Relation::NE };
         decide(s, holds, x, range, read(k, sign), allowed).map(u64::from)
     };
-    s.lanes(k.bits.iter().enumerate().map(lane).collect::<Option<_>>()?)
+    s.lanes(&k.bits.iter().enumerate().map(lane).collect::<Option<Row<_>>>()?)
 }
 
 fn compare_floats(s: &Site<'_>, holds: Relation, [x, k]: [Id; 2], honours_nan: bool) -> Option<Fold> {
@@ -146,5 +143,5 @@ fn compare_floats(s: &Site<'_>, holds: Relation, [x, k]: [Id; 2], honours_nan: b
         let allowed = if may_be_nan { Relation::all() } else { Relation::ORDERED };
         (low <= high && !k.is_nan()).then(|| decide(s, holds, x, (low, high), k, allowed))?.map(u64::from)
     };
-    s.lanes(bits.iter().enumerate().map(lane).collect::<Option<_>>()?)
+    s.lanes(&bits.iter().enumerate().map(lane).collect::<Option<Row<_>>>()?)
 }

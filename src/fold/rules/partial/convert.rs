@@ -26,7 +26,7 @@ pub(super) fn add(rules: &mut Registry) {
         [of(&[UConvert, SConvert])],
         |s, [wide]| {
             let (op, x) = resized(s, wide)?;
-            let is_widened = s.width_of(x)? < s.width_of(wide)? && s.is_usable(s.module.type_of(x));
+            let is_widened = s.width_of(x)? < s.width_of(wide)? && s.is_usable(s.type_of(x));
             match (op, s.op) {
                 (UConvert, _) if is_widened => Some(Fold::rewrite(ConvertUToF, [x])),
                 (SConvert, ConvertSToF) if is_widened => Some(Fold::rewrite(ConvertSToF, [x])),
@@ -40,9 +40,9 @@ pub(super) fn add(rules: &mut Registry) {
             use FloatFormat::{F16, F32, F64};
             let [x] = s.operands_of(wide, FConvert)?;
             let format = |ty| s.shape(ty).map(|(kind, _)| kind);
-            match [s.module.type_of(x), s.module.type_of(wide), s.ty].map(format) {
+            match [s.type_of(x), s.type_of(wide), s.ty].map(format) {
                 [Some(from), Some(Kind::Float(F32 | F64)), _]
-                    if from.width() < s.width_of(wide)? && s.module.type_of(x) == s.ty =>
+                    if from.width() < s.width_of(wide)? && s.type_of(x) == s.ty =>
                 {
                     s.forward(x)
                 }
@@ -59,12 +59,12 @@ pub(super) fn add(rules: &mut Registry) {
     rules
         .on(Bitcast, "bitcast-to-same")
         .doc("a bitcast to the operand's own type is the operand")
-        .partial([ANY], |s, [x]| (s.module.type_of(x) == s.ty).then_some(Fold::Same(x)));
+        .partial([ANY], |s, [x]| (s.type_of(x) == s.ty).then_some(Fold::Same(x)));
     rules.on(Bitcast, "bitcast-chain").doc("two bitcasts are one, or none").partial(
         [of(&[Bitcast])],
         |s, [inner]| {
             let [x] = s.operands_of(inner, Bitcast)?;
-            let types = [s.module.type_of(x), s.module.type_of(inner), s.ty];
+            let types = [s.type_of(x), s.type_of(inner), s.ty];
             let is_castable = match (types.map(|ty| s.module.ty(ty)), s.shape(types[0]), s.shape(s.ty)) {
                 (
                     [Type::Pointer { class: a, .. }, Type::Pointer { .. }, Type::Pointer { class: b, .. }],
@@ -98,7 +98,7 @@ fn resized(s: &Site<'_>, id: Id) -> Option<(Op, Id)> {
 
 fn through_storage(s: &Site<'_>, narrow: Id) -> Option<Fold> {
     let def = s.module.def(narrow);
-    if !RESIZES.contains(&def.op()) || !s.module.is_constant(def.id(0)) {
+    if !RESIZES.contains(&def.op()) || !s.is_constant(def.id(0)) {
         return None;
     }
     match s.registry.fold(s.module, s.env, def.op(), def.ty(), narrow, def.operands()) {
@@ -124,12 +124,12 @@ fn merge_resizes(s: &Site<'_>, middle: Id) -> Option<Fold> {
     // A type for storage only converts to and from ordinary ones, and in a shader `OpUConvert`
     // needs an unsigned result.
     let is_signed = matches!(s.module.ty(s.module.lanes(s.ty).0), Type::Int { signed: true, .. });
-    let is_valid = (s.is_usable(s.ty) || s.is_usable(s.module.type_of(x))) && !(op == UConvert && is_signed);
+    let is_valid = (s.is_usable(s.ty) || s.is_usable(s.type_of(x))) && !(op == UConvert && is_signed);
     is_valid.then(|| Fold::rewrite(op, [x]))
 }
 
 fn skip_cast(s: &Site<'_>, cast: Id) -> Option<Fold> {
     let [x] = s.operands_of(cast, Bitcast)?;
-    let is_alike = s.is_integer(x) && s.shape(s.module.type_of(x)) == s.shape(s.module.type_of(cast));
+    let is_alike = s.is_integer(x) && s.shape(s.type_of(x)) == s.shape(s.type_of(cast));
     is_alike.then(|| s.with_operand(usize::from(s.operands()[0] != cast.0), x))
 }

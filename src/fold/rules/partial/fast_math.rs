@@ -3,7 +3,7 @@
 use spirv::Op::{self, *};
 use spirv::{FPFastMathMode as Flags, GlslStd450Op as Glsl, OpenclStd100Op as Cl};
 
-use super::float::{is, map_floats, negate};
+use super::float::{is, negate};
 use super::{ANY, CONSTANT, Combine, ONE, SAME, ZERO, binary, of};
 use crate::fold::lanes::Lanes;
 use crate::fold::{Arg, Float, Fold, Registry, Site, Value};
@@ -50,7 +50,7 @@ fn zeros(rules: &mut Registry) {
         [of(&[FAdd])],
         |s, [sum]| {
             let [x, a] = s.with_constant(sum, FAdd)?;
-            Some(Fold::rewrite(FSub, [map_floats(s, a, |a| Some(-a))?, x.into()]))
+            Some(Fold::rewrite(FSub, [s.map_floats(a, |a| Some(-a))?, x.into()]))
         },
     );
     rules
@@ -151,7 +151,7 @@ fn reassociation(rules: &mut Registry) {
             binary(
                 FMul,
                 x,
-                map_floats(s, k, |k| Some(k.like(1.0) / k).filter(|r| r.is_normal() && k.is_normal()))?,
+                s.map_floats(k, |k| Some(k.like(1.0) / k).filter(|r| r.is_normal() && k.is_normal()))?,
             )
         },
     );
@@ -159,7 +159,7 @@ fn reassociation(rules: &mut Registry) {
         .on(FSub, "fsub-constant")
         .doc("x - a = x + -a, so that it can join a chain")
         .needs(Flags::ALLOW_REASSOC)
-        .partial([ANY, CONSTANT], |s, [x, k]| binary(FAdd, x, map_floats(s, k, |k| Some(-k))?));
+        .partial([ANY, CONSTANT], |s, [x, k]| binary(FAdd, x, s.map_floats(k, |k| Some(-k))?));
     let chains: [(Op, Combine<Float>); 2] = [(FAdd, |a, b| a + b), (FMul, |a, b| a * b)];
     for (op, combine) in chains {
         rules

@@ -23,12 +23,6 @@ pub(super) fn negate(x: Id) -> Fold {
     Fold::rewrite(FNegate, [x])
 }
 
-/// The constant `k` with `map` applied to each lane.
-pub(super) fn map_floats(s: &Site<'_>, k: Id, map: impl Fn(Float) -> Option<Float>) -> Option<Arg> {
-    let format = s.formats().next()?;
-    s.map_constant(s.module.type_of(k), k, |bits| map(Float::from_bits(format, bits)).map(Float::bits))
-}
-
 fn neutral_operands(rules: &mut Registry) {
     rules
         .on(FMul, "fmul-one")
@@ -58,7 +52,7 @@ fn neutral_operands(rules: &mut Registry) {
         |s, [x, k]| {
             let reciprocal =
                 |k: Float| Some(k.like(1.0) / k).filter(|r| k.is_power_of_two() && r.is_normal());
-            binary(FMul, x, map_floats(s, k, reciprocal)?)
+            binary(FMul, x, s.map_floats(k, reciprocal)?)
         },
     );
 }
@@ -75,9 +69,7 @@ fn negations(rules: &mut Registry) {
         .also([VectorTimesScalar])
         .doc("x * -1 = -x")
         .commutative()
-        .partial([ANY, CONSTANT], |s, [x, k]| {
-            (is(s, k, -1.0) && s.module.type_of(x) == s.ty).then(|| negate(x))
-        });
+        .partial([ANY, CONSTANT], |s, [x, k]| (is(s, k, -1.0) && s.type_of(x) == s.ty).then(|| negate(x)));
     rules
         .on(FSub, "fsub-from-minus-zero")
         .doc("-0 - x = -x")
@@ -99,23 +91,23 @@ fn negations(rules: &mut Registry) {
         .commutative()
         .partial([of(&[FNegate]), CONSTANT | of(&[FNegate])], move |s, _: [Id; 2]| {
             let opposite =
-                |&id: &u32| negated(s, Id(id)).map(Arg::Id).or_else(|| map_floats(s, Id(id), |k| Some(-k)));
+                |&id: &u32| negated(s, Id(id)).map(Arg::Id).or_else(|| s.map_floats(Id(id), |k| Some(-k)));
             Some(Fold::Rewrite(s.op, Args(s.operands().iter().map(opposite).collect::<Option<_>>()?)))
         });
     rules.on(FNegate, "negate-product").doc("-(x * a) = x * -a").skips_flush().partial(
         [of(&[FMul])],
         |s, [product]| {
             let [x, k] = s.with_constant(product, FMul)?;
-            binary(FMul, x, map_floats(s, k, |k| Some(-k))?)
+            binary(FMul, x, s.map_floats(k, |k| Some(-k))?)
         },
     );
     rules.on(FNegate, "fnegate-quotient").doc("-(a / x) = -a / x; -(x / a) = x / -a").skips_flush().partial(
         [of(&[FDiv])],
         |s, [quotient]| {
             let [x, y] = s.operands_of(quotient, FDiv)?;
-            match map_floats(s, x, |k| Some(-k)) {
+            match s.map_floats(x, |k| Some(-k)) {
                 Some(opposite) => Some(Fold::rewrite(FDiv, [opposite, y.into()])),
-                None => binary(FDiv, x, map_floats(s, y, |k| Some(-k))?),
+                None => binary(FDiv, x, s.map_floats(y, |k| Some(-k))?),
             }
         },
     );

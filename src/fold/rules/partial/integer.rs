@@ -149,8 +149,8 @@ impl Affine {
         let lanes = |id| Lanes::of(s.module, Id(id)).map(|lanes| lanes.bits);
         let all = |bits| s.shape(s.ty).map(|(_, count)| Row::from_elem(bits, count));
         let (base, is_negated, offset) = match (op, operands) {
-            (IAdd, &[k, x]) if s.module.is_constant(Id(k)) => (x, false, lanes(k)?),
-            (ISub, &[k, x]) if s.module.is_constant(Id(k)) => (x, true, lanes(k)?),
+            (IAdd, &[k, x]) if s.is_constant(Id(k)) => (x, false, lanes(k)?),
+            (ISub, &[k, x]) if s.is_constant(Id(k)) => (x, true, lanes(k)?),
             (IAdd, &[x, k]) => (x, false, lanes(k)?),
             (ISub, &[x, k]) => (x, false, lanes(k)?.iter().map(|k| k.wrapping_neg()).collect()),
             (SNegate, &[x]) => (x, true, all(0)?),
@@ -172,18 +172,18 @@ fn merge_offsets(s: &Site<'_>, x: Id) -> Option<Fold> {
     let is_zero = offset.iter().all(|&lane| lane == 0);
     match inner.is_negated != outer.is_negated {
         false if is_zero => s.forward(inner.base),
-        false => binary(IAdd, inner.base, s.constant_lanes(s.ty, offset)?),
-        true => Some(Fold::rewrite(ISub, [s.constant_lanes(s.ty, offset)?, inner.base.into()])),
+        false => binary(IAdd, inner.base, s.constant_lanes(s.ty, &offset)?),
+        true => Some(Fold::rewrite(ISub, [s.constant_lanes(s.ty, &offset)?, inner.base.into()])),
     }
 }
 
 /// `y` and `n`, if `x` is `y` shifted by a constant `n` that is defined and the same in each lane.
-pub(super) fn shifted(s: &Site<'_>, x: Id, op: Op) -> Option<(Id, u64)> {
+fn shifted(s: &Site<'_>, x: Id, op: Op) -> Option<(Id, u64)> {
     let [y, n] = s.operands_of(x, op)?;
     Some((y, shift_amount(s, y, n)?))
 }
 
-pub(super) fn shift_amount(s: &Site<'_>, base: Id, n: Id) -> Option<u64> {
+fn shift_amount(s: &Site<'_>, base: Id, n: Id) -> Option<u64> {
     let n = s.int(n)?.unsigned();
     (n < s.width_of(base)?.into()).then_some(n)
 }
@@ -227,7 +227,7 @@ fn chains(rules: &mut Registry) {
                 if total > last && op != ShiftRightArithmetic {
                     return s.splat(0);
                 }
-                binary(op, x, s.constant(s.module.type_of(b), total.min(last))?)
+                binary(op, x, s.constant(s.type_of(b), total.min(last))?)
             },
         );
     }

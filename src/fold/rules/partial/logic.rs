@@ -5,6 +5,7 @@ use spirv::Op::*;
 use super::parts::with_path;
 use super::{ANY, CONSTANT, ONE, SAME, ZERO, of};
 use crate::analysis::Marks;
+use crate::fold::evaluate::Row;
 use crate::fold::lanes::Lanes;
 use crate::fold::rules::relation;
 use crate::fold::{Arg, Fold, Outcome, Pattern, Registry, Site, Value};
@@ -88,7 +89,7 @@ fn selects(rules: &mut Registry) {
         .on(Select, "select-false-true")
         .doc("c ? false : true = !c")
         .partial([ANY, ZERO, ONE], |s, [c, _, _]| {
-            (s.module.type_of(c) == s.ty).then(|| Fold::rewrite(LogicalNot, [c]))
+            (s.type_of(c) == s.ty).then(|| Fold::rewrite(LogicalNot, [c]))
         });
     rules
         .on(Select, "select-not")
@@ -127,7 +128,7 @@ fn select_by_constant(s: &Site<'_>, [condition, if_true, if_false]: [Id; 3]) -> 
     }
     if let [Some(if_true), Some(if_false)] = [if_true, if_false].map(|arm| Lanes::of(module, arm)) {
         let lanes = condition.iter().zip(if_true.bits.iter().zip(&if_false.bits));
-        return s.lanes(lanes.map(|(&pick, (&a, &b))| if pick != 0 { a } else { b }).collect());
+        return s.lanes(&lanes.map(|(&pick, (&a, &b))| if pick != 0 { a } else { b }).collect::<Row<_>>());
     }
     let count = s.shape(s.ty)?.1 as u32;
     let picks = (0..count).zip(condition);
@@ -144,7 +145,7 @@ fn select_by_constant(s: &Site<'_>, [condition, if_true, if_false]: [Id; 3]) -> 
 /// Evaluates this lane-wise instruction for both arms of its operand `select`.
 fn through_select(s: &Site<'_>, select: Id) -> Option<Fold> {
     let [condition, if_true, if_false] = s.operands_of(select, Select)?;
-    let is_movable = s.module.is_constant(if_true) && s.module.is_constant(if_false);
+    let is_movable = s.is_constant(if_true) && s.is_constant(if_false);
     if !is_movable
         || s.shape(s.ty).is_none()
         || !s.is_usable(s.ty)

@@ -10,15 +10,15 @@ mod convert;
 mod fast_math;
 mod float;
 mod integer;
-mod known_bits;
 mod logic;
+mod masks;
 mod parts;
 mod pointer;
 mod vector;
 
 use spirv::Op;
 
-use crate::fold::{Arg, Fold, Pattern, Registry, Site};
+use crate::fold::{Arg, Fold, Pattern, Registry};
 use crate::ir::Id;
 
 const ANY: Pattern = Pattern::ANY;
@@ -37,7 +37,7 @@ const fn of(ops: &[Op]) -> Pattern {
 
 pub(super) fn add(rules: &mut Registry) {
     integer::add(rules);
-    known_bits::add(rules);
+    masks::add(rules);
     logic::add(rules);
     compare::add(rules);
     bounds::add(rules);
@@ -52,34 +52,4 @@ pub(super) fn add(rules: &mut Registry) {
 /// The rewrite to `op x k`.
 fn binary(op: Op, x: Id, k: Arg) -> Option<Fold> {
     Some(Fold::rewrite(op, [x.into(), k]))
-}
-
-impl Site<'_> {
-    /// The operands of the commutative `op` that defines `id`, if one is constant: that one last.
-    fn with_constant(&self, id: Id, op: Op) -> Option<[Id; 2]> {
-        let [a, b] = self.operands_of(id, op)?;
-        [[a, b], [b, a]].into_iter().find(|&[_, k]| self.module.is_constant(k))
-    }
-
-    /// The other operand of the commutative `op` that defines `id`, if one is `x`.
-    fn partner(&self, id: Id, op: Op, x: Id) -> Option<Id> {
-        let [a, b] = self.operands_of(id, op)?;
-        [[a, b], [b, a]].into_iter().find(|&[ours, _]| self.is_same(ours, x)).map(|[_, other]| other)
-    }
-
-    /// Whether two operands surely have one value. `OpUndef` may differ at each use.
-    fn is_same(&self, a: Id, b: Id) -> bool {
-        a == b && self.module.def(a).op() != Op::Undef
-    }
-
-    /// This instruction with `id` as operand `at`.
-    fn with_operand(&self, at: usize, id: Id) -> Fold {
-        let header = self.words.len() - self.arguments.len();
-        let operand = |(index, &word)| match index {
-            _ if index == header + at => Arg::Id(id),
-            1 if header != 0 => Arg::Literal(word),
-            _ => Arg::Id(Id(word)),
-        };
-        Fold::rewrite(self.op, self.words.iter().enumerate().map(operand))
-    }
 }

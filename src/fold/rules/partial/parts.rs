@@ -37,7 +37,7 @@ pub(super) fn add(rules: &mut Registry) {
         [of(&[CopyLogical])],
         |s, [inner]| {
             let [x] = s.operands_of(inner, CopyLogical)?;
-            Some(if s.module.type_of(x) == s.ty { Fold::Same(x) } else { Fold::rewrite(CopyLogical, [x]) })
+            Some(if s.type_of(x) == s.ty { Fold::Same(x) } else { Fold::rewrite(CopyLogical, [x]) })
         },
     );
     rules
@@ -88,7 +88,7 @@ pub(super) fn with_path<const N: usize>(op: spirv::Op, operands: [Arg; N], path:
 
 /// The constant `index`, if `vector` has such a lane.
 fn lane(s: &Site<'_>, vector: Id, index: Id) -> Option<u32> {
-    let count = s.shape(s.module.type_of(vector))?.1;
+    let count = s.shape(s.type_of(vector))?.1;
     s.module.int_constant(index).filter(|&index| index < count as u64).map(|index| index as u32)
 }
 

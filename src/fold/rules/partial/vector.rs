@@ -83,9 +83,7 @@ impl Origin {
                 Step::Scalar(id) => {
                     scalar = Some(id);
                     match extracted(s.module, id) {
-                        Some((v, &[lane]))
-                            if lane < s.module.lanes(s.module.type_of(v)).1 && is_vector(s, v) =>
-                        {
+                        Some((v, &[lane])) if lane < s.module.lanes(s.type_of(v)).1 && s.is_vector(v) => {
                             Step::Lane(v, lane)
                         }
                         _ => return Some(Origin { scalar, lane: None, is_variable: is_variable(s, id) }),
@@ -133,7 +131,7 @@ impl Origin {
 }
 
 fn is_variable(s: &Site<'_>, id: Id) -> bool {
-    !s.module.is_constant(id) && s.module.def(id).op() != Undef
+    !s.is_constant(id) && s.module.def(id).op() != Undef
 }
 
 /// The operands that are ids.
@@ -144,7 +142,7 @@ fn sources<'a>(s: &Site<'a>) -> impl Iterator<Item = Id> + 'a {
 /// A quick test that spares most instructions the search.
 fn may_gain(s: &Site<'_>) -> bool {
     let is_move = |id| match s.module.def(id).op() {
-        CompositeExtract => !is_vector(s, id),
+        CompositeExtract => !s.is_vector(id),
         op => matches!(
             op,
             CompositeInsert | CompositeConstruct | CompositeConstructReplicateEXT | VectorShuffle
@@ -154,20 +152,16 @@ fn may_gain(s: &Site<'_>) -> bool {
         _ if sources(s).any(is_move) => true,
         // A shuffle may be idle, or take nothing from an operand.
         (VectorShuffle, &[a, b, ref picks @ ..]) => {
-            let split = s.module.lanes(s.module.type_of(Id(a))).1;
+            let split = s.module.lanes(s.type_of(Id(a))).1;
             let is_unused = |id, lanes: std::ops::Range<u32>| {
                 a != b && is_variable(s, Id(id)) && !picks.iter().any(|pick| lanes.contains(pick))
             };
-            sources(s).any(|id| s.module.type_of(id) == s.ty)
+            sources(s).any(|id| s.type_of(id) == s.ty)
                 || is_unused(a, 0..split)
                 || is_unused(b, split..UNDEFINED_LANE)
         }
         _ => false,
     }
-}
-
-fn is_vector(s: &Site<'_>, id: Id) -> bool {
-    s.module.def(s.module.type_of(id)).op() == TypeVector
 }
 
 fn rebuild(s: &Site<'_>) -> Option<Fold> {
@@ -192,7 +186,7 @@ fn rebuild(s: &Site<'_>) -> Option<Fold> {
         )));
     }
     if let Some((v, _)) = lanes.iter().find_map(|lane| lane.lane)
-        && s.module.type_of(v) == s.ty
+        && s.type_of(v) == s.ty
         && (0..).zip(&lanes).all(|(index, lane)| lane.is_at(v, index))
     {
         return Some(Fold::Same(v));
@@ -217,7 +211,7 @@ fn frees_operand(s: &Site<'_>, fold: &Fold) -> bool {
 /// A shuffle of two vectors, or of one and a constant that gathers the constant lanes.
 fn as_shuffle(s: &Site<'_>, lanes: &[Origin]) -> Option<Fold> {
     let (first, _) = lanes.iter().filter(|lane| lane.is_variable).find_map(|lane| lane.lane)?;
-    let offset = s.module.lanes(s.module.type_of(first)).1;
+    let offset = s.module.lanes(s.type_of(first)).1;
     // The second vector, or `Some(None)` for the constant.
     let mut second = None;
     let mut picks = SmallVec::<[u32; 16]>::new();
@@ -249,7 +243,7 @@ fn as_shuffle(s: &Site<'_>, lanes: &[Origin]) -> Option<Fold> {
 /// An insert, if all lanes but one are in their places in one vector.
 fn as_insert(s: &Site<'_>, lanes: &[Origin]) -> Option<Fold> {
     let candidates = lanes.iter().filter_map(|origin| origin.lane).take(2);
-    candidates.filter(|&(v, _)| s.module.type_of(v) == s.ty).find_map(|(v, _)| {
+    candidates.filter(|&(v, _)| s.type_of(v) == s.ty).find_map(|(v, _)| {
         let mut others = (0..).zip(lanes).filter(|&(index, lane)| !lane.is_at(v, index));
         let (index, lane) = others.next().filter(|_| others.next().is_none())?;
         Some(with_path(CompositeInsert, [lane.operand(s)?, v.into()], &[index]))
@@ -261,7 +255,7 @@ fn as_construct(s: &Site<'_>, mut lanes: &[Origin]) -> Option<Fold> {
     let mut parts = SmallVec::new();
     while let Some(first) = lanes.first() {
         let whole = first.lane.and_then(|(v, _)| {
-            let count = s.module.lanes(s.module.type_of(v)).1 as usize;
+            let count = s.module.lanes(s.type_of(v)).1 as usize;
             (0..)
                 .zip(lanes.get(..count).filter(|_| count > 1)?)
                 .all(|(index, lane)| lane.is_at(v, index))
