@@ -3,10 +3,11 @@
 use std::fmt;
 
 use smallvec::SmallVec;
-use spirv::Op;
+use spirv::{Capability, Decoration, Op};
 
-use super::Value;
-use crate::ir::Id;
+use super::{Site, Value};
+use crate::analysis::Marks;
+use crate::ir::{Id, Version};
 
 /// The registry's answer for one instruction.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,7 +35,8 @@ pub enum Fold {
     /// Another value, of exactly the result type.
     Same(Id),
     /// Another instruction with the same result and type. It is folded again, so rewrites must
-    /// lead in one direction; and it loses `NoSignedWrap` and `NoUnsignedWrap`.
+    /// lead in one direction. It loses `NoSignedWrap` and `NoUnsignedWrap`, and keeps the other
+    /// decorations: the answer is passed over if the new opcode may not have one of those.
     Rewrite(Op, Args),
     /// A constant, and a store in place of the instruction.
     ConstAndStore {
@@ -52,6 +54,38 @@ impl Fold {
     pub fn rewrite<A: Into<Arg>>(op: Op, operands: impl IntoIterator<Item = A>) -> Fold {
         Fold::Rewrite(op, Args(operands.into_iter().map(Into::into).collect()))
     }
+
+    /// Whether the decorations of `site` are still valid, and mean the same, after this fold.
+    #[inline]
+    pub(super) fn suits_decorations(&self, site: &Site<'_>) -> bool {
+        match *self {
+            Fold::Rewrite(op, _) if op != site.op => {
+                !site.env.decorations.marks(site.result).contains(Marks::BINDING)
+                    || takes_decorations(site, op)
+            }
+            _ => true,
+        }
+    }
+}
+
+/// Whether `op` may have the decorations of `site`, which has another opcode.
+fn takes_decorations(site: &Site<'_>, op: Op) -> bool {
+    use Decoration::*;
+    let (module, has) = (site.module, |kind| site.has_decoration(site.result, kind));
+    // §3.2.14, and SPV_KHR_float_controls2.
+    let takes_flags = match op {
+        Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FRem | Op::FMod | Op::ExtInst => true,
+        Op::FNegate => module.version() >= Version::new(1, 6) || module.declares(Capability::FloatControls2),
+        _ => false,
+    };
+    // Each of these says how one operation rounds, and is valid on few others.
+    let tied = [
+        FPRoundingMode,
+        FPMaxErrorDecorationINTEL,
+        SaturatedConversion,
+        SaturatedToLargestFloat8NormalConversionEXT,
+    ];
+    (takes_flags || !has(FPFastMathMode)) && !tied.into_iter().any(has)
 }
 
 /// The operands of a rewritten instruction. [`Fold::rewrite`] makes them, and they read as a slice.

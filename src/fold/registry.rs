@@ -171,6 +171,7 @@ impl Registry {
                 Body::Partial(partial) => {
                     if let Some(fold) = partial(site, row.is_swapped)
                         && keeps_non_uniform(site, &fold)
+                        && fold.suits_decorations(site)
                     {
                         return Outcome::Folded { rule: rule.name, fold };
                     }

@@ -196,6 +196,7 @@ impl<'a> Site<'a> {
         std::iter::once(self.ty).chain(types).filter_map(move |ty| {
             let inner = match module.ty(ty) {
                 Type::Matrix { column: inner, .. } | Type::CooperativeMatrix { component: inner } => inner,
+                _ if module.def(ty).op() == Op::TypeVectorIdEXT => module.def(ty).id(0),
                 _ => ty,
             };
             match module.ty(module.lanes(inner).0) {

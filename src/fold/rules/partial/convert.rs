@@ -130,6 +130,8 @@ fn merge_resizes(s: &Site<'_>, middle: Id) -> Option<Fold> {
 
 fn skip_cast(s: &Site<'_>, cast: Id) -> Option<Fold> {
     let [x] = s.operands_of(cast, Bitcast)?;
-    let is_alike = s.is_integer(x) && s.shape(s.type_of(x)) == s.shape(s.type_of(cast));
+    let is_alike = s.is_integer(x)
+        && s.shape(s.type_of(x)) == s.shape(s.type_of(cast))
+        && s.is_vector(x) == s.is_vector(cast);
     is_alike.then(|| s.with_operand(usize::from(s.operands()[0] != cast.0), x))
 }

@@ -97,8 +97,7 @@ fn zeros(rules: &mut Registry) {
             let mut others = lanes.filter(|&(_, bits)| !one.with_bits(bits).is_zero());
             let (index, _) =
                 others.next().filter(|&(_, bits)| bits == one.bits() && others.next().is_none())?;
-            let is_plain = !s.has_decoration(s.result, spirv::Decoration::FPFastMathMode);
-            is_plain.then(|| Fold::rewrite(CompositeExtract, [v.into(), Arg::Literal(index)]))
+            Some(Fold::rewrite(CompositeExtract, [v.into(), Arg::Literal(index)]))
         });
 }
 

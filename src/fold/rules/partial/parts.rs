@@ -108,28 +108,32 @@ pub(super) enum Step {
 /// The source of lane `index` of a vector that `op` builds from `operands`.
 #[inline]
 pub(super) fn step(module: &Module, op: spirv::Op, operands: &[u32], index: u32) -> Option<Step> {
-    let count_of = |id| module.lanes(module.type_of(Id(id))).1;
+    let type_of = |id| module.ty(module.type_of(Id(id)));
+    // SPV_EXT_long_vector has vectors of one lane, and others whose length is an id and not known here.
+    let length = |id| if let Type::Vector { count, .. } = type_of(id) { Some(count) } else { None };
     match (op, operands) {
         (CompositeInsert, &[part, _, at]) if at == index => Some(Step::Scalar(Id(part))),
         (CompositeInsert, &[_, whole, _]) => Some(Step::Lane(Id(whole), index)),
         (CompositeConstructReplicateEXT, &[part]) => Some(Step::Scalar(Id(part))),
         (VectorShuffle, &[a, b, ref picks @ ..]) => match *picks.get(index as usize)? {
             UNDEFINED_LANE => Some(Step::Undefined),
-            pick if pick < count_of(a) => Some(Step::Lane(Id(a), pick)),
-            pick => Some(pick - count_of(a))
-                .filter(|&pick| pick < count_of(b))
-                .map(|pick| Step::Lane(Id(b), pick)),
+            pick => match pick.checked_sub(length(a)?) {
+                None => Some(Step::Lane(Id(a), pick)),
+                Some(pick) => (pick < length(b)?).then_some(Step::Lane(Id(b), pick)),
+            },
         },
         (CompositeConstruct, parts) if parts.len() <= 16 => {
             let mut index = index;
-            parts.iter().find_map(|&part| match count_of(part) {
-                1 if index == 0 => Some(Step::Scalar(Id(part))),
-                count if index < count => Some(Step::Lane(Id(part), index)),
-                count => {
-                    index -= count;
-                    None
-                }
-            })
+            for &part in parts {
+                index -= match type_of(part) {
+                    Type::Vector { count, .. } if index < count => return Some(Step::Lane(Id(part), index)),
+                    Type::Vector { count, .. } => count,
+                    Type::Other => return None,
+                    _ if index == 0 => return Some(Step::Scalar(Id(part))),
+                    _ => 1,
+                };
+            }
+            None
         }
         _ => None,
     }

@@ -4,7 +4,6 @@
 //! It is then restated over those origins, if that frees one of its operands, which may die.
 
 use smallvec::SmallVec;
-use spirv::Decoration;
 use spirv::Op::*;
 
 use super::parts::{Step, extracted, step, with_path};
@@ -31,14 +30,13 @@ pub(super) fn add(rules: &mut Registry) {
         .doc("a vector made of moved lanes is their source, or one shuffle, insert or construct of the sources")
         .commutative()
         .partial([MOVES, ANY], |s, _| rebuild(s));
-    rules.on(FMul, "fmul-splat").doc("v * (x, x, x) = v * x").commutative().partial(
-        [ANY, of(&[CompositeConstruct])],
-        |s, [v, factors]| {
-            let x =
-                splatted(s, factors).filter(|_| !s.has_decoration(s.result, Decoration::FPFastMathMode))?;
-            Some(Fold::rewrite(VectorTimesScalar, [v, x]))
-        },
-    );
+    rules
+        .on(FMul, "fmul-splat")
+        .doc("v * (x, x, x) = v * x")
+        .commutative()
+        .partial([ANY, of(&[CompositeConstruct])], |s, [v, factors]| {
+            Some(Fold::rewrite(VectorTimesScalar, [v, splatted(s, factors)?]))
+        });
     rules.on(Select, "select-splat").doc("(c, c, c) ? x : y = c ? x : y, from SPIR-V 1.4").partial(
         [of(&[CompositeConstruct])],
         |s, [conditions]| {
@@ -54,8 +52,8 @@ pub(super) fn add(rules: &mut Registry) {
 fn splatted(s: &Site<'_>, id: Id) -> Option<Id> {
     let def = s.module.def(id);
     let (&first, rest) = def.operands().split_first().filter(|_| def.op() == CompositeConstruct)?;
-    let is_splat =
-        matches!(s.module.ty(def.ty()), Type::Vector { count, .. } if count as usize == 1 + rest.len());
+    let is_splat = s.module.ty(def.ty())
+        == Type::Vector { component: s.type_of(Id(first)), count: 1 + rest.len() as u32 };
     (is_splat && rest.iter().all(|&other| other == first)).then_some(Id(first))
 }
 
