@@ -59,15 +59,17 @@ fn users_can_add_rules() {
         "OpMemoryModel Logical GLSL450\n",
         TYPES,
         &function("a", "OpUDiv %u32 %zero %zero", &[]),
-        &function("b", "OpUDiv %u32 %spec %spec", &[]),
+        &function("b", "OpShiftRightLogical %u32 %spec %spec", &[]),
     ]
     .concat();
     assert_eq!(outcomes(&Registry::empty(), &text), [Outcome::Unchanged, Outcome::Unchanged]);
 
     let mut rules = Registry::standard().clone();
     rules.on(Op::UDiv, "as-direct3d").lanes(|a: u64, b: u64| a.checked_div(b).unwrap_or(u64::MAX));
-    rules.on(Op::UDiv, "udiv-self").partial([Pattern::ANY, Pattern::SAME], |site, _| site.splat(1));
-    assert_eq!(outcomes(&rules, &text), [constant("as-direct3d", 0xffff_ffff), constant("udiv-self", 1)]);
+    rules
+        .on(Op::ShiftRightLogical, "shift-self")
+        .partial([Pattern::ANY, Pattern::SAME], |site, _| site.splat(0));
+    assert_eq!(outcomes(&rules, &text), [constant("as-direct3d", 0xffff_ffff), constant("shift-self", 0)]);
 }
 
 /// What `rules` make of `%r`, in a function of the word `%x`, the vector `%xs` and the float `%a`.

@@ -186,7 +186,7 @@ impl Program {
     fn vector(&mut self) -> (&'static str, &'static str, String) {
         let [ty, a, b] = [(); 3].map(|()| self.draw.pick(&VECTORS));
         let lane = self.draw.below(size(ty).into());
-        match self.draw.below(6) {
+        match self.draw.below(7) {
             0 | 1 => ("CompositeExtract", "u32", format!("{} {lane}", self.value(ty))),
             2 => ("CompositeInsert", ty, format!("{} {} {lane}", self.operand("u32"), self.operand(ty))),
             3 => {
@@ -194,7 +194,20 @@ impl Program {
                     (0..size(ty)).map(|_| self.draw.below((size(a) + size(b)).into()).to_string()).collect();
                 ("VectorShuffle", ty, format!("{} {} {}", self.value(a), self.operand(b), picks.join(" ")))
             }
-            4 => ("IMul", ty, self.pair(ty)),
+            4 => (self.one_of("IMul IAdd ISub BitwiseAnd BitwiseOr"), ty, self.pair(ty)),
+            5 => {
+                let lanes = (0..size(ty)).map(|_| {
+                    let lane = self.draw.pick(&[1, 2, 3, 4, 15, 16, 28]);
+                    self.declare(format!("OpConstant %u32 {lane}"))
+                });
+                let uneven = format!("OpConstantComposite %{ty} {}", lanes.collect::<Vec<_>>().join(" "));
+                let operands = format!("{} {}", self.value(ty), self.declare(uneven));
+                (
+                    self.one_of("ShiftLeftLogical ShiftRightLogical BitwiseAnd BitwiseAnd UDiv UMod"),
+                    ty,
+                    operands,
+                )
+            }
             _ => {
                 let mut parts = if size(a) < size(ty) { vec![self.value(a)] } else { vec![] };
                 let scalars = size(ty) - parts.len() as u32 * size(a);

@@ -19,12 +19,17 @@ fn value(id: Id, shape: Shape) -> Value {
 impl<'a> Builder<'a> {
     /// Observes a few idioms.
     pub fn idioms(&mut self) {
-        let idioms: [(u32, Idiom<'a>); 9] = [
+        let idioms: [(u32, Idiom<'a>); 14] = [
             (4, |this, shape| this.two_steps(shape, &SHIFTS)),
             (3, |this, shape| this.two_steps(shape, &DIVISIONS[..2])),
             (4, Self::mixed_steps),
             (2, Self::compared_with_bound),
             (2, Self::undone),
+            (2, Self::shared_operand),
+            (2, Self::on_a_choice),
+            (2, Self::uneven_lanes),
+            (1, Self::with_itself),
+            (u32::from(!self.is_portable()), Self::float_undone),
             (1, Self::resized_twice),
             (1, Self::selected_twice),
             (3, Self::float_comparison),
@@ -157,6 +162,92 @@ impl<'a> Builder<'a> {
         for _ in 0..2 {
             let (op, negation) = (self.choose.pick(ops), if ops[0] == IAdd { SNegate } else { Not });
             let mut operands = [x, if self.choose.one_in(6) { self.op(negation, shape, &[y]) } else { y }];
+            operands.rotate_left(self.choose.below(2) as usize);
+            x = self.op(op, shape, &operands);
+        }
+        value(x, shape)
+    }
+
+    /// `(x op y) op (x op z)` in any order, where `y` and `z` are mostly constants.
+    fn shared_operand(&mut self, shape: Shape) -> Value {
+        use Op::*;
+        let ops: &[Op] = self.choose.pick(&[&[IAdd, ISub][..], &[BitwiseAnd, BitwiseOr, BitwiseXor]]);
+        let x = self.dense(shape);
+        let sides = [(); 2].map(|()| {
+            let other = if self.choose.one_in(4) { Self::input } else { Self::constant };
+            let (op, mut operands) = (self.choose.pick(ops), [x, other(self, &shape.into())]);
+            operands.rotate_left(self.choose.below(2) as usize);
+            self.op(op, shape, &operands)
+        });
+        let op = self.choose.pick(ops);
+        value(self.op(op, shape, &sides), shape)
+    }
+
+    /// A choice between constants, combined with a constant or with another choice.
+    fn on_a_choice(&mut self, shape: Shape) -> Value {
+        use Op::*;
+        let is_float = !self.is_portable() && self.choose.one_in(3);
+        let shape = if is_float { self.choose.float(shape.lanes) } else { shape };
+        let choice = |this: &mut Self, condition| {
+            let [a, b] = [(); 2].map(|()| this.constant(&shape.into()));
+            this.op(Select, shape, &[condition, a, b])
+        };
+        let [condition, other] = [(); 2].map(|()| self.input(&shape.bools().into()));
+        let second = match self.choose.pick(&[None, None, Some(condition), Some(other)]) {
+            Some(condition) => choice(self, condition),
+            None => self.constant(&shape.into()),
+        };
+        let mut operands = [choice(self, condition), second];
+        operands.rotate_left(self.choose.below(2) as usize);
+        let op = self.choose.pick(if is_float {
+            &[FAdd, FSub, FMul, FDiv]
+        } else {
+            &[IAdd, ISub, IMul, BitwiseXor]
+        });
+        value(self.op(op, shape, &operands), shape)
+    }
+
+    /// Two steps on a vector, with other constants in each lane.
+    fn uneven_lanes(&mut self, shape: Shape) -> Value {
+        use Op::*;
+        let shape = shape.of_lanes(2);
+        let mut x = self.dense(shape);
+        let amounts = [(); 2].map(|()| self.choose.pick(&[0, 1, 4, 3]));
+        let first = [ShiftLeftLogical, BitwiseAnd, ISub, IMul, BitwiseOr];
+        for ops in [&first[..], &[BitwiseAnd, ShiftRightLogical, UMod]] {
+            let op = self.choose.pick(ops);
+            let lanes = amounts.map(|amount: u64| {
+                let bits = match op {
+                    ShiftLeftLogical | ShiftRightLogical => amount,
+                    BitwiseAnd => self.near(1 << amount).wrapping_sub(1),
+                    _ => self.near(1 << amount).max(1),
+                };
+                self.splat(shape.scalar(), bits)
+            });
+            let k = self.declare(ConstantComposite, shape, &lanes);
+            x = self.op(op, shape, &[x, k]);
+        }
+        value(x, shape)
+    }
+
+    /// An odd value over itself, or a product of two values that may both be negated.
+    fn with_itself(&mut self, shape: Shape) -> Value {
+        let x = self.dense(shape);
+        let (x, op) =
+            (self.step(Op::BitwiseOr, shape, x, 1), self.choose.pick(&[Op::IMul, Op::UDiv, Op::UMod]));
+        let operands =
+            [(); 2].map(|()| if self.choose.one_in(3) { x } else { self.op(Op::SNegate, shape, &[x]) });
+        let operands = if op == Op::IMul { operands } else { [operands[0], x] };
+        value(self.op(op, shape, &operands), shape)
+    }
+
+    /// `(x op y) op y` in any order on floats, which cancels only under fast math.
+    fn float_undone(&mut self, Shape { lanes, .. }: Shape) -> Value {
+        let (shape, ops) =
+            (F32.of_lanes(lanes), self.choose.pick(&[[Op::FAdd, Op::FSub], [Op::FMul, Op::FDiv]]));
+        let [mut x, y] = [(); 2].map(|()| self.special(shape));
+        for _ in 0..2 {
+            let (op, mut operands) = (self.choose.pick(&ops), [x, y]);
             operands.rotate_left(self.choose.below(2) as usize);
             x = self.op(op, shape, &operands);
         }

@@ -3,6 +3,7 @@
 use spirv::Op::{self, *};
 use spirv::{FPFastMathMode as Flags, GlslStd450Op as Glsl, OpenclStd100Op as Cl};
 
+use super::cancel::{FLOAT_PRODUCT, FLOAT_SUM};
 use super::float::{is, negate};
 use super::{ANY, CONSTANT, Combine, ONE, SAME, ZERO, binary, of};
 use crate::fold::lanes::Lanes;
@@ -12,6 +13,8 @@ use crate::ir::{ExtSet, FloatFormat, Id};
 pub(super) fn add(rules: &mut Registry) {
     zeros(rules);
     reassociation(rules);
+    cancellations(rules);
+    contraction(rules);
 }
 
 fn is_zero(s: &Site<'_>, k: Id) -> bool {
@@ -63,6 +66,19 @@ fn zeros(rules: &mut Registry) {
         .doc("x / x = 1")
         .needs(Flags::NOT_NAN)
         .partial([ANY, SAME], |s, _| s.splat(Float::one(s.formats().next()?).bits()));
+    rules.on(FDiv, "fdiv-opposite").doc("-x / x = x / -x = -1").commutative().needs(Flags::NOT_NAN).partial(
+        [of(&[FNegate]), ANY],
+        |s, [negated, x]| {
+            s.operands_of(negated, FNegate).filter(|&[y]| s.is_same(x, y))?;
+            s.splat((-Float::one(s.formats().next()?)).bits())
+        },
+    );
+    rules
+        .on(FMod, "fmod-self")
+        .also([FRem])
+        .doc("x mod x = 0")
+        .needs(finite_unsigned)
+        .partial([ANY, SAME], |s, _| s.splat(0));
     rules
         .on(FMul, "fmul-zero")
         .also([VectorTimesScalar, MatrixTimesScalar, Dot])
@@ -74,7 +90,8 @@ fn zeros(rules: &mut Registry) {
         });
     rules
         .on(FDiv, "fdiv-of-zero")
-        .doc("0 / x = 0")
+        .also([FMod, FRem])
+        .doc("0 / x = 0 mod x = 0")
         .needs(finite_unsigned)
         .partial([CONSTANT], |s, [k]| is_zero(s, k).then(|| s.splat(0))?);
     for (weight, end) in [(ZERO, 0), (ONE, 1)] {
@@ -85,6 +102,20 @@ fn zeros(rules: &mut Registry) {
             .skips_flush()
             .partial([ANY, ANY, weight], move |s, ids| s.forward(ids[end]));
     }
+    rules
+        .on(CompositeExtract, "fmix-lane")
+        .doc("mix(v, w, (0, a)).x = v.x; mix(v, w, (1, a)).x = w.x")
+        .needs(finite_unsigned)
+        .skips_flush()
+        .partial([of(&[ExtInst])], |s, [mixed]| {
+            let ([from, to, weights], &[_, index]) = (s.arguments_of(mixed, Glsl::FMix)?, s.operands())
+            else {
+                return None;
+            };
+            let weight = Float::from_bits(s.formats().next()?, s.lane(weights, index)?).to_f64();
+            let end = if weight == 0.0 { from } else { Some(to).filter(|_| weight == 1.0)? };
+            Some(Fold::rewrite(CompositeExtract, [end.into(), Arg::Literal(index)]))
+        });
     rules
         .on(Dot, "dot-axis")
         .doc("dot(v, (0, 1, 0)) = v.y")
@@ -178,36 +209,52 @@ fn reassociation(rules: &mut Registry) {
         (FMul, |a, b| a * b),
         (FDiv, |a, b| a / b),
     );
+}
+
+fn cancellations(rules: &mut Registry) {
     rules
         .on(FSub, "fsub-cancels")
-        .doc("(x + y) - y = x")
-        .needs(Flags::ALLOW_REASSOC)
-        .skips_flush()
-        .partial([of(&[FAdd]), ANY], |s, [sum, y]| s.forward(s.partner(sum, FAdd, y)?));
-    rules
-        .on(FAdd, "fadd-cancels")
-        .doc("(x - y) + y = x")
+        .doc("(x + y) - y = x; (x + z) - (y + z) = x - y; and so on")
         .commutative()
         .needs(Flags::ALLOW_REASSOC)
         .skips_flush()
-        .partial([of(&[FSub]), ANY], |s, [difference, y]| {
-            s.operands_of(difference, FSub)
-                .filter(|&[_, other]| s.is_same(other, y))
-                .and_then(|[x, _]| s.forward(x))
-        });
+        .partial([of(&[FAdd, FSub]), ANY], |s, _| FLOAT_SUM.cancel(s));
+    rules
+        .on(FAdd, "fadd-cancels")
+        .doc("(x - y) + y = x; (x - y) + (y + z) = x + z; and so on")
+        .commutative()
+        .needs(Flags::ALLOW_REASSOC)
+        .skips_flush()
+        .partial([of(&[FSub]), ANY], |s, _| FLOAT_SUM.cancel(s));
     rules
         .on(FDiv, "fdiv-cancels")
-        .doc("(x * y) / y = x")
+        .doc("(x * y) / y = x; x / (x * y) = 1 / y; (x * z) / (y * z) = x / y; and so on")
+        .commutative()
         .needs(Flags::ALLOW_TRANSFORM)
         .skips_flush()
-        .partial([of(&[FMul]), ANY], |s, [product, y]| s.forward(s.partner(product, FMul, y)?));
-    rules.on(FAdd, "factor-out").doc("x * a + x * b = x * (a + b)").needs(Flags::ALLOW_TRANSFORM).partial(
-        [of(&[FMul]), of(&[FMul])],
-        |s, [left, right]| {
-            let ([x, a], [y, b]) = (s.with_constant(left, FMul)?, s.with_constant(right, FMul)?);
-            s.is_same(x, y).then(|| binary(FMul, x, merged(s, [a, b], |a, b| a + b)?))?
-        },
-    );
+        .partial([of(&[FMul, FDiv]), ANY], |s, _| FLOAT_PRODUCT.cancel(s));
+    rules
+        .on(FMul, "fmul-cancels")
+        .doc("(x / y) * y = x; (x / y) * (y * z) = x * z; and so on")
+        .commutative()
+        .needs(Flags::ALLOW_TRANSFORM)
+        .skips_flush()
+        .partial([of(&[FDiv]), ANY], |s, _| FLOAT_PRODUCT.cancel(s));
+    let sums: [(Op, Combine<Float>); 2] = [(FAdd, |a, b| a + b), (FSub, |a, b| a - b)];
+    for (op, combine) in sums {
+        rules
+            .on(op, "factor-out")
+            .doc("x * a + x * b = x * (a + b), and likewise -")
+            .needs(Flags::ALLOW_TRANSFORM)
+            .partial([of(&[FMul]), of(&[FMul])], move |s, [left, right]| {
+                let ([x, a], [y, b]) = (s.with_constant(left, FMul)?, s.with_constant(right, FMul)?);
+                s.is_same(x, y).then(|| binary(FMul, x, merged(s, [a, b], combine)?))?
+            });
+    }
+}
+
+/// This comes last, as it hides a product and a sum from the rules above.
+fn contraction(rules: &mut Registry) {
     rules
         .on(FAdd, "contract")
         .doc("x * y + z = fma(x, y, z), if the module imports a set that has it")

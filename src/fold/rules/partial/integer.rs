@@ -3,6 +3,7 @@
 use spirv::Op::{self, *};
 use spirv::{GlslStd450Op as Glsl, OpenclStd100Op as Cl};
 
+use super::cancel::{INTEGER_SUM, XOR};
 use super::{ANY, CONSTANT, Combine, ONE, ONES, SAME, ZERO, binary, of};
 use crate::fold::evaluate::Row;
 use crate::fold::lanes::Lanes;
@@ -10,7 +11,7 @@ use crate::fold::number::mask;
 use crate::fold::{Fold, Registry, Site};
 use crate::ir::Id;
 
-const SHIFTS: [Op; 3] = [ShiftLeftLogical, ShiftRightLogical, ShiftRightArithmetic];
+pub(super) const SHIFTS: [Op; 3] = [ShiftLeftLogical, ShiftRightLogical, ShiftRightArithmetic];
 
 pub(super) fn add(rules: &mut Registry) {
     special_operands(rules);
@@ -99,6 +100,8 @@ fn equal_operands(rules: &mut Registry) {
         .also([BitwiseXor])
         .doc("x - x = x ^ x = 0")
         .partial([ANY, SAME], |s, _| s.splat(0));
+    rules.on(UDiv, "div-self").also([SDiv]).doc("x / x = 1").partial([ANY, SAME], |s, _| s.splat(1));
+    rules.on(UMod, "rem-self").also([SRem, SMod]).doc("x % x = 0").partial([ANY, SAME], |s, _| s.splat(0));
     rules
         .on(BitwiseAnd, "idempotent")
         .also([BitwiseOr, LogicalAnd, LogicalOr])
@@ -177,6 +180,32 @@ fn merge_offsets(s: &Site<'_>, x: Id) -> Option<Fold> {
     }
 }
 
+fn bitwise(op: Op, a: u64, b: u64) -> Option<u64> {
+    match op {
+        BitwiseAnd => Some(a & b),
+        BitwiseOr => Some(a | b),
+        BitwiseXor => Some(a ^ b),
+        _ => None,
+    }
+}
+
+/// Each bit of `(x op a) op (x op b)` depends on that bit of `x` alone. So the results for all bits
+/// clear and for all bits set tell which function of `x` it is.
+fn merge_masks(s: &Site<'_>, operands: [Id; 2]) -> Option<Fold> {
+    let [left, right] = operands.map(|id| s.module.def(id).op());
+    let [x, a] = s.with_constant(operands[0], left)?;
+    let (a, b) = (s.int(a)?, s.int(s.partner(operands[1], right, x)?)?);
+    let ones = mask(a.width());
+    let result = |x| bitwise(s.op, bitwise(left, x, a.unsigned())?, bitwise(right, x, b.unsigned())?);
+    match (result(0)?, result(ones)?) {
+        (clear, set) if clear == set => s.splat(clear),
+        (0, set) => binary(BitwiseAnd, x, s.constant(s.ty, set)?),
+        (clear, set) if set == ones => binary(BitwiseOr, x, s.constant(s.ty, clear)?),
+        (clear, set) if clear ^ set == ones => binary(BitwiseXor, x, s.constant(s.ty, clear)?),
+        _ => None,
+    }
+}
+
 /// `y` and `n`, if `x` is `y` shifted by a constant `n` that is defined and the same in each lane.
 fn shifted(s: &Site<'_>, x: Id, op: Op) -> Option<(Id, u64)> {
     let [y, n] = s.operands_of(x, op)?;
@@ -218,6 +247,12 @@ fn chains(rules: &mut Registry) {
                 binary(op, x, s.zip_constants(s.ty, [a, b], |a, b| Some(combine(a, b)))?)
             });
     }
+    const BITWISE: [Op; 3] = [BitwiseAnd, BitwiseOr, BitwiseXor];
+    rules
+        .on(BitwiseAnd, "masks-of-same")
+        .also([BitwiseOr, BitwiseXor])
+        .doc("(x & a) | (x & b) = x & (a | b), and any other mix of &, | and ^ that one of them can do")
+        .partial([of(&BITWISE), of(&BITWISE)], merge_masks);
     for op in SHIFTS {
         rules.on(op, "shift-chain").doc("(x << a) << b = x << (a + b), and likewise >>").partial(
             [of(&[op]), CONSTANT],
@@ -319,33 +354,16 @@ fn chains(rules: &mut Registry) {
 }
 
 fn cancellations(rules: &mut Registry) {
-    rules.on(IAdd, "add-cancels").doc("(x - y) + y = x").commutative().partial(
-        [of(&[ISub]), ANY],
-        |s, [difference, y]| {
-            s.operands_of(difference, ISub)
-                .filter(|&[_, other]| s.is_same(other, y))
-                .and_then(|[x, _]| s.forward(x))
-        },
-    );
+    rules
+        .on(IAdd, "add-cancels")
+        .doc("(x - y) + y = x; (x - y) + (y + z) = x + z; and so on")
+        .commutative()
+        .partial([of(&[ISub]), ANY], |s, _| INTEGER_SUM.cancel(s));
     rules
         .on(ISub, "sub-cancels")
-        .doc("(x + y) - y = x")
-        .partial([of(&[IAdd]), ANY], |s, [sum, y]| s.forward(s.partner(sum, IAdd, y)?));
-    rules.on(ISub, "sub-cancels-first").doc("x - (x - y) = y; x - (x + y) = -y").partial(
-        [ANY, of(&[IAdd, ISub])],
-        |s, [x, inner]| match s.operands_of(inner, ISub) {
-            Some([first, y]) if s.is_same(first, x) => s.forward(y),
-            _ => Some(Fold::rewrite(SNegate, [s.partner(inner, IAdd, x)?])),
-        },
-    );
-    rules.on(ISub, "sub-common-term").doc("(x + z) - (y + z) = x - y").partial(
-        [of(&[IAdd]), of(&[IAdd])],
-        |s, [left, right]| {
-            let [a, b] = s.operands_of(left, IAdd)?;
-            let without = |[x, z]: [Id; 2]| Some(Fold::rewrite(ISub, [x, s.partner(right, IAdd, z)?]));
-            without([a, b]).or_else(|| without([b, a]))
-        },
-    );
+        .doc("(x + y) - y = x; x - (x + y) = -y; (x + z) - (y + z) = x - y; and so on")
+        .commutative()
+        .partial([of(&[IAdd, ISub]), ANY], |s, _| INTEGER_SUM.cancel(s));
     rules
         .on(IAdd, "add-complement")
         .also([BitwiseXor])
@@ -356,9 +374,9 @@ fn cancellations(rules: &mut Registry) {
         });
     rules
         .on(BitwiseXor, "xor-cancels")
-        .doc("(x ^ y) ^ y = x")
+        .doc("(x ^ y) ^ y = x; (x ^ z) ^ (y ^ z) = x ^ y")
         .commutative()
-        .partial([of(&[BitwiseXor]), ANY], |s, [inner, y]| s.forward(s.partner(inner, BitwiseXor, y)?));
+        .partial([of(&[BitwiseXor]), ANY], |s, _| XOR.cancel(s));
     rules
         .on(IAdd, "add-negated")
         .doc("x + -y = x - y")
@@ -369,6 +387,13 @@ fn cancellations(rules: &mut Registry) {
     rules.on(ISub, "sub-negated").doc("x - -y = x + y").partial([ANY, of(&[SNegate])], |s, [x, y]| {
         s.operands_of(y, SNegate).map(|[y]| Fold::rewrite(IAdd, [x, y]))
     });
+    rules.on(IMul, "multiply-negated").doc("-x * -y = x * y").partial(
+        [of(&[SNegate]), of(&[SNegate])],
+        |s, [x, y]| {
+            let ([x], [y]) = (s.operands_of(x, SNegate)?, s.operands_of(y, SNegate)?);
+            Some(Fold::rewrite(IMul, [x, y]))
+        },
+    );
     rules.on(SNegate, "negate-difference").doc("-(x - y) = y - x").partial([of(&[ISub])], |s, [inner]| {
         s.operands_of(inner, ISub).map(|[x, y]| Fold::rewrite(ISub, [y, x]))
     });

@@ -1,19 +1,22 @@
 //! Identities of booleans and of `OpSelect`.
 
+use spirv::GlslStd450Op as Glsl;
 use spirv::Op::*;
 
+use super::integer::SHIFTS;
 use super::parts::with_path;
 use super::{ANY, CONSTANT, ONE, SAME, ZERO, of};
 use crate::analysis::Marks;
 use crate::fold::evaluate::Row;
 use crate::fold::lanes::Lanes;
 use crate::fold::rules::relation;
-use crate::fold::{Arg, Fold, Outcome, Pattern, Registry, Site, Value};
-use crate::ir::Id;
+use crate::fold::{Arg, Fold, Pattern, Registry, Site, Value};
+use crate::ir::{Id, Type};
 
 pub(super) fn add(rules: &mut Registry) {
     booleans(rules);
     selects(rules);
+    choices(rules);
 }
 
 fn booleans(rules: &mut Registry) {
@@ -81,6 +84,13 @@ fn selects(rules: &mut Registry) {
         .on(Select, "select-same")
         .doc("c ? x : x = x")
         .partial([ANY, ANY, SAME], |s, [_, x, _]| s.forward(x));
+    rules.on(Select, "select-equal").doc("c ? a : b = a, if the two constants have the same bits").partial(
+        [ANY, CONSTANT, CONSTANT],
+        |s, [_, a, b]| {
+            let is_equal = |index| s.lane(a, index).is_some_and(|bits| s.lane(b, index) == Some(bits));
+            (0..s.lane_count(a)?).all(is_equal).then(|| s.forward(a))?
+        },
+    );
     rules
         .on(Select, "select-true-false")
         .doc("c ? true : false = c")
@@ -106,18 +116,28 @@ fn selects(rules: &mut Registry) {
                 s.is_same(inner[0], outer[0]).then(|| s.with_operand(arm, inner[arm]))
             });
     }
+}
+
+/// Operations on a choice between constants.
+fn choices(rules: &mut Registry) {
     rules
-        .on(BitwiseAnd, "through-select")
+        .on(IAdd, "through-select")
+        .also([ISub, IMul, UDiv, SDiv, UMod, SRem, SMod, BitwiseAnd, BitwiseOr, BitwiseXor])
+        .also(SHIFTS)
+        .also([FAdd, FSub, FMul, FDiv, FRem, FMod])
+        .also([Glsl::UMin, Glsl::UMax, Glsl::SMin, Glsl::SMax, Glsl::FMin, Glsl::FMax, Glsl::NMin, Glsl::NMax])
         .also(relation::INTEGER.map(|each| each.0))
         .also(relation::FLOAT.map(|each| each.0))
-        .doc("(c ? a : b) == k is c ? (a == k) : (b == k), for constants")
+        .doc("(c ? a : b) + k = c ? (a + k) : (b + k) for constants, and so on; k may be such a choice on c too")
         .commutative()
-        .partial([of(&[Select]), CONSTANT], |s, [x, _]| through_select(s, x));
+        .partial([of(&[Select]), CONSTANT | of(&[Select])], |s, [x, _]| through_select::<2>(s, x));
     rules
         .on(SConvert, "convert-select")
-        .also([UConvert, ConvertSToF, ConvertUToF, SNegate])
+        .also([UConvert, FConvert, ConvertSToF, ConvertUToF, ConvertFToS, ConvertFToU, Bitcast])
+        .also([SNegate, FNegate, Not, CompositeExtract])
+        .also([Glsl::SAbs, Glsl::FAbs])
         .doc("f(c ? a : b) = c ? f(a) : f(b), for constants")
-        .partial([of(&[Select])], |s, [x]| through_select(s, x));
+        .partial([of(&[Select])], |s, [x]| through_select::<1>(s, x));
 }
 
 fn select_by_constant(s: &Site<'_>, [condition, if_true, if_false]: [Id; 3]) -> Option<Fold> {
@@ -142,24 +162,23 @@ fn select_by_constant(s: &Site<'_>, [condition, if_true, if_false]: [Id; 3]) -> 
     Some(with_path(VectorShuffle, [if_true.into(), if_false.into()], &indices))
 }
 
-/// Evaluates this lane-wise instruction for both arms of its operand `select`.
-fn through_select(s: &Site<'_>, select: Id) -> Option<Fold> {
-    let [condition, if_true, if_false] = s.operands_of(select, Select)?;
-    let is_movable = s.is_constant(if_true) && s.is_constant(if_false);
-    if !is_movable
-        || s.shape(s.ty).is_none()
-        || !s.is_usable(s.ty)
-        || s.env.decorations.marks(s.result).contains(Marks::BINDING)
-    {
+/// Evaluates this instruction, which takes `N` values, for both ways that its operand `select` can go.
+fn through_select<const N: usize>(s: &Site<'_>, select: Id) -> Option<Fold> {
+    let [condition, ..] = s.operands_of::<3>(select, Select)?;
+    let arms = s.operands().first_chunk::<N>()?.map(|id| match s.operands_of(Id(id), Select) {
+        Some([other, if_true, if_false]) if s.is_same(other, condition) => [if_true, if_false],
+        _ => [Id(id); 2],
+    });
+    if !arms.as_flattened().iter().all(|&arm| s.is_constant(arm)) {
         return None;
     }
-    let evaluate = |arm: Id| {
-        let operands: smallvec::SmallVec<[u32; 2]> =
-            s.words.iter().map(|&id| if id == select.0 { arm.0 } else { id }).collect();
-        match s.registry.fold(s.module, s.env, s.op, s.ty, s.result, &operands) {
-            Outcome::Folded { fold: Fold::Const(value), .. } => Some(Arg::Const(s.ty, value)),
-            _ => None,
-        }
-    };
-    Some(Fold::rewrite(Select, [condition.into(), evaluate(if_true)?, evaluate(if_false)?]))
+    // The condition suits a result with the lanes of `select`, and any scalar if it is one itself.
+    let lanes = |ty| if let Type::Vector { count, .. } = s.module.ty(ty) { Some(count) } else { None };
+    let is_suited = [select, condition].into_iter().any(|id| lanes(s.type_of(id)) == lanes(s.ty));
+    let is_plain = !s.env.decorations.marks(s.result).contains(Marks::BINDING);
+    if !(is_suited && is_plain && s.shape(s.ty).is_some() && s.is_usable(s.ty)) {
+        return None;
+    }
+    let evaluate = |way: usize| Some(Arg::Const(s.ty, s.evaluate(&arms.map(|arms| arms[way]))?));
+    Some(Fold::rewrite(Select, [condition.into(), evaluate(0)?, evaluate(1)?]))
 }

@@ -5,6 +5,7 @@
 //! limit, so the cost of a rule does not grow with the module.
 
 mod bounds;
+mod cancel;
 mod compare;
 mod convert;
 mod fast_math;
