@@ -126,7 +126,7 @@ pub use ir::Module;
 pub use passes::{
     Error, Level, Options, Pipeline, Prepared, Report, SpecValue, Specialization, specialization_constants,
 };
-pub use {rspirv, spirv};
+pub use {half, rspirv, spirv};
 
 /// Folds a module, from words to words. For warnings and statistics, use a [`Pipeline`].
 ///

@@ -34,6 +34,8 @@ pub(crate) fn parse_float(text: &str, format: FloatFormat) -> Option<u64> {
 }
 
 /// The float of `format` nearest to `value`. `None` if it is too large for the format.
+///
+/// `half`'s `from_f64` would not do, as it rounds twice.
 pub(crate) fn float_from_f64(value: f64, format: FloatFormat) -> Option<u64> {
     let rounded = Float::from_bits(format, 0).like(value);
     (rounded.is_finite() == value.is_finite() && rounded.is_nan() == value.is_nan()).then_some(rounded.bits())

@@ -33,7 +33,7 @@ impl Relation {
     }
 
     /// The ways in which numbers from two closed ranges can relate.
-    pub fn between<T: PartialOrd>((a_low, a_high): (T, T), (b_low, b_high): (T, T)) -> Relation {
+    pub fn between<T: Ord>((a_low, a_high): (T, T), (b_low, b_high): (T, T)) -> Relation {
         let mut possible = Relation::empty();
         possible.set(Relation::LT, a_low < b_high);
         possible.set(Relation::EQ, a_low <= b_high && b_low <= a_high);

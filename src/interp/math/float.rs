@@ -3,6 +3,7 @@
 //! Every format fits in an `f64`, so operands travel as those. Rounding is `rustc_apfloat`'s, but
 //! for the cases in which the host's own conversion is known to give the same.
 
+use half::{bf16, f16};
 use rustc_apfloat::ieee::{BFloat, Double, Float8E4M3FN, Float8E5M2, Half, Quad, Single};
 use rustc_apfloat::{Float, FloatConvert, Round, Status, StatusAnd};
 
@@ -28,21 +29,11 @@ pub(in crate::interp) fn decode(format: FloatFormat, bits: u64) -> f64 {
     match format {
         F64 => f64::from_bits(bits),
         F32 => f32::from_bits(bits as u32).into(),
-        BF16 => f32::from_bits((bits as u32) << 16).into(),
-        F16 => decode_half(bits),
-        E5M2 => decode_half(bits << 8),
+        BF16 => bf16::from_bits(bits as u16).to_f64(),
+        F16 => f16::from_bits(bits as u16).to_f64(),
+        E5M2 => f16::from_bits((bits as u16) << 8).to_f64(),
         E4M3 => f64::from_bits(convert::<_, Double>(Float8E4M3FN::from_bits((bits & 0xff).into()), NEAREST)),
     }
-}
-
-fn decode_half(bits: u64) -> f64 {
-    let (exponent, fraction) = (bits >> 10 & 31, bits & 0x3ff);
-    let magnitude = match exponent {
-        0 => fraction as f64 / f64::from(1 << 24),
-        31 => f64::from_bits(0x7ff << 52 | fraction << 42),
-        _ => f64::from_bits((exponent + 1023 - 15) << 52 | fraction << 42),
-    };
-    if bits & 0x8000 == 0 { magnitude } else { -magnitude }
 }
 
 /// `x` rounded once. Every NaN becomes [`nan`].
@@ -58,6 +49,8 @@ pub(in crate::interp) fn encode(format: FloatFormat, x: f64, round: Round) -> u6
 }
 
 /// The nearest half. A fraction that rounds up to two carries into the exponent, as far as infinity.
+///
+/// `f16::from_f64` would be wrong: it drops the low bits first, and takes 1 + 2^-11 + 2^-40 for a tie.
 fn encode_half(x: f64) -> u64 {
     /// From here on, the host's addition rounds to whole numbers.
     const WHOLE: f64 = (1_u64 << 52) as f64;

@@ -48,7 +48,7 @@ impl fmt::Display for SpecKey {
 }
 
 /// A value for a specialization constant. It converts from `bool`, the integers and the floats,
-/// and is checked against the constant's type when it is applied.
+/// with those of [`half`], and is checked against the constant's type when it is applied.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SpecValue(Form);
 
@@ -72,7 +72,7 @@ macro_rules! value_from {
 }
 value_from!(Bool: bool);
 value_from!(Int: i8, i16, i32, i64, u8, u16, u32, u64);
-value_from!(Float: f32, f64);
+value_from!(Float: half::f16, half::bf16, f32, f64);
 
 impl SpecValue {
     /// Text to be read by the constant's type: `7`, `-7`, `0xff`, `1.5`, `true`. A boolean takes

@@ -1,8 +1,10 @@
 //! The registry as a library user sees it, and float modes across functions.
 
-use spirv_fold::Module;
 use spirv_fold::fold::{Arg, Fold, Folder, KnownBits, Outcome, Pattern, Registry, Value};
+use spirv_fold::half::{bf16, f16};
+use spirv_fold::passes::Builtin;
 use spirv_fold::spirv::{GlslStd450Op, Op};
+use spirv_fold::{Module, Options, Pipeline, SpecValue, Specialization};
 
 /// What the first instruction of each function folds to, within that function.
 fn outcomes(registry: &Registry, text: &str) -> Vec<Outcome> {
@@ -135,6 +137,24 @@ fn a_users_evaluator_can_read_and_make_matrices() {
         answer(&rules, "%r = OpTranspose %matrix %m"),
         Some(Fold::Const(Value::Composite(vec![twos; 2])))
     );
+}
+
+#[test]
+fn a_specialization_constant_takes_a_half() {
+    let text =
+        "OpCapability Shader\nOpCapability Linkage\nOpCapability Float16\nOpMemoryModel Logical GLSL450
+        OpDecorate %k SpecId 0\n%half = OpTypeFloat 16\n%k = OpSpecConstant %half 0";
+    let module = Module::from_text(text).unwrap();
+    let literal = |value: SpecValue| {
+        let options = Options::new().specialization(Specialization::new().set_default(0, value));
+        let mut module = module.clone();
+        Pipeline::empty(&options).then(Builtin::Specialize).run(&mut module).unwrap();
+        let constant = module.inst(*module.globals().last().unwrap());
+        constant.operands().to_vec()
+    };
+    assert_eq!(literal(f16::from_bits(0x3c01).into()), [0x3c01]);
+    assert_eq!(literal(f16::from_bits(1).into()), [1]);
+    assert_eq!(literal(bf16::from_bits(0xbfc0).into()), [0xbe00]);
 }
 
 /// `SPIRV_FOLD_BLESS=1` rewrites the page.

@@ -1,10 +1,10 @@
 //! Conversions of constants (§3.3.11).
 
+use num_traits::ToPrimitive;
 use spirv::{FPRoundingMode, Op};
 
 use crate::fold::lanes::{Lanes, Scalar, Target};
 use crate::fold::number::Sign::{self, Signed, Unsigned};
-use crate::fold::outcome::undefined_if;
 use crate::fold::{Constants, Float, Int, Reason, Registry, Value};
 use crate::ir::FloatFormat;
 
@@ -64,11 +64,13 @@ pub(super) fn half(bits: u64) -> Float {
 }
 
 fn to_integer(a: Float, sign: Sign, to: &Target) -> Result<i128, Reason> {
-    // The cast saturates far outside every width, and takes NaN to zero.
-    let whole = a.to_whole(to.rounding.unwrap_or(FPRoundingMode::RTZ)) as i128;
-    let fits = !a.is_nan() && sign.fits(whole, to.width()?);
-    undefined_if(!fits && !to.saturates, "the float does not fit in the integer type")?;
-    Ok(sign.saturate(whole, to.width()?))
+    let (whole, width) = (a.to_whole(to.rounding.unwrap_or(FPRoundingMode::RTZ)), to.width()?);
+    if to.saturates {
+        // The cast saturates far outside every width, and takes NaN to zero.
+        return Ok(sign.saturate(whole as i128, width));
+    }
+    let fitting = whole.to_i128().filter(|&whole| sign.fits(whole, width));
+    fitting.ok_or(Reason::undefined("the float does not fit in the integer type"))
 }
 
 /// The operand in the target's format. `round` gives it in the format of the zero that it is passed.

@@ -21,7 +21,7 @@ pub(super) enum Order {
 }
 
 impl Order {
-    /// A key that sorts as this order does. NaN has none.
+    /// A key that sorts as this order does. NaN has none. `NotNan` is no such key, as it equates the zeros.
     fn rank(self, lane: Scalar) -> Option<i128> {
         match (self, lane.kind) {
             (Order::Integer(sign), Kind::Int(width)) => Some(Int::new(lane.bits, width).read(sign)),

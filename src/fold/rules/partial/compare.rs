@@ -1,5 +1,6 @@
 //! Comparisons that are decided by equal operands, or by the range of one.
 
+use ordered_float::NotNan;
 use spirv::FPFastMathMode as Flags;
 use spirv::Op::*;
 
@@ -90,7 +91,7 @@ pub(super) fn add(rules: &mut Registry) {
 
 /// Compares the operand `x`, which lies in `range`, with the other operand `k`. Orderings outside
 /// `allowed` are known not to occur, and if it has `UNORDERED`, that may.
-fn decide<T: PartialOrd + Copy>(
+fn decide<T: Ord + Copy>(
     s: &Site<'_>,
     holds: Relation,
     x: Id,
@@ -137,11 +138,11 @@ fn compare_floats(s: &Site<'_>, holds: Relation, [x, k]: [Id; 2], honours_nan: b
     };
     let infinity = Float::from_bits(format, 0).like(f64::INFINITY);
     let lane = |(index, &k): (usize, &u64)| {
-        let read = |bits| Float::from_bits(format, bits).to_f64();
+        let read = |bits| NotNan::new(Float::from_bits(format, bits).to_f64()).ok();
         let (low, high) = bounds.lane(index, [(-infinity).bits(), infinity.bits()]);
-        let (low, high, k) = (read(low), read(high), read(k));
+        let (low, high, k) = (read(low)?, read(high)?, read(k)?);
         let allowed = if may_be_nan { Relation::all() } else { Relation::ORDERED };
-        (low <= high && !k.is_nan()).then(|| decide(s, holds, x, (low, high), k, allowed))?.map(u64::from)
+        (low <= high).then(|| decide(s, holds, x, (low, high), k, allowed))?.map(u64::from)
     };
     s.lanes(&bits.iter().enumerate().map(lane).collect::<Option<Row<_>>>()?)
 }
