@@ -23,6 +23,23 @@ enum Place {
     Between,
 }
 
+/// The instructions read so far that the next may name: the globals, and those of the open function.
+#[derive(Clone, Copy)]
+pub(super) struct Scope {
+    /// The number of instructions before the first function, once that has come.
+    globals: u32,
+    /// The first handle of the open function, unless it is the first.
+    function_start: InstId,
+}
+
+impl Scope {
+    /// Whether it holds `def`, which has been read or is [`InstId::NONE`].
+    #[inline(always)]
+    pub fn contains(self, def: InstId) -> bool {
+        def >= self.function_start || def.0.wrapping_sub(1) < self.globals
+    }
+}
+
 pub(super) struct Filer {
     place: Place,
     /// An instruction that can stand here continues the open run.
@@ -38,10 +55,7 @@ pub(super) struct Filer {
     /// The blocks of the open function.
     blocks: Vec<Block>,
     lists: SpareLists,
-    /// The number of instructions before the first function, once that has come.
-    globals: u32,
-    /// The first handle of the open function, unless it is the first.
-    function_start: InstId,
+    scope: Scope,
 }
 
 impl Filer {
@@ -55,8 +69,7 @@ impl Filer {
             label: Id::NONE,
             blocks: Vec::new(),
             lists,
-            globals: 0,
-            function_start: InstId(1),
+            scope: Scope { globals: 0, function_start: InstId(1) },
         }
     }
 
@@ -65,10 +78,9 @@ impl Filer {
         self.place == Place::Before
     }
 
-    /// Whether `def`, which has been read if it is an instruction, is a global or in the open function.
-    #[inline(always)]
-    pub fn is_visible(&self, def: InstId) -> bool {
-        def >= self.function_start || def.0.wrapping_sub(1) < self.globals
+    #[inline]
+    pub fn scope(&self) -> Scope {
+        self.scope
     }
 
     /// Whether an instruction for one of `places` may come next, without more ado than opening or
@@ -176,8 +188,8 @@ impl Filer {
                     self.take_lines_from_globals(module);
                 }
                 match module.functions.is_empty() {
-                    true => self.globals = inst.0 - 1,
-                    false => self.function_start = inst,
+                    true => self.scope.globals = inst.0 - 1,
+                    false => self.scope.function_start = inst,
                 }
                 let id = module.inst(inst).result();
                 let function =

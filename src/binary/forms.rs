@@ -9,23 +9,54 @@ use crate::ir::Record;
 pub(super) const WORDS: usize = 8;
 const OPCODES: usize = 256;
 
-/// What the reader has to do for an instruction.
+/// What the reader has to do for an instruction. The most frequent patterns of ids have a role each, in
+/// which checking them takes no loop.
 #[derive(Clone, Copy)]
 pub(super) enum Role {
     /// It has a result and a result type.
     Value,
-    /// The same, with a literal of one word.
+    /// A value whose only id is its first operand.
+    Unary,
+    /// A value whose only ids are its first two operands.
+    Binary,
+    /// A value whose operand is a literal of one word.
     Number,
     /// It has a result but no result type.
     Declaration,
     /// It has neither.
     Statement,
+    /// A statement whose only ids are its first two operands.
+    Store,
     /// A value or a statement in which an operand decides which of the later words are ids.
     Irregular,
+    /// A name or a decoration, in which the target is the only id unless the decoration brings one.
+    Annotation,
+    /// A phi with two parents.
     Phi,
-    Merge,
+    SelectionMerge,
+    LoopMerge,
     Label,
-    Terminator,
+    Branch,
+    BranchConditional,
+    /// A terminator that names no label.
+    Exit,
+}
+
+impl Role {
+    /// The role of an instruction whose `ids` are all values or types.
+    const fn of_plain(info: &OpInfo, ids: IdMask) -> Role {
+        const ONE: IdMask = IdMask::first(1);
+        const TWO: IdMask = IdMask::first(2);
+        match (info.has_type, info.has_result, ids) {
+            (true, _, ONE) => Role::Unary,
+            (true, _, TWO) => Role::Binary,
+            (true, ..) => Role::Value,
+            (_, true, _) => Role::Declaration,
+            _ if info.facts.contains(Facts::TERMINATOR) => Role::Exit,
+            (.., TWO) => Role::Store,
+            _ => Role::Statement,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -65,19 +96,27 @@ impl Form {
         let Some(len) = count.checked_sub(1 + info.has_type as usize + info.has_result as usize) else {
             return Form::NONE;
         };
-        let (places, is_terminator) = (info.places, info.facts.contains(Facts::TERMINATOR));
-        let (role, places, ids) = match (info.op, info.shape.ids(len)) {
-            (Op::Constant | Op::SpecConstant, Some(ids)) if len == 1 => (Role::Number, places, ids),
-            (Op::Phi, _) if len % 2 == 0 => (Role::Phi, places, IdMask::FULL.truncated(len)),
-            (Op::SelectionMerge, Some(ids)) => (Role::Merge, places, ids),
-            (Op::Label, Some(ids)) => (Role::Label, Places::AFTER_BLOCK, ids),
-            (_, Some(ids)) if is_terminator => (Role::Terminator, Places::BLOCK, ids),
-            (Op::Constant | Op::SpecConstant | Op::FunctionCall, _) => return Form::NONE,
-            (_, Some(ids)) if info.has_type => (Role::Value, places, ids),
-            (_, Some(ids)) if info.has_result => (Role::Declaration, places, ids),
-            (_, Some(ids)) => (Role::Statement, places, ids),
-            (_, None) if info.has_type == info.has_result => (Role::Irregular, places, IdMask::EMPTY),
-            (_, None) => return Form::NONE,
+        let (role, ids) = match (info.op, len, info.shape.ids(len)) {
+            (Op::Constant | Op::SpecConstant, 1, Some(ids)) => (Role::Number, ids),
+            (Op::Constant | Op::SpecConstant, ..) => return Form::NONE,
+            (Op::Name | Op::Decorate, 2.., _) | (Op::MemberName | Op::MemberDecorate, 3.., _) => {
+                (Role::Annotation, IdMask::first(1))
+            }
+            (Op::Phi, 4, _) => (Role::Phi, IdMask::first(4)),
+            (Op::SelectionMerge, _, Some(ids)) => (Role::SelectionMerge, ids),
+            (Op::LoopMerge, 3, _) => (Role::LoopMerge, IdMask::first(2)),
+            (Op::Label, _, Some(ids)) => (Role::Label, ids),
+            (Op::Branch, _, Some(ids)) => (Role::Branch, ids),
+            (Op::BranchConditional, _, Some(ids)) => (Role::BranchConditional, ids),
+            _ if info.names_code => return Form::NONE,
+            (.., Some(ids)) => (Role::of_plain(info, ids), ids),
+            (.., None) if info.has_type == info.has_result => (Role::Irregular, IdMask::EMPTY),
+            (.., None) => return Form::NONE,
+        };
+        let places = match role {
+            Role::Label => Places::AFTER_BLOCK,
+            Role::Branch | Role::BranchConditional | Role::Exit => Places::BLOCK,
+            _ => info.places,
         };
         let record = Record::new(info, Classified { ids, effect: info.effect, unknown: None });
         Form { record: Record { len: len as u16, ..record }, places, role }

@@ -1,7 +1,7 @@
 //! Words as a module: one sweep gives each instruction a record and a place, and checks it.
 //!
 //! Most instructions name only values that the sweep has passed, which is all that can be asked of them.
-//! The others are deferred until every definition is known, and then go to [`references`].
+//! Other references are deferred until every definition is known, and then go to [`references`].
 //!
 //! This file can take any instruction, and has the errors. [`fast_path`] takes the frequent ones faster.
 
@@ -9,7 +9,8 @@ use spirv::Op;
 
 use super::error::{Cause, ReadError};
 use super::filing::Filer;
-use super::{HEADER_WORDS, fast_path, references, stream};
+use super::references::{self, Deferred};
+use super::{HEADER_WORDS, fast_path, stream};
 use crate::grammar::{self, Flaw, Kind, OpInfo, Places, Unknown};
 use crate::ir::{Header, Id, Inst, InstId, Module, Record, Traits, Version};
 
@@ -40,7 +41,7 @@ fn sweep<const FAST: bool>(words: &[u32]) -> Result<Module, ReadError> {
     let words = stream::native_words(words)?;
     let mut module = Module::empty(header(&words)?, &words);
     let filer = Filer::new(std::mem::take(&mut module.spare_lists));
-    let deferred = Vec::with_capacity(words.len() / 16);
+    let deferred = Vec::with_capacity(words.len() / 8);
     let mut reader = Reader { module, filer, deferred, has_guessed_wrong: false };
     let mut offset = HEADER_WORDS;
     while offset < words.len() {
@@ -74,8 +75,8 @@ fn header(words: &[u32]) -> Result<Header, ReadError> {
 struct Reader {
     module: Module,
     filer: Filer,
-    /// The instructions whose references are still to be checked.
-    deferred: Vec<InstId>,
+    /// The references that are still to be checked, in the order of the input.
+    deferred: Vec<Deferred>,
     /// Whether an id that an unknown instruction seemed to define has been defined again.
     has_guessed_wrong: bool,
 }
@@ -98,9 +99,9 @@ impl Reader {
         let (module, filer) = (&self.module, &self.filer);
         let has_its_type =
             !info.has_type || references::check_result_type(module, &record, filer.is_before_functions())?;
-        let is_visible = |id| filer.is_visible(module.def_id(id));
+        let is_visible = |id| filer.scope().contains(module.def_id(id));
         if info.names_code || !has_its_type || !module.inst(inst).all_ids(is_visible) {
-            self.deferred.push(inst);
+            self.deferred.push(Deferred::whole(inst));
         }
         if info.has_result {
             self.define(record.result, inst)?;
@@ -181,7 +182,7 @@ impl Reader {
         let Reader { mut module, filer, mut deferred, has_guessed_wrong } = self;
         filer.finish(&mut module).map_err(|cause| ReadError::new(end, cause))?;
         if has_guessed_wrong {
-            deferred = (1..module.records.len() as u32).map(InstId).collect();
+            deferred = (1..module.records.len() as u32).map(InstId).map(Deferred::whole).collect();
         }
         references::check(&module, &deferred)?;
         if module.opaque.is_empty() {

@@ -12,6 +12,34 @@ use crate::ir::{Id, IdMap, IdSet, Inst, InstId, Module, Record};
 /// The specification's limit on nesting (§2.17), which bounds every recursion over types.
 const MAX_DEPTH: u16 = 1023;
 
+/// A check that waits until every definition is known.
+#[derive(Clone, Copy)]
+pub(super) struct Deferred {
+    pub inst: InstId,
+    pub need: Need,
+    pub id: Id,
+}
+
+/// What is enough for a deferred id. If it has less, all of its instruction is checked, which finds the cause
+/// or an exception.
+#[derive(Clone, Copy)]
+pub(super) enum Need {
+    /// Anything defines it.
+    Definition,
+    /// It is a label of the same function.
+    Label,
+    /// It is a global or is in the same function, and is no label.
+    Value,
+    /// No one id is meant: all of the instruction is to be checked.
+    Whole,
+}
+
+impl Deferred {
+    pub fn whole(inst: InstId) -> Self {
+        Deferred { inst, need: Need::Whole, id: Id::NONE }
+    }
+}
+
 /// Checks the result type of an instruction that has just been read, and says whether it is defined.
 /// That of a global may be a pointer type that is still to come.
 #[inline(always)]
@@ -39,20 +67,16 @@ pub(super) fn check_result_type(module: &Module, record: &Record, is_global: boo
 }
 
 /// Checks what is left to check of a module that has just been read, whose handles are in input order.
-/// An instruction that is not `deferred` names only globals and values of its own function that precede it.
-pub(super) fn check(module: &Module, deferred: &[InstId]) -> Result<(), ReadError> {
+/// An instruction with nothing `deferred` names only globals and values of its own function that precede it.
+pub(super) fn check(module: &Module, deferred: &[Deferred]) -> Result<(), ReadError> {
     let first_function = module.functions().first().map_or(InstId(u32::MAX), |first| module.def_id(first.id));
     let mut references = References { module, first_function, announced: IdSet::default() };
-    let before = |end: InstId| deferred.partition_point(|&handle| handle < end);
+    let before = |end: InstId| deferred.partition_point(|deferred| deferred.inst < end);
     references.check_outside_functions(&deferred[..before(first_function)])?;
     for function in module.functions() {
         let own = module.def_id(function.id)..function.end;
         references.check_globally(own.start)?;
-        for &handle in &deferred[before(InstId(own.start.0 + 1))..before(own.end)] {
-            if !references.is_ordinary(handle, &own) {
-                references.check_locally(handle, &own)?;
-            }
-        }
+        references.check_function(&deferred[before(InstId(own.start.0 + 1))..before(own.end)], own)?;
     }
     if module.globals().len() > MAX_DEPTH.into() { check_depth(module) } else { Ok(()) }
 }
@@ -66,59 +90,64 @@ struct References<'m> {
 }
 
 impl References<'_> {
-    fn check_outside_functions(&mut self, deferred: &[InstId]) -> Result<(), ReadError> {
-        let module = self.module;
+    #[inline(never)]
+    fn check_outside_functions(&mut self, deferred: &[Deferred]) -> Result<(), ReadError> {
+        let (module, def_of) = (self.module, self.module.defs.reader());
         module.section(Section::EntryPoints).iter().try_for_each(|&handle| self.check_globally(handle))?;
-        for &handle in deferred.iter().chain(module.strays.values().flatten()) {
-            let inst = module.inst(handle);
-            let end = if is_annotation(inst) { InstId(u32::MAX) } else { handle };
-            let is_plain = |id| (InstId(1)..end).contains(&module.def_id(id));
-            if !(inst.result_type().is_none_or(is_plain) && inst.all_ids(is_plain)) {
-                if inst.op() == Op::TypeForwardPointer && inst.word(0) < module.bound() {
-                    self.announced.insert(inst.id(0));
-                }
-                self.check_globally(handle)?;
+        for &Deferred { inst, need, id } in deferred {
+            if !matches!(need, Need::Definition) || def_of(id) == InstId::NONE {
+                self.check_outside_blocks(inst)?;
+            }
+        }
+        module.strays.values().flatten().try_for_each(|&stray| self.check_outside_blocks(stray))
+    }
+
+    #[inline(never)]
+    fn check_outside_blocks(&mut self, handle: InstId) -> Result<(), ReadError> {
+        let (module, inst) = (self.module, self.module.inst(handle));
+        let end = if is_annotation(inst) { InstId(u32::MAX) } else { handle };
+        let is_plain = |id| (InstId(1)..end).contains(&module.def_id(id));
+        if inst.result_type().is_none_or(is_plain) && inst.all_ids(is_plain) {
+            return Ok(());
+        }
+        if inst.op() == Op::TypeForwardPointer && inst.word(0) < module.bound() {
+            self.announced.insert(inst.id(0));
+        }
+        self.check_globally(handle)
+    }
+
+    /// Checks what is `deferred` in the function whose handles are `own`.
+    #[inline(never)]
+    fn check_function(&self, deferred: &[Deferred], own: Range<InstId>) -> Result<(), ReadError> {
+        let (module, def_of) = (self.module, self.module.defs.reader());
+        let (records, globals) = (module.records.as_slice(), InstId(1)..self.first_function);
+        let own_records = &records[own.start.index()..own.end.index()];
+        for &Deferred { inst, need, id } in deferred {
+            let def = def_of(id);
+            let has_enough = match (need, own_records.get(def.index().wrapping_sub(own.start.index()))) {
+                (Need::Label, Some(record)) => record.op == Op::Label,
+                (Need::Value, Some(record)) => record.op != Op::Label,
+                (Need::Value, None) => globals.contains(&def),
+                _ => false,
+            };
+            if !has_enough {
+                self.check_locally(inst, &own)?;
             }
         }
         Ok(())
-    }
-
-    /// Whether an instruction of the function whose handles are `own` names its labels where it must, and
-    /// otherwise values that it can see. Few fail this and are right all the same.
-    #[inline(always)]
-    fn is_ordinary(&self, handle: InstId, own: &Range<InstId>) -> bool {
-        let (module, inst) = (self.module, self.module.inst(handle));
-        let is_label = |def: InstId| module.inst(def).op() == Op::Label;
-        let is_own_label = |&word: &u32| {
-            let def = module.def_id(Id(word));
-            own.contains(&def) && is_label(def)
-        };
-        let is_visible = |def: InstId, end: InstId| {
-            (InstId(1)..self.first_function).contains(&def) || (own.start..end).contains(&def)
-        };
-        let is_value = |&word: &u32, end: InstId| {
-            let def = module.def_id(Id(word));
-            is_visible(def, end) && !is_label(def)
-        };
-        match (inst.op(), inst.operands()) {
-            (Op::Branch, [label]) | (Op::SelectionMerge, [label, _]) => is_own_label(label),
-            (Op::LoopMerge, [merge, target, _]) => is_own_label(merge) && is_own_label(target),
-            (Op::BranchConditional, [condition, on_true, on_false]) => {
-                is_value(condition, handle) && is_own_label(on_true) && is_own_label(on_false)
-            }
-            (Op::Phi, pairs) => pairs
-                .as_chunks()
-                .0
-                .iter()
-                .all(|[value, parent]| is_value(value, own.end) && is_own_label(parent)),
-            (op, _) => !grammar::names_code(op) && inst.all_ids(|id| is_visible(module.def_id(id), handle)),
-        }
     }
 
     /// Checks an instruction of the function whose handles are `own`.
     #[inline(never)]
     fn check_locally(&self, handle: InstId, own: &Range<InstId>) -> Result<(), ReadError> {
         let (module, inst) = (self.module, self.module.inst(handle));
+        let is_in_scope = |id| {
+            let def = module.def_id(id);
+            (InstId(1)..self.first_function).contains(&def) || (own.start..handle).contains(&def)
+        };
+        if !grammar::names_code(inst.op()) && inst.all_ids(is_in_scope) {
+            return Ok(());
+        }
         for (nth, id) in inst.ids().enumerate() {
             let (def, takes_label) = (module.def_id(id), takes_label(inst, nth));
             let checked = match module.inst(def).op() {

@@ -31,7 +31,8 @@ pub fn words_from_bytes(bytes: &[u8]) -> Result<Vec<u32>, ReadError> {
 
 /// The little-endian bytes of `words`.
 pub fn bytes_from_words(words: &[u32]) -> Vec<u8> {
-    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+    // Unlike `flat_map`, this compiles to one copy.
+    words.iter().map(|word| word.to_le_bytes()).collect::<Vec<_>>().into_flattened()
 }
 
 pub(super) fn decode(bytes: &[u8]) -> Result<Vec<u32>, ReadError> {

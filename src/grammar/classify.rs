@@ -49,12 +49,15 @@ pub(crate) fn classify(
 /// The ids and the effect of an instruction that its shape does not fit, if it is of a frequent kind.
 #[inline(never)]
 pub(crate) fn by_shortcut(info: &OpInfo, operands: &[u32], context: Context) -> Option<(IdMask, Effect)> {
+    const ALIGNED: u32 = MemoryAccess::ALIGNED.bits();
     let len = operands.len();
     let ids = match (info.op, operands) {
+        (Op::Load, [_, ALIGNED, _]) => IdMask::first(1),
+        (Op::Store, [_, _, ALIGNED, _]) => IdMask::first(2),
         (Op::ExtInst, &[_, number, ..]) => {
             return Some((context.set.shape(number)?.ids(len)?, context.set.effect(number)));
         }
-        (Op::Phi, _) if len.is_multiple_of(2) => IdMask::FULL.truncated(len),
+        (Op::Phi, _) if len.is_multiple_of(2) => IdMask::first(len),
         (Op::Switch, [_, _, ..]) if len.is_multiple_of(2) && context.number_words == Some(1) => {
             IdMask::SWITCH.truncated(len)
         }

@@ -20,6 +20,12 @@ impl IdMask {
     /// The selector, the default, and cases of 32 bits.
     pub(super) const SWITCH: IdMask = IdMask(0xaaaa_aaab);
 
+    /// The first `count` words.
+    #[inline]
+    pub const fn first(count: usize) -> Self {
+        Self::FULL.truncated(count)
+    }
+
     /// Marks word `at` as an id.
     #[inline]
     pub fn insert(&mut self, at: usize) {
@@ -124,14 +130,14 @@ impl Shape {
 
     /// The shape of an `OpDecorate` with one of the core decorations.
     #[inline]
-    pub(super) fn of_decoration(decoration: u32) -> Option<&'static Shape> {
+    pub fn of_decoration(decoration: u32) -> Option<&'static Shape> {
         static SHAPES: Decorations = Shape::decorations(1);
         SHAPES.get(decoration as usize)?.as_ref()
     }
 
     /// The same for an `OpMemberDecorate`.
     #[inline]
-    pub(super) fn of_member_decoration(decoration: u32) -> Option<&'static Shape> {
+    pub fn of_member_decoration(decoration: u32) -> Option<&'static Shape> {
         static SHAPES: Decorations = Shape::decorations(2);
         SHAPES.get(decoration as usize)?.as_ref()
     }
