@@ -259,7 +259,7 @@ fn takes_label(inst: Inst<'_>, nth: usize) -> bool {
 }
 
 fn check_depth(module: &Module) -> Result<(), ReadError> {
-    let mut depths = IdMap::<u16>::new(module.bound());
+    let mut depths = IdMap::<u16>::new(module.dense_bound());
     for &handle in module.globals() {
         let inst = module.inst(handle);
         if inst.is_type() {

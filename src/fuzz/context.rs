@@ -52,7 +52,7 @@ struct Index {
 
 impl Index {
     fn new(module: &Module) -> Self {
-        let (mut homes, mut code) = (IdMap::new(module.bound()), Vec::new());
+        let (mut homes, mut code) = (IdMap::new(module.dense_bound()), Vec::new());
         module.instructions().for_each(|inst| homes[module.inst(inst).result()] = Home::Global);
         for (function, body) in module.functions().iter().enumerate() {
             body.params

@@ -9,13 +9,25 @@ use std::ops::{Index, IndexMut};
 
 use rustc_hash::FxHashMap;
 
-use super::Id;
+use super::{Id, Module};
 
-/// The prefix may always be this long.
+/// The prefix may be this long before any id has spilled.
 const FREE_PREFIX: usize = 1 << 17;
 
-/// Beyond that, it grows by this many places for each id that has spilled.
+/// One id may double the prefix, and add this many places.
+const LEAP: usize = 1 << 12;
+
+/// Ids are dense if one in this many is in use. The prefix grows by as many places for each that has spilled.
 const PLACES_PER_ID: usize = 32;
+
+impl Module {
+    /// The bound of the ids that are worth a place in a vector, with which to make an [`IdMap`]. It is
+    /// [`Module::bound`] unless the ids are sparse.
+    #[inline]
+    pub(crate) fn dense_bound(&self) -> u32 {
+        (self.bound() as usize).min(self.records.len() * PLACES_PER_ID) as u32
+    }
+}
 
 /// A value for every id. Those never set read as the default, so a table outlives new ids.
 #[derive(Debug, Default)]
@@ -39,7 +51,7 @@ impl<T: Clone> Clone for IdMap<T> {
 }
 
 impl<T: Clone + Default> IdMap<T> {
-    /// A table for the ids below `bound`.
+    /// A table with room for the ids below `bound`, which is best a [`Module::dense_bound`].
     pub fn new(bound: u32) -> Self {
         let mut map = IdMap::default();
         if bound as usize <= FREE_PREFIX {
@@ -72,7 +84,7 @@ impl<T: Clone + Default> IdMap<T> {
     #[cold]
     fn place_beyond_prefix(&mut self, id: Id) -> &mut T {
         let index = id.0 as usize;
-        if index < FREE_PREFIX && self.spilled.is_empty() {
+        if index < FREE_PREFIX.min(2 * self.prefix.len() + LEAP) && self.spilled.is_empty() {
             self.prefix.resize(index + 32, T::default());
         } else if self.spilled.len() == self.spilled.capacity() {
             self.take_in_dense_ids();
@@ -175,7 +187,7 @@ impl<T: Clone + Default> IndexMut<Id> for IdMap<T> {
 pub(crate) struct IdSet(IdMap<bool>);
 
 impl IdSet {
-    /// An empty set for the ids below `bound`.
+    /// An empty set, with room as for [`IdMap::new`].
     pub fn new(bound: u32) -> Self {
         IdSet(IdMap::new(bound))
     }
@@ -233,6 +245,17 @@ mod tests {
     fn scattered_ids_cost_what_their_number_costs() {
         assert!(filled((1..100).chain(4_000_000..4_000_100)).capacity() < 1000);
         assert!(filled((200..4000).map(|step| step * 1000)).capacity() < 20_000);
+    }
+
+    #[test]
+    fn one_far_id_costs_a_module_no_long_table() {
+        for far in [10_000, 100_000, 4_000_000] {
+            let text = format!("OpMemoryModel Logical GLSL450 %1 = OpTypeVoid %{far} = OpTypeBool");
+            let module = Module::from_words(&crate::text::assemble(&text).unwrap()).unwrap();
+            let mut table = IdMap::new(module.dense_bound());
+            (table[Id(1)], table[Id(far)]) = (true, true);
+            assert!(table[Id(far)] && table.capacity() + module.defs.capacity() < 1000, "%{far}");
+        }
     }
 
     #[test]

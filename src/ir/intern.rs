@@ -150,7 +150,7 @@ impl Module {
     #[inline]
     fn is_decorated(&mut self, id: Id) -> bool {
         if self.interner.decorated.is_none() {
-            let mut decorated = IdSet::new(self.bound());
+            let mut decorated = IdSet::new(self.dense_bound());
             for inst in self.insts_in(Section::Annotations) {
                 let is_group = matches!(inst.op(), Op::GroupDecorate | Op::GroupMemberDecorate);
                 for target in inst.ids().take(if is_group { usize::MAX } else { 1 }) {

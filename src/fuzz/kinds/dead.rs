@@ -96,7 +96,7 @@ fn definitions_dominate_uses(edit: &Edit<'_>) -> bool {
             .zip(&function.blocks)
             .flat_map(|(index, block)| block.insts.iter().map(move |&inst| (index, module.inst(inst))))
     };
-    let mut homes = IdMap::<Option<BlockIndex>>::new(module.bound());
+    let mut homes = IdMap::<Option<BlockIndex>>::new(module.dense_bound());
     insts().for_each(|(block, inst)| homes[inst.result()] = Some(block));
     let reaches = |value: Id, block| {
         !cfg.is_reachable(block) || homes[value].is_none_or(|home| dominators.dominates(home, block))

@@ -59,7 +59,8 @@ impl<'m> Decoder<'m> {
         };
         let variables: Vec<Id> =
             module.insts_in(Section::Globals).filter(is_plain).map(Inst::result).collect();
-        let (mut bases, mut read) = (IdMap::<Id>::new(module.bound()), IdSet::new(module.bound()));
+        let (mut bases, mut read) =
+            (IdMap::<Id>::new(module.dense_bound()), IdSet::new(module.dense_bound()));
         variables.iter().for_each(|&id| bases[id] = id);
         for inst in module.functions().iter().flat_map(Function::body).map(|inst| module.inst(inst)) {
             match inst.op() {
