@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use spirv_fold::Module;
-use spirv_fold::validate::{Options, TargetEnv, validate};
+use spirv_fold::validate::{Options, State, TargetEnv, validate};
 
 use super::batch::{self, Jobs};
-use super::failure::{Failure, Result};
+use super::failure::{self, Failure, Result};
 use super::input::{self, Input};
 use super::{folder, output};
 
@@ -98,7 +98,14 @@ impl Rules {
 
     /// Validates `module`, which is `input` as it was read from `path`.
     pub fn check(&self, path: &Path, input: &Input, module: &Module) -> Result<()> {
-        validate(module, &self.options()).map_err(|error| match (error.word_offset(), error.instruction()) {
+        let state = State::new(module, &self.options());
+        for number in state.unknown_capabilities() {
+            output::message(format_args!(
+                "warning: {}: capability {number} is not known, so what it brings is not checked",
+                failure::name(path)
+            ));
+        }
+        state.validate().map_err(|error| match (error.word_offset(), error.instruction()) {
             (Some(offset), Some(instruction)) => Failure::in_file(
                 path,
                 input.locate(offset, format_args!("{}\n    {instruction}", error.rule())),

@@ -127,7 +127,19 @@ impl Checker<'_> {
                 || !self.types[it.ty].holds.intersects(Holds::LIMITED),
             "only a change of width may give an 8- or 16-bit type without the Int8, Int16 or Float16 capability"
         );
+        if self.features.is_vulkan() && it.op != Bitcast {
+            let is_microscaled = |ty| self.types[ty].holds.contains(Holds::MICROSCALED);
+            ensure!(
+                !is_microscaled(it.ty) && (it.op == FConvert || !is_microscaled(from)),
+                "in Vulkan, a microscaling type can only be converted to another kind of float"
+            );
+        }
         match it.op {
+            GenericCastToPtrExplicit
+                if self.pointer_type(it.ty).is_some_and(|(class, _)| class as u32 != it.word(1)) =>
+            {
+                fail!("the result must be in the stated storage class")
+            }
             Bitcast => self.check_bitcast(from, it.ty),
             ConvertPtrToU => self.check_address(from, it.ty),
             ConvertUToPtr => self.check_address(it.ty, from),

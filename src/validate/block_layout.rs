@@ -10,6 +10,7 @@ use super::Options;
 use super::checker::Checker;
 use super::error::{Checked, Fault, at};
 use super::type_facts::{Form, Holds, Marks};
+use crate::grammar::newer;
 use crate::ir::{Id, Inst, Type};
 
 /// Which alignment the members of a block must have.
@@ -104,9 +105,11 @@ impl Checker<'_> {
         if self
             .features
             .has_any(&[Capability::UntypedPointersKHR, Capability::PhysicalStorageBufferAddresses])
+            || self.features.has_named("AbortKHR")
         {
             for handle in self.module.instructions() {
-                if let Some((class, ty)) = self.reached_type(self.module.inst(handle)) {
+                let inst = self.module.inst(handle);
+                if let Some((class, ty)) = self.reached_type(inst).filter(|_| !self.is_excused(inst)) {
                     at(handle, || check(class, ty))?;
                 }
             }
@@ -123,6 +126,13 @@ impl Checker<'_> {
             return Some((class, pointee));
         }
         let (pointer, ty) = match inst.op() {
+            // A message is laid out as freely as a heap of descriptors.
+            Nop if inst.opcode() == newer::ABORT_KHR => {
+                return Some((StorageClass::UniformConstant, inst.id(0)));
+            }
+            BufferPointerEXT => {
+                return self.pointer_type(inst.ty()).and_then(|(class, ty)| Some((class, ty?)));
+            }
             Load => (inst.id(0), inst.ty()),
             Store => (inst.id(0), self.module.type_of(inst.id(1))),
             UntypedAccessChainKHR
@@ -357,6 +367,7 @@ impl Layouts<'_, '_> {
             !form.intersects(Form::SCALAR | Form::VECTOR) && self.checker.pointer_type(member.ty).is_none();
         let alignment = match rules {
             Rules::Scalar => extent.scalar_alignment,
+            Rules::Extended if is_padded && self.is_relaxed => extent.relaxed_alignment.next_multiple_of(16),
             Rules::Extended if is_padded => extent.base_alignment.next_multiple_of(16),
             _ if self.is_relaxed => extent.relaxed_alignment,
             _ => extent.base_alignment,

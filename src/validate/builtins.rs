@@ -104,6 +104,19 @@ fn rule(builtin: BuiltIn) -> Option<Rule> {
     Some(Rule { pattern, repeated, input, output })
 }
 
+fn is_never_member(builtin: BuiltIn) -> bool {
+    use BuiltIn::*;
+    matches!(
+        builtin,
+        SubgroupSize
+            | NumSubgroups
+            | SubgroupId
+            | SubgroupLocalInvocationId
+            | SamplerHeapEXT
+            | ResourceHeapEXT
+    ) || (SubgroupEqMask..=SubgroupLtMask).contains(&builtin)
+}
+
 /// One built-in of a variable: the variable itself, or a member of its block.
 #[derive(Clone, Copy)]
 pub(super) struct Declared {
@@ -134,8 +147,16 @@ impl Checker<'_> {
                 }
                 _ => continue,
             };
-            let (Some(ty), Some(builtin)) = (ty, BuiltIn::from_u32(builtin)) else { continue };
+            let (Some(ty), Some(builtin)) =
+                (ty.filter(|_| !self.is_excused(inst)), BuiltIn::from_u32(builtin))
+            else {
+                continue;
+            };
             at(handle, || {
+                ensure!(
+                    inst.op() == Op::Decorate || !is_never_member(builtin),
+                    "{builtin:?} cannot be a member"
+                );
                 ensure!(builtin != BuiltIn::VertexId, "Vulkan does not have VertexId");
                 match rule(builtin).filter(|rule| rule.repeated == Repeated::No) {
                     Some(rule) => self.check_builtin_type(builtin, ty, rule.pattern),

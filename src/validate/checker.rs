@@ -1,7 +1,8 @@
 //! What all rules share, and the order in which they run.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
+use rustc_hash::FxHashSet;
 use spirv::{AddressingModel, Decoration, Op, StorageClass};
 
 use super::error::{Checked, at};
@@ -9,9 +10,11 @@ use super::ids::Sites;
 use super::limits::Limit;
 use super::requirements::Approved;
 use super::type_facts::{TypeFacts, Types};
+use super::unknown::Excused;
+use super::variables::Variable;
 use crate::analysis::{Decorations, Features};
-use crate::grammar::{self, Section};
-use crate::ir::{Id, Inst, Module, Type};
+use crate::grammar::{self, Section, newer};
+use crate::ir::{Id, Inst, InstId, Module, Type};
 
 /// A module and its tables. Each file of rules adds its own methods.
 pub(super) struct Checker<'m> {
@@ -21,6 +24,12 @@ pub(super) struct Checker<'m> {
     pub types: Types<'m>,
     pub addressing: AddressingModel,
     pub approved: Approved,
+    pub excused: Option<Excused<'m>>,
+    pub variables: OnceCell<Vec<(InstId, Variable)>>,
+    /// The most vertices and primitives that any entry point declares.
+    pub mesh_outputs: OnceCell<[u32; 2]>,
+    /// The function and the name of each compute shader.
+    pub kernels: OnceCell<FxHashSet<(Id, String)>>,
     /// The limits on the instruction that is being checked.
     pub limits: RefCell<Vec<Limit>>,
 }
@@ -41,6 +50,10 @@ impl<'m> Checker<'m> {
             types,
             addressing,
             approved: Approved::default(),
+            excused: Excused::new(module),
+            variables: OnceCell::new(),
+            mesh_outputs: OnceCell::new(),
+            kernels: OnceCell::new(),
             limits: RefCell::default(),
         }
     }
@@ -66,6 +79,9 @@ impl<'m> Checker<'m> {
         let mut declared = Default::default();
         for &handle in self.module.globals() {
             let inst = self.module.inst(handle);
+            if self.is_excused(inst) {
+                continue;
+            }
             at(handle, || {
                 self.check_requirements(inst)?;
                 self.check_global_ids(sites, inst, handle)?;
@@ -73,7 +89,8 @@ impl<'m> Checker<'m> {
                     op if grammar::info(op).is_type => self.check_type(inst, &mut declared),
                     Op::TypeForwardPointer => self.check_forward_pointer(inst),
                     Op::Variable | Op::UntypedVariableKHR => self.check_variable(inst.into(), false),
-                    Op::Nop if !inst.is_unnamed() => fail!("OpNop must be in a block"),
+                    Op::Nop if inst.is_unnamed() => self.check_newer(inst),
+                    Op::Nop => fail!("OpNop must be in a block"),
                     Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
                         ensure!(
                             !(self.module.ext_set(inst.id(0)).is_debug_info()
@@ -106,6 +123,17 @@ impl<'m> Checker<'m> {
     #[inline]
     pub fn op_of(&self, id: Id) -> Op {
         self.module.def(id).op()
+    }
+
+    /// Whether `id` is a constant of any kind, specializable or not.
+    pub fn is_constant(&self, id: Id) -> bool {
+        let def = self.module.def(id);
+        def.op().is_constant()
+            || matches!(
+                def.op(),
+                Op::ConstantFunctionPointerINTEL | Op::ConstantStringAMDX | Op::SpecConstantStringAMDX
+            )
+            || matches!(def.opcode(), newer::CONSTANT_DATA_KHR | newer::SPEC_CONSTANT_DATA_KHR)
     }
 
     /// The storage class and the pointee of `ty`, if it is a pointer type.

@@ -10,8 +10,10 @@ use super::type_facts::{Class, Holds};
 use crate::grammar;
 use crate::ir::{Id, sign_extend};
 
-fn is_specializable(op: Op) -> bool {
-    (Op::SpecConstantTrue..=Op::SpecConstantOp).contains(&op) || op == Op::SpecConstantCompositeReplicateEXT
+fn is_specializable(opcode: u16) -> bool {
+    (Op::SpecConstantTrue as u16..=Op::SpecConstantOp as u16).contains(&opcode)
+        || [Op::SpecConstantCompositeReplicateEXT as u16, grammar::newer::SPEC_CONSTANT_DATA_KHR]
+            .contains(&opcode)
 }
 
 impl Checker<'_> {
@@ -54,7 +56,7 @@ impl Checker<'_> {
                 for id in it.ids_from(0) {
                     self.expect_constant_or_undef(id)?;
                     ensure!(
-                        is_specializable(it.op) || !is_specializable(self.op_of(id)),
+                        is_specializable(it.op as u16) || !is_specializable(self.module.def(id).opcode()),
                         "{id} is specializable, so the composite must be too"
                     );
                 }
@@ -71,9 +73,10 @@ impl Checker<'_> {
     }
 
     fn expect_constant_or_undef(&self, id: Id) -> Checked {
-        let op = self.op_of(id);
         ensure!(
-            op.is_constant() || matches!(op, Op::Undef | Op::ConstantFunctionPointerINTEL),
+            self.is_constant(id)
+                || self.op_of(id) == Op::Undef
+                || self.module.def(id).opcode() == grammar::newer::POISON_KHR,
             "{id} must be a constant or undefined"
         );
         Ok(())

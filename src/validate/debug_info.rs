@@ -10,6 +10,7 @@ use super::checker::Checker;
 use super::error::{Checked, at};
 use super::operation::Operation;
 use super::pattern::{INT, UINT32};
+use crate::analysis::BlockIndex;
 use crate::grammar;
 use crate::ir::{ExtSet, Id, Inst};
 
@@ -104,11 +105,13 @@ fn operands(op: Debug, set: ExtSet) -> (&'static [Operand], &'static [Operand]) 
     let is_opencl = set == ExtSet::OpenClDebugInfo;
     match op {
         DebugCompilationUnit => (&[L, L, SOURCE, L], &[]),
-        DebugSource | DebugSourceContinued | DebugStoragePath => (&[], &[TEXT]),
+        DebugSource => (&[TEXT, TEXT], &[]),
+        DebugSourceContinued | DebugStoragePath => (&[TEXT], &[]),
         DebugBuildIdentifier => (&[TEXT, L], &[]),
         DebugEntryPoint => (&[FUNCTION, UNIT, TEXT, TEXT], &[]),
-        DebugTypeBasic => (&[TEXT, CONSTANT, L, L], &[]),
-        DebugTypePointer | DebugTypeQualifier => (&[TYPE], &[L]),
+        DebugTypeBasic => (&[TEXT, CONSTANT, L, L, L], &[]),
+        DebugTypePointer => (&[TYPE, L, L], &[]),
+        DebugTypeQualifier => (&[TYPE, L], &[]),
         DebugTypeArray => (&[TYPE], &[COUNT]),
         DebugTypeVector => (&[BASIC, L], &[]),
         DebugTypeMatrix => (&[VECTOR, L], &[]),
@@ -140,7 +143,7 @@ fn operands(op: Debug, set: ExtSet) -> (&'static [Operand], &'static [Operand]) 
         DebugValue => (&[LOCAL, ANY, EXPRESSION], &[INDEX]),
         DebugOperation => (&[], &[L]),
         DebugExpression => (&[], &[OPERATION]),
-        DebugLine => (&[SOURCE], &[L]),
+        DebugLine => (&[SOURCE, L, L, L, L], &[]),
         _ => (&[], &[]),
     }
 }
@@ -193,7 +196,45 @@ pub(super) fn is_local(number: u32) -> bool {
     )
 }
 
+/// Whether instruction `number` of OpenCL.DebugInfo.100 may name what follows it: its members, or its code.
+pub(super) fn may_look_ahead(number: u32) -> bool {
+    matches!(Debug::from_u32(number), Some(Debug::DebugTypeComposite | Debug::DebugFunction))
+}
+
 impl Checker<'_> {
+    /// Checks that a definition, if `inst` is one, opens the function that it names.
+    pub(super) fn check_debug_definition(&self, inst: Inst<'_>, function: Id, block: BlockIndex) -> Checked {
+        ensure!(
+            self.module.ext_inst(inst)
+                != Some((ExtSet::ShaderDebugInfo, Debug::DebugFunctionDefinition as u32))
+                || block == 0 && inst.id(3) == function,
+            "the instruction must be in the entry block of the function that it names"
+        );
+        Ok(())
+    }
+
+    /// The value of an operand that is a literal in one set, and a constant in the other.
+    fn debug_literal(&self, set: ExtSet, word: u32) -> u64 {
+        if set == ExtSet::OpenClDebugInfo {
+            word.into()
+        } else {
+            self.module.int_constant(Id(word)).unwrap_or(0)
+        }
+    }
+
+    /// Whether the debug variable `id` can give the length of an array.
+    fn is_debug_count(&self, set: ExtSet, id: Id) -> bool {
+        const UNSIGNED: u64 = 6;
+        let Some(&ty) = self.module.def(id).operands().get(3) else { return true };
+        match *self.module.def(Id(ty)).operands() {
+            [_, _, _, size, encoding, ..] if self.debug_kind(Id(ty), set).contains(Is::BASIC) => {
+                matches!(self.module.int_constant(Id(size)), Some(32 | 64))
+                    && self.debug_literal(set, encoding) == UNSIGNED
+            }
+            _ => true,
+        }
+    }
+
     fn debug_kind(&self, id: Id, set: ExtSet) -> Is {
         let def = self.module.def(id);
         let mut is = match def.op() {
@@ -232,17 +273,22 @@ impl Checker<'_> {
                 wanted.what
             );
         }
-        let literal = |at| {
-            if has_literals { it.word(at) } else { self.module.int_constant(it.id(at)).unwrap_or(0) as u32 }
-        };
+        let literal = |at| self.debug_literal(set, it.word(at));
         match op {
             Debug::DebugTypeVector | Debug::DebugTypeMatrix => ensure!(
                 (1..=4).contains(&literal(1)) || literal(1) > 4 && self.may_have_long_vectors(),
                 "the count must be 1 to 4"
             ),
             Debug::DebugTypeArray => {
-                for count in it.ids_from(1).filter(|&count| self.op_of(count).is_constant()) {
-                    self.expect(count, INT, "each count")?;
+                for count in it.ids_from(1) {
+                    if self.op_of(count).is_constant() {
+                        self.expect(count, INT, "each count")?;
+                    } else {
+                        ensure!(
+                            self.is_debug_count(set, count),
+                            "the count {count} must be unsigned, of 32 or 64 bits"
+                        );
+                    }
                 }
             }
             Debug::DebugLine => {
@@ -258,12 +304,13 @@ impl Checker<'_> {
     /// Checks that lines and columns lie within the text of their source, where that is given.
     pub(super) fn check_debug_positions(&self) -> Checked {
         let module = self.module;
-        if module.imports.iter().all(|&(_, set)| set != ExtSet::ShaderDebugInfo) {
+        let is_checked = |set| matches!(set, ExtSet::ShaderDebugInfo | ExtSet::OpenClDebugInfo);
+        if !module.imports.iter().any(|&(_, set)| is_checked(set)) {
             return Ok(());
         }
-        let debug_op = |inst: Inst<'_>| match module.ext_inst(inst) {
-            Some((ExtSet::ShaderDebugInfo, number)) => Debug::from_u32(number),
-            _ => None,
+        let debug_op = |inst: Inst<'_>| {
+            let (_, number) = module.ext_inst(inst).filter(|&(set, _)| is_checked(set))?;
+            Debug::from_u32(number)
         };
         // The length of each line of each source.
         let (mut sources, mut latest) = (FxHashMap::<Id, Vec<u64>>::default(), Id::NONE);
@@ -279,9 +326,10 @@ impl Checker<'_> {
             let lines = sources.entry(latest).or_default();
             let mut length = lines.pop().unwrap_or(0);
             for byte in grammar::string_bytes(module.def(Id(text)).operands()) {
-                length += 1;
                 if byte == b'\n' {
                     lines.push(std::mem::take(&mut length));
+                } else {
+                    length += 1;
                 }
             }
             lines.push(length);
@@ -289,7 +337,8 @@ impl Checker<'_> {
         module.instructions().try_for_each(|handle| {
             let inst = module.inst(handle);
             let Some(op) = debug_op(inst) else { return Ok(()) };
-            let (source, line, column) = match operands(op, ExtSet::ShaderDebugInfo).0 {
+            let set = module.ext_set(inst.id(0));
+            let (source, line, column) = match operands(op, set).0 {
                 _ if op == Debug::DebugLine => (0, 2, 4),
                 all => match all.windows(3).position(|three| three == [SOURCE, LITERAL, LITERAL]) {
                     Some(source) => (source, source + 1, source + 2),
@@ -298,7 +347,7 @@ impl Checker<'_> {
             };
             let operand = |at: usize| Id(inst.operands().get(at + 2).copied().unwrap_or(0));
             let Some(lines) = sources.get(&operand(source)) else { return Ok(()) };
-            let [line, column] = [line, column].map(|at| module.int_constant(operand(at)).unwrap_or(0));
+            let [line, column] = [line, column].map(|at| self.debug_literal(set, operand(at).0));
             let Some(index) = line.checked_sub(1) else { return Ok(()) };
             at(handle, || match lines.get(index as usize) {
                 Some(&length) if column <= length + 1 => Ok(()),

@@ -8,11 +8,12 @@ use super::pattern::{INT, INT32};
 use super::table::Table;
 use super::type_facts::{Form, Holds};
 use super::variables::Variable;
-use crate::grammar::{self, Kind, Section};
+use crate::grammar::{self, Kind, Section, newer};
 use crate::ir::{Id, Inst};
 
 /// Pairs that one target cannot both have.
-const EXCLUSIVE: [[Decoration; 2]; 5] = [
+const EXCLUSIVE: [[Decoration; 2]; 6] = [
+    [Decoration::Offset, Decoration::OffsetIdEXT],
     [Decoration::RestrictPointer, Decoration::AliasedPointer],
     [Decoration::FPFastMathMode, Decoration::NoContraction],
     [Decoration::Block, Decoration::BufferBlock],
@@ -74,6 +75,26 @@ fn is_never_for_members(kind: Decoration) -> bool {
     )
 }
 
+/// One group is often applied to targets of several kinds, of which each takes what suits it. These
+/// decorations must suit all.
+fn binds_through_groups(kind: Decoration) -> bool {
+    use Decoration::*;
+    matches!(
+        kind,
+        Block
+            | BufferBlock
+            | Location
+            | Component
+            | NonWritable
+            | NonReadable
+            | Uniform
+            | UniformId
+            | NoSignedWrap
+            | NoUnsignedWrap
+            | FPRoundingMode
+    )
+}
+
 pub(super) fn check_fast_math_mode(mode: FPFastMathMode) -> Checked {
     ensure!(
         !mode.contains(FPFastMathMode::ALLOW_TRANSFORM)
@@ -89,6 +110,9 @@ impl Checker<'_> {
         let mut kinds = Vec::new();
         for &handle in self.module.section(Section::Annotations) {
             let inst = self.module.inst(handle);
+            if self.is_excused(inst) {
+                continue;
+            }
             at(handle, || {
                 self.check_annotation(inst)?;
                 let is_group = matches!(inst.op(), Op::GroupDecorate | Op::GroupMemberDecorate);
@@ -107,13 +131,24 @@ impl Checker<'_> {
             Op::Decorate | Op::DecorateId => {
                 let parameters =
                     grammar::enumerants::parameters(Kind::Decoration, inst.word(1)).unwrap_or_default();
-                let takes_ids =
-                    parameters.iter().any(|parameter| matches!(parameter.kind, Kind::IdRef | Kind::IdScope));
+                // A condition is an id, but goes with `OpDecorate` (SPV_INTEL_function_variants).
+                let takes_ids = inst.word(1) != Decoration::ConditionalINTEL as u32
+                    && parameters
+                        .iter()
+                        .any(|parameter| matches!(parameter.kind, Kind::IdRef | Kind::IdScope));
                 ensure!(
                     takes_ids == (inst.op() == Op::DecorateId),
                     "decorations that take ids, and only those, use OpDecorateId"
                 );
-                self.check_parameters_precede(inst)?;
+                if takes_ids {
+                    self.check_parameters_precede(inst)?;
+                }
+                if newer::enumerant(Kind::Decoration, inst.word(1))
+                    .is_some_and(|known| known.name == "UTFEncodedKHR")
+                    && self.op_of(inst.id(0)) != Op::DecorationGroup
+                {
+                    self.expect_type(inst.id(0), INT.widths(&[8]).array(), "the target of UTFEncodedKHR")?;
+                }
             }
             Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT => {
                 self.check_member(inst.id(0), inst.word(1))?;
@@ -174,11 +209,17 @@ impl Checker<'_> {
         kinds.clear();
         for each in self.decorations.of(self.module, target) {
             let Some(kind) = each.kind else { continue };
-            kinds.push((each.member, kind));
+            let stated = self.module.inst(each.inst);
+            let is_direct = stated.id(0) == target;
+            // Compilers repeat what they say through groups, and with ids and strings.
+            if is_direct && matches!(stated.op(), Op::Decorate | Op::MemberDecorate | Op::MemberDecorateIdEXT)
+            {
+                kinds.push((each.member, kind));
+            }
             at(each.inst, || {
                 self.check_parameters(kind, each.parameters)?;
-                // One group is often applied to targets of several kinds, of which each takes what suits it.
-                if self.module.inst(each.inst).id(0) != target {
+                let is_text = matches!(stated.op(), Op::DecorateString | Op::MemberDecorateString);
+                if is_text || !is_direct && (each.member.is_some() || !binds_through_groups(kind)) {
                     return Ok(());
                 }
                 if let (Decoration::Component, &[component]) = (kind, each.parameters)
@@ -277,7 +318,8 @@ impl Checker<'_> {
         let is_variable = matches!(op, Variable | UntypedVariableKHR);
         let (is_right, wanted) = match kind {
             D::SpecId => (
-                matches!(op, SpecConstantTrue | SpecConstantFalse | SpecConstant),
+                matches!(op, SpecConstantTrue | SpecConstantFalse | SpecConstant)
+                    || def.opcode() == newer::SPEC_CONSTANT_DATA_KHR,
                 "a scalar specialization constant",
             ),
             D::Block | D::BufferBlock | D::GLSLShared | D::GLSLPacked | D::CPacked => {
@@ -293,6 +335,7 @@ impl Checker<'_> {
             D::BuiltIn if parameters == [BuiltIn::WorkgroupSize as u32] && self.features.is_shader() => {
                 (op.is_constant(), "a constant")
             }
+            D::PerVertexKHR if !self.features.is_vulkan() => return Ok(()),
             D::BuiltIn
             | D::Invariant
             | D::Constant
@@ -356,9 +399,7 @@ impl Checker<'_> {
         use Decoration as D;
         use StorageClass::*;
         let parameter = || {
-            let (class, data) = self
-                .pointer_type(def.ty())
-                .filter(|_| def.op() == Op::FunctionParameter && kind == D::NonWritable)?;
+            let (class, data) = self.pointer_type(def.ty()).filter(|_| def.op() == Op::FunctionParameter)?;
             Some(Variable { id: def.result(), class, data })
         };
         let Some(variable) = self.variable(def).or_else(parameter) else { return Ok(()) };
@@ -379,7 +420,7 @@ impl Checker<'_> {
                     }
                 }
             }),
-            D::Component => matches!(class, Input | Output),
+            D::Component if def.op() != Op::FunctionParameter => matches!(class, Input | Output),
             D::Index => class == Output || !self.features.is_vulkan(),
             _ if !self.features.is_vulkan() => true,
             D::Location => {
@@ -393,6 +434,7 @@ impl Checker<'_> {
             D::InputAttachmentIndex => class == UniformConstant,
             D::Flat | D::NoPerspective | D::Centroid | D::Sample => matches!(class, Input | Output),
             D::PerVertexKHR => class == Input,
+            D::BuiltIn => class != Function,
             D::Invariant => matches!(class, Input | Output),
             _ => true,
         };

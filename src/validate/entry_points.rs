@@ -24,6 +24,24 @@ const SINGLE: [StorageClass; 4] = [
     StorageClass::IncomingCallableDataKHR,
 ];
 
+/// The size of a workgroup must be known where a cooperative matrix type that it shares is declared.
+fn check_size_precedes(sites: &Sites<'_>, modes: &Modes<'_>, matrix: Id) -> Checked {
+    let Some(sizes) = modes.get(ExecutionMode::LocalSizeId) else {
+        ensure!(
+            modes.get(ExecutionMode::LocalSize).is_some(),
+            "the type {matrix} needs LocalSize or LocalSizeId"
+        );
+        return Ok(());
+    };
+    for size in sizes.iter().copied().map(Id) {
+        ensure!(
+            sites.of(size)?.place < sites.of(matrix)?.place,
+            "the size {size} must be defined before the type {matrix}"
+        );
+    }
+    Ok(())
+}
+
 impl<'m> Checker<'m> {
     pub(super) fn check_entry_points(&self, sites: &Sites<'m>, summaries: &[Summary]) -> Checked {
         let module = self.module;
@@ -41,6 +59,7 @@ impl<'m> Checker<'m> {
             entries().map(|(_, inst)| (inst.id(1), Modes::default())).collect();
         self.collect_modes(&mut modes)?;
 
+        let shared_matrix = self.workgroup_matrix();
         let mut calls = Calls::new(self, sites, summaries);
         let (mut names, mut callers) = (FxHashSet::default(), Vec::<(Caller, Vec<Id>)>::new());
         for (handle, inst) in entries() {
@@ -53,6 +72,7 @@ impl<'m> Checker<'m> {
                 );
                 self.check_entry_function(inst.id(1), model)?;
                 self.check_modes(model, modes)?;
+                shared_matrix.map_or(Ok(()), |matrix| check_size_precedes(sites, modes, matrix))?;
                 self.check_interface(inst, model, modes, &calls.variables(inst.id(1))?)
             })?;
             let caller = Caller { model, traits: modes.traits };
@@ -105,7 +125,7 @@ impl<'m> Checker<'m> {
         used: &[Variable],
     ) -> Checked {
         let mut interface = Vec::with_capacity(entry.operands().len());
-        for id in entry.ids().skip(1) {
+        for id in entry.ids().skip(1).filter(|&id| !self.is_excused(self.module.def(id))) {
             let Some(variable) = self
                 .variable(self.module.def(id))
                 .filter(|variable| variable.class != StorageClass::Function)
@@ -209,8 +229,14 @@ impl<'m> Checker<'m> {
             StorageClass::Output => self.features.has(Capability::TransformFeedback),
             _ => true,
         };
-
-        let marks = self.types[variable.data.unwrap_or_default()].marks;
+        let data = variable.data.unwrap_or_default();
+        let marks = self.types[data].marks;
+        ensure!(
+            (model, variable.class) != (MeshEXT, StorageClass::Output)
+                || self.types[data].element != data
+                || self.builtins_of(variable).next().is_some(),
+            "the outputs of a mesh shader must be arrays"
+        );
         ensure!(
             !marks.contains(Marks::BUILT_IN) || marks.contains(Marks::BLOCK),
             "a struct of built-ins must be a Block"
@@ -218,15 +244,17 @@ impl<'m> Checker<'m> {
         ensure!(
             may_have_offsets
                 || matches!(model, ExecutionModel::MeshNV | ExecutionModel::TaskNV)
-                || !self.is_marked(variable, Marks::OFFSET),
+                || !marks.contains(Marks::OFFSET),
             "the members of an input or output have an Offset only for transform feedback"
         );
         if self.features.has(Capability::MeshShadingEXT)
             && self.is_decorated(variable.id, Decoration::PerPrimitiveEXT)
         {
             ensure!(
-                (model != Fragment || variable.class == StorageClass::Input)
-                    && (model != MeshEXT || variable.class == StorageClass::Output),
+                !matches!(
+                    (model, variable.class),
+                    (Fragment, StorageClass::Output) | (MeshEXT, StorageClass::Input)
+                ),
                 "PerPrimitiveEXT is for the outputs of a mesh shader and the inputs of a fragment shader"
             );
         }

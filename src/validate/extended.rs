@@ -37,7 +37,7 @@ fn glsl(op: Glsl) -> Option<&'static Signature> {
         Determinant => FLOAT, [MATRIX.tied(Tie::SCALAR)];
         MatrixInverse => MATRIX, [SAME];
         Modf => FLOATS, [SAME, SAME.pointer()];
-        Frexp => FLOATS, [SAME, INTS.widths(&[16, 32]).tied(Tie::LANES).pointer()];
+        Frexp => FLOATS, [SAME, INTS.tied(Tie::LANES).pointer()];
         ModfStruct | FrexpStruct => declared_by(Op::TypeStruct), [FLOATS];
         Ldexp => FLOATS, [SAME, INTS.tied(Tie::LANES)];
         PackSnorm4x8 | PackUnorm4x8 => INT32, [FLOAT32.vector(4)];
@@ -158,11 +158,21 @@ impl Checker<'_> {
                         result.width == 2 * first.width,
                         "the result must be twice as wide as the operands"
                     ),
-                    Cl::printf => ensure!(
-                        self.pointer(it.id(0))?.0 == StorageClass::UniformConstant
-                            || self.has_extension("SPV_EXT_relaxed_printf_string_address_space"),
-                        "the format must be in UniformConstant storage"
-                    ),
+                    Cl::printf => {
+                        let (class, format) = self.pointer(it.id(0))?;
+                        ensure!(
+                            class == StorageClass::UniformConstant
+                                || self.has_extension("SPV_EXT_relaxed_printf_string_address_space"),
+                            "the format must be in UniformConstant storage"
+                        );
+                        format.map_or(Ok(()), |format| {
+                            self.expect_type(
+                                self.types[format].element,
+                                INT.widths(&[8]),
+                                "a character of the format",
+                            )
+                        })?
+                    }
                     _ => {}
                 }
                 if matches!(op, Cl::vloadn | Cl::vload_halfn | Cl::vloada_halfn) {
@@ -172,6 +182,7 @@ impl Checker<'_> {
                     );
                 }
             }
+            (ExtSet::ClspvReflection, ..) => self.check_reflection(import, number, it)?,
             (ExtSet::DebugPrintf, ..) if number == 1 => {
                 self.expect_result(it, declared_by(Op::TypeVoid))?;
                 ensure!(
@@ -190,7 +201,12 @@ impl Checker<'_> {
 
     fn check_glsl(&self, op: Glsl, it: Operation<'_>) -> Checked {
         let x = self.module.type_of(it.id(0));
+        let widened = |pattern: Pattern, extension| {
+            pattern.widths(if self.has_extension(extension) { &[16, 32] } else { &[32] })
+        };
+        let exponents = || widened(INTS, "SPV_AMD_gpu_shader_int16");
         match op {
+            Glsl::Frexp => self.expect(it.id(1), exponents().pointer(), "the exponent")?,
             Glsl::Determinant | Glsl::MatrixInverse => {
                 ensure!(self.rows(x) == self.types[x].lanes, "the matrix must be square");
             }
@@ -198,12 +214,17 @@ impl Checker<'_> {
             Glsl::FrexpStruct => ensure!(
                 matches!(self.module.ty(it.ty), Type::Struct(&[significand, exponent])
                     if significand == x.0
-                        && self.fits(Id(exponent), INTS.widths(&[16, 32]))
+                        && self.fits(Id(exponent), exponents())
                         && self.types[Id(exponent)].lanes == self.types[x].lanes),
                 "the result must be a struct of the operand's type and as many 32-bit integers"
             ),
             _ if is_interpolation(op) => {
                 self.require_capability(format_args!("{op:?}"), &[Capability::InterpolationFunction])?;
+                let floats = widened(FLOATS, "SPV_AMD_gpu_shader_half_float");
+                self.expect_result(it, floats)?;
+                if op == Glsl::InterpolateAtOffset {
+                    self.expect(it.id(1), floats, "the offset")?;
+                }
                 self.limit(Limit::only(Stages::FRAGMENT, "interpolation"));
                 ensure!(self.pointer(it.id(0))?.0 == StorageClass::Input, "the interpolant must be an Input");
             }

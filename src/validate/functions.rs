@@ -60,6 +60,10 @@ impl<'m> Checker<'m> {
         let mut follows_definition = false;
         for function in self.module.functions() {
             walk.number += 1;
+            if self.excused.is_some() && (function.opaque || self.is_excused(self.module.def(function.id))) {
+                summaries.push(Summary::default());
+                continue;
+            }
             at(self.module.def_id(function.id), || {
                 ensure!(
                     !function.blocks.is_empty() || !follows_definition,
@@ -241,6 +245,9 @@ impl Walk<'_, '_> {
             let mut is_head = true;
             for (position, &handle) in block.insts.iter().enumerate() {
                 let inst = module.inst(handle);
+                if self.checker.is_excused(inst) {
+                    continue;
+                }
                 at(handle, || {
                     self.checker.check_requirements(inst)?;
                     self.check_operands(handle, inst, index)?;
@@ -255,6 +262,15 @@ impl Walk<'_, '_> {
                         }
                         Op::Variable | Op::UntypedVariableKHR => {
                             self.checker.check_variable(inst.into(), true)
+                        }
+                        Op::Nop => self.checker.check_newer(inst),
+                        Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
+                            self.checker.check_forward_references(
+                                self.sites,
+                                inst,
+                                self.sites.place(handle),
+                            )?;
+                            self.checker.check_debug_definition(inst, function.id, index)
                         }
                         _ => self.checker.check_control(inst, result),
                     }
@@ -354,7 +370,7 @@ impl Walk<'_, '_> {
     }
 
     /// Checks the instruction's place in `block`, where `rest` follows it. `is_head` says whether
-    /// only phis, variables and debug information have come so far.
+    /// only phis, variables, lines and the older kinds of debug information have come so far.
     #[inline]
     fn check_place(&self, inst: Inst<'_>, block: BlockIndex, rest: &[InstId], is_head: &mut bool) -> Checked {
         let next = || match *rest {
@@ -379,7 +395,9 @@ impl Walk<'_, '_> {
             Op::Line | Op::NoLine => {}
             _ if inst.effect() == Effect::Describes => {
                 // An instruction that we do not know may belong anywhere.
-                let is_known = self.checker.module.ext_set(inst.id(0)).instruction(inst.word(1)).is_some();
+                let set = self.checker.module.ext_set(inst.id(0));
+                let is_known = set.instruction(inst.word(1)).is_some();
+                *is_head &= !set.is_non_semantic();
                 ensure!(
                     !is_known || super::debug_info::is_local(inst.word(1)),
                     "the instruction must stand among the types and constants"

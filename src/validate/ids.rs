@@ -78,6 +78,10 @@ impl<'m> Sites<'m> {
         self.sites[inst.index()].place
     }
 
+    pub fn is_in_function(&self, inst: InstId) -> bool {
+        self.sites[inst.index()].function != 0
+    }
+
     pub fn is_after_globals(&self, inst: InstId) -> bool {
         self.module.globals().last().is_some_and(|&last| self.place(inst) > self.place(last))
     }
@@ -102,6 +106,7 @@ impl Checker<'_> {
         let place = sites.place(handle);
         let is_plain = |id| (1..place).contains(&sites.get(id).place) && sites.get(id).is_plain;
         let has_earlier_type = (1..place).contains(&sites.get(inst.ty()).place);
+        self.check_forward_references(sites, inst, place)?;
         if has_earlier_type && inst.all_ids(is_plain) {
             return self.check_result_type(inst.ty());
         }
@@ -116,13 +121,24 @@ impl Checker<'_> {
         self.check_operand_kinds(inst.into(), inst.ids())
     }
 
+    /// The opcode for forward references is only for those who need it (SPV_KHR_relaxed_extended_instruction).
+    #[inline]
+    pub(super) fn check_forward_references(&self, sites: &Sites, inst: Inst<'_>, place: u32) -> Checked {
+        ensure!(
+            inst.op() != Op::ExtInstWithForwardRefsKHR || inst.any_id(|id| sites.get(id).place >= place),
+            "the instruction has no forward reference, so it must be an OpExtInst"
+        );
+        Ok(())
+    }
+
     /// Whether the operands of `inst` may be defined after it.
     pub(super) fn may_look_ahead(&self, inst: Inst<'_>) -> bool {
         match inst.op() {
             Op::ExtInstWithForwardRefsKHR | Op::ConstantFunctionPointerINTEL | Op::GraphEntryPointARM => true,
-            Op::ExtInst => {
-                matches!(self.module.ext_set(inst.id(0)), ExtSet::DebugInfo | ExtSet::OpenClDebugInfo)
-            }
+            Op::ExtInst => match self.module.ext_set(inst.id(0)) {
+                ExtSet::OpenClDebugInfo => super::debug_info::may_look_ahead(inst.word(1)),
+                set => set == ExtSet::DebugInfo,
+            },
             Op::Source => false,
             op => grammar::info(op).section.is_some_and(|section| section != Section::Globals),
         }
@@ -224,7 +240,7 @@ impl Checker<'_> {
                 );
             }
             ensure!(
-                set != ExtSet::Glsl && !computes(it.op),
+                !matches!(set, ExtSet::Glsl | ExtSet::OpenCl) && !computes(it.op),
                 "{id} has a float encoding that is for conversions, and has no arithmetic"
             );
         }
@@ -267,7 +283,7 @@ fn computes(op: Op) -> bool {
     ]
     .iter()
     .any(|range| range.contains(&op))
-        || matches!(op, FmaKHR | AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT)
+        || matches!(op, FmaKHR | GroupNonUniformRotateKHR | AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT)
 }
 
 fn takes_function(op: Op) -> bool {

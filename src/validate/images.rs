@@ -323,7 +323,33 @@ impl Checker<'_> {
             it.operands.get(fixed).is_none_or(|mask| mask & foreign.bits() == 0),
             "SignExtend is for integer texels, and ZeroExtend for unsigned ones"
         );
+        self.check_signedness(image, it.operands.get(fixed).copied().unwrap_or(0))?;
         self.check_image_operands(&it.operands[fixed..], does, image)
+    }
+
+    /// In Vulkan, an access with the image operands `mask` must be as signed as the image's format.
+    fn check_signedness(&self, image: Image, mask: u32) -> Checked {
+        use ImageFormat::*;
+        let Some(format) = image.format.filter(|&format| format >= Rgba32i && self.features.is_vulkan())
+        else {
+            return Ok(());
+        };
+        let mask = ImageOperands::from_bits_retain(mask);
+        let is_signed = mask.contains(ImageOperands::SIGN_EXTEND)
+            || self.types[image.texel].class == Class::SIGNED && !mask.contains(ImageOperands::ZERO_EXTEND);
+        ensure!(
+            is_signed == (format <= R8i || format == R64i),
+            "in Vulkan, the access must be as signed as the format {format:?}"
+        );
+        Ok(())
+    }
+
+    /// SPV_EXT_shader_tile_image.
+    pub(super) fn check_attachment_read(&self, it: Operation<'_>) -> Checked {
+        let (_, image) = self.image(it.id(0), false)?;
+        ensure!(image.dim == Dim::DimTileImageDataEXT, "the attachment must be a tile image");
+        ensure!(self.types[it.ty].scalar == image.texel, "the result must have the image's sampled type");
+        Ok(())
     }
 
     /// Checks the type of the texel that is read or written.
@@ -524,7 +550,7 @@ impl Checker<'_> {
             "in Vulkan, an atomic image must have a format of one 32- or 64-bit component"
         );
         let needed = image.plane() + u32::from(image.is_arrayed && image.dim != Dim::DimCube);
-        self.expect(coordinate, INTS, "the coordinate")?;
+        self.expect(coordinate, self.operand_width(INTS), "the coordinate")?;
         ensure!(self.facts_of(coordinate).lanes == needed, "the coordinate must have {needed} components");
         self.expect(sample, INT, "the sample")?;
         ensure!(

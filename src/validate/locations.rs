@@ -1,6 +1,6 @@
 //! The locations of a Vulkan shader's inputs and outputs (Vulkan, "Shader Input and Output Interfaces").
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use spirv::{Decoration, ExecutionModel, Op, StorageClass};
 
 use super::builtins::Declared;
@@ -17,13 +17,14 @@ const MAX_LOCATIONS: u32 = 4096;
 /// The variables whose locations must not overlap: a storage class, `Patch` or not, and an `Index` or a `Stream`.
 type Space = (StorageClass, bool, u32);
 
-/// The components that are taken, as `4 * location + component` in each space.
-type Taken = FxHashSet<(Space, u32)>;
+/// The components that are taken of each location in each space, a bit for each.
+type Taken = FxHashMap<(Space, u32), u8>;
 
 impl Checker<'_> {
     pub(super) fn check_locations(&self, model: ExecutionModel, interface: &[Variable]) -> Checked {
         let is_graphics = Stages::GRAPHICS.contains(Stages::of_model(model));
-        let mut taken = Taken::default();
+        let mut taken =
+            Taken::with_capacity_and_hasher(if is_graphics { interface.len() } else { 0 }, FxBuildHasher);
         let mut builtins = FxHashMap::default();
         for &variable in
             interface.iter().filter(|each| matches!(each.class, StorageClass::Input | StorageClass::Output))
@@ -43,23 +44,19 @@ impl Checker<'_> {
                         || model == ExecutionModel::Fragment && is_array,
                     "PerVertexKHR is only for arrays in a fragment shader"
                 );
-                ensure!(
-                    model != ExecutionModel::MeshEXT || variable.class == StorageClass::Input || is_array,
-                    "the outputs of a mesh shader must be arrays"
-                );
                 let mut is_builtin = false;
                 for Declared { builtin, member, .. } in self.builtins_of(variable) {
                     ensure!(
                         member.is_none() || !is_graphics || self.is_marked(variable, Marks::BLOCK),
                         "a struct of built-ins must be a Block"
                     );
-                    let first = *builtins.entry((variable.class, builtin)).or_insert(variable.id);
-                    ensure!(first == variable.id, "the entry point has {builtin:?} twice");
+                    let first = *builtins.entry((variable.class, builtin)).or_insert((variable.id, member));
+                    ensure!(first == (variable.id, member), "the entry point has {builtin:?} twice");
                     is_builtin = true;
                 }
                 if is_builtin {
                     ensure!(
-                        !is_graphics || !has(Decoration::Location) && !has(Decoration::Component),
+                        !has(Decoration::Location) && !has(Decoration::Component),
                         "a built-in has no Location or Component"
                     );
                 } else if is_graphics {
@@ -84,7 +81,7 @@ impl Checker<'_> {
             (ExecutionModel::Fragment, _) => {
                 let facts = &self.types[variable.data.unwrap_or_default()];
                 ensure!(
-                    !(facts.class.intersects(Class::INT) || facts.width == 64)
+                    !(facts.class.intersects(Class::INT) || facts.width == 64 && facts.form == Form::SCALAR)
                         || has(Decoration::Flat)
                         || has(Decoration::PerVertexKHR),
                     "a fragment shader's integer and 64-bit inputs must be Flat"
@@ -122,7 +119,7 @@ impl Checker<'_> {
         );
         if let Some(location) = literal(Decoration::Location) {
             ensure!(
-                !self.types[ty].marks.contains(Marks::LOCATION),
+                !self.is_marked(variable, Marks::LOCATION),
                 "the variable has a Location, so its members cannot"
             );
             return self.take(ty, space, location, literal(Decoration::Component).unwrap_or(0), taken);
@@ -146,7 +143,7 @@ impl Checker<'_> {
 
     /// Marks the components that a value of type `ty` takes from `location` on.
     fn take(&self, ty: Id, space: Space, mut location: u32, component: u32, taken: &mut Taken) -> Checked {
-        let mut pending = vec![ty];
+        let mut pending = smallvec::SmallVec::<[Id; 8]>::from_elem(ty, 1);
         // Empty structs take no location, so the count of steps is bounded too.
         for _ in 0..4 * MAX_LOCATIONS {
             let Some(ty) = pending.pop().filter(|_| location < MAX_LOCATIONS) else { break };
@@ -168,18 +165,20 @@ impl Checker<'_> {
                 _ => fail!("a value of type {ty} cannot have a location"),
             };
             ensure!(
-                component == 0 || component + components <= 4,
+                component == 0 || component < 4 && component + components <= 4,
                 "the components run past the end of the location"
             );
-            for slot in (4 * location + component..).take(components as usize) {
+            let mut wanted = ((1u32 << components) - 1) << component;
+            while wanted != 0 {
+                let (known, here) = (taken.entry((space, location)).or_default(), wanted as u8 & 0xf);
+                let twice = std::mem::replace(known, *known | here) & here;
                 ensure!(
-                    taken.insert((space, slot)),
-                    "component {} of location {} is taken twice",
-                    slot % 4,
-                    slot / 4
+                    twice == 0,
+                    "component {} of location {location} is taken twice",
+                    twice.trailing_zeros()
                 );
+                (wanted, location) = (wanted >> 4, location + 1);
             }
-            location += components.div_ceil(4);
         }
         Ok(())
     }

@@ -17,11 +17,18 @@ pub(super) struct Access {
     pub read: Option<StorageClass>,
 }
 
+impl Access {
+    /// A load from `class`, or else a store to it.
+    pub fn of(class: StorageClass, is_load: bool) -> Self {
+        Access { read: is_load.then_some(class), written: (!is_load).then_some(class) }
+    }
+}
+
 impl Checker<'_> {
     pub(super) fn check_transfer(&self, it: Operation<'_>) -> Checked {
         let (class, pointee) = self.pointer(it.id(0))?;
         ensure!(
-            !self.is_logical(class) || self.op_of(it.id(0)) != Op::Undef,
+            !self.is_logical(class) || self.op_of(it.id(0)) != Op::Undef || it.op > Op::Store,
             "a logical pointer that is accessed must not be undefined"
         );
         if it.op == Op::Load {
@@ -40,9 +47,7 @@ impl Checker<'_> {
             if pointee.is_none() {
                 self.check_heap_access(it)?;
             }
-            return self
-                .check_memory_operands(&it.operands[1..], Access { read: Some(class), written: None })
-                .map(drop);
+            return self.check_memory_operands(&it.operands[1..], Access::of(class, true)).map(drop);
         }
         if it.op == Op::Store {
             self.check_writable(it.id(0), class)?;
@@ -59,9 +64,7 @@ impl Checker<'_> {
             );
             ensure!(self.op_of(ty) != Op::TypeVoid, "a void value cannot be stored");
             self.check_moved_type(ty, class, &it.operands[2..])?;
-            return self
-                .check_memory_operands(&it.operands[2..], Access { written: Some(class), read: None })
-                .map(drop);
+            return self.check_memory_operands(&it.operands[2..], Access::of(class, false)).map(drop);
         }
         self.check_copy(it, class, pointee)
     }
@@ -110,10 +113,8 @@ impl Checker<'_> {
 
     fn is_immutable_handle(&self, ty: Id) -> bool {
         use Op::*;
-        matches!(
-            self.op_of(ty),
-            TypeImage | TypeSampler | TypeSampledImage | TypeAccelerationStructureKHR | TypeTensorARM
-        ) && self.features.is_vulkan()
+        matches!(self.op_of(ty), TypeImage | TypeSampler | TypeSampledImage | TypeAccelerationStructureKHR)
+            && self.features.is_vulkan()
             && !self.is_before_legalization()
             && !self.features.has(spirv::Capability::BindlessTextureNV)
     }
@@ -258,8 +259,13 @@ impl Checker<'_> {
     #[inline]
     pub(super) fn check_memory_operands<'w>(&self, words: &'w [u32], access: Access) -> Checked<&'w [u32]> {
         use StorageClass::*;
-        let mask = MemoryAccess::from_bits_retain(words.first().copied().unwrap_or(0));
+        let Some(mask) = words.first().copied().map(MemoryAccess::from_bits_retain) else { return Ok(words) };
         let mut classes = access.written.into_iter().chain(access.read);
+        ensure!(
+            mask.contains(MemoryAccess::ALIGNED)
+                || classes.clone().all(|class| class != PhysicalStorageBuffer),
+            "an access to PhysicalStorageBuffer must be Aligned"
+        );
         let mut parameters = words.iter().skip(1).copied();
         ensure!(
             !mask.contains(MemoryAccess::ALIGNED) || parameters.next().is_some_and(u32::is_power_of_two),

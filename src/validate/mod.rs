@@ -30,6 +30,7 @@ mod pattern;
 
 mod access;
 mod arithmetic;
+mod arrays;
 mod block_layout;
 mod builtins;
 mod calls;
@@ -48,9 +49,11 @@ mod limits;
 mod locations;
 mod memory;
 mod modes;
+mod newer;
 mod operation;
 mod preamble;
 mod rays;
+mod reflection;
 mod requirements;
 mod signatures;
 mod stages;
@@ -61,6 +64,7 @@ mod table;
 mod tensors;
 mod type_facts;
 mod types;
+mod unknown;
 mod variable_pointers;
 mod variables;
 

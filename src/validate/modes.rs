@@ -5,8 +5,9 @@ use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, FPFastMathMode, 
 
 use super::checker::Checker;
 use super::error::{Checked, at};
-use super::limits::Traits;
-use super::pattern::{ANY, FLOAT, INT, INT32};
+use super::limits::{Limit, Traits};
+use super::operation::Operation;
+use super::pattern::{FLOAT, INT, INT32};
 use super::stages::Stages;
 use crate::grammar::Section;
 use crate::ir::{Id, Inst, InstId};
@@ -75,9 +76,6 @@ fn groups(model: ExecutionModel) -> &'static [(&'static [ExecutionMode], bool)] 
             (&[OutputVertices], true),
             (&[OutputPrimitivesEXT], true),
         ],
-        ExecutionModel::GLCompute => {
-            &[(&[TileShadingRateQCOM, LocalSize], false), (&[TileShadingRateQCOM, LocalSizeId], false)]
-        }
         _ => &[],
     }
 }
@@ -91,7 +89,11 @@ impl<'m> Checker<'m> {
         for &handle in self.module.section(Section::ExecutionModes) {
             let inst = self.module.inst(handle);
             let &[function, mode, ref operands @ ..] = inst.operands() else { continue };
-            let Some(mode) = ExecutionMode::from_u32(mode).filter(|_| !inst.is_opaque()) else { continue };
+            let Some(mode) =
+                ExecutionMode::from_u32(mode).filter(|_| !inst.is_opaque() && !self.is_excused(inst))
+            else {
+                continue;
+            };
             at(handle, || {
                 let Some(modes) = all.get_mut(&Id(function)) else {
                     fail!("{} must be an entry point", Id(function))
@@ -161,7 +163,8 @@ impl<'m> Checker<'m> {
                 }
             }
             TileShadingRateQCOM => ensure!(
-                inst.word(2).is_power_of_two() && inst.word(3).is_power_of_two(),
+                !self.features.is_vulkan()
+                    || inst.word(2).is_power_of_two() && inst.word(3).is_power_of_two(),
                 "the rates in x and y must be powers of two"
             ),
             FPFastMathDefault => {
@@ -175,7 +178,11 @@ impl<'m> Checker<'m> {
                 ensure!(!flags.contains(FPFastMathMode::FAST), "the default must not include Fast");
                 super::decorations::check_fast_math_mode(flags)?;
             }
-            _ => inst.ids().skip(1).try_for_each(|id| self.expect(id, ANY.constant(), "each parameter"))?,
+            _ => {
+                for id in inst.ids().skip(1) {
+                    ensure!(self.is_constant(id), "the parameter {id} must be a constant");
+                }
+            }
         }
         Ok(())
     }
@@ -188,7 +195,7 @@ impl<'m> Checker<'m> {
         for &(mode, inst, operands) in &modes.stated {
             at(inst, || {
                 ensure!(
-                    Stages::of_mode(mode).contains(stage),
+                    Stages::of_mode(mode, self.features.is_vulkan()).contains(stage),
                     "{mode:?} is not a mode of the {model:?} execution model"
                 );
                 ensure!(
@@ -215,6 +222,12 @@ impl<'m> Checker<'m> {
                 || modes.count(&[LocalSize, LocalSizeId, TileShadingRateQCOM]) > 0,
             "in Vulkan, a {model:?} entry point needs LocalSize, LocalSizeId or a WorkgroupSize constant"
         );
+        ensure!(
+            !self.features.is_vulkan()
+                || modes.get(TileShadingRateQCOM).is_none()
+                || modes.count(&[LocalSize, LocalSizeId]) == 0,
+            "in Vulkan, TileShadingRateQCOM excludes LocalSize and LocalSizeId"
+        );
         if let Some([x, y, z]) = self.local_size(modes) {
             ensure!(
                 modes.get(DerivativeGroupQuadsKHR).is_none() || (x | y) & 1 == 0,
@@ -238,6 +251,22 @@ impl<'m> Checker<'m> {
                 Some([value(x)?, value(y)?, value(z)?])
             }
             _ => None,
+        }
+    }
+
+    /// Keeps mesh shaders from setting more outputs than any of them declares.
+    pub(super) fn limit_mesh_outputs(&self, it: Operation<'_>) {
+        let modes = [ExecutionMode::OutputVertices, ExecutionMode::OutputPrimitivesEXT];
+        let most = self.mesh_outputs.get_or_init(|| {
+            let stated = |mode| self.module.execution_modes().filter(move |inst| inst.word(1) == mode as u32);
+            modes.map(|mode| stated(mode).map(|inst| inst.word(2)).max().unwrap_or(0))
+        });
+        if it.ids_from(0).zip(most).any(|(count, &most)| self.module.int_constant(count) > Some(most.into()))
+        {
+            self.limit(Limit::only(
+                !Stages::MESH_EXT,
+                "more outputs than OutputVertices and OutputPrimitivesEXT allow",
+            ));
         }
     }
 }

@@ -116,9 +116,17 @@ impl Checker<'_> {
             RawAccessChainNV => self.check_raw_access_chain(it),
             BufferPointerEXT => self.check_buffer_pointer(it),
             TensorReadARM | TensorWriteARM | TensorQuerySizeARM => self.check_tensor_access(it),
+            ColorAttachmentReadEXT => self.check_attachment_read(it),
+            SetMeshOutputsEXT => {
+                self.limit_mesh_outputs(it);
+                Ok(())
+            }
             ReadClockKHR => self.check_clock(it),
             GroupAsyncCopy => self.check_asynchronous_copy(it),
             ConvertUToAccelerationStructureKHR => self.expect_64_bits(self.module.type_of(it.id(0))),
+            LifetimeStart | LifetimeStop if it.word(1) != 0 => {
+                self.require_capability(format_args!("a size"), &[spirv::Capability::Addresses])
+            }
             ExpectKHR => {
                 ensure!(
                     self.types[it.ty].class != Class::FLOAT,

@@ -352,7 +352,7 @@ impl Checker<'_> {
                     return false;
                 }
                 Some((_, Some(pointee))) => pointee,
-                untyped => return untyped.is_some(),
+                untyped => return untyped.is_some() && !matches!(pattern.shape, Shape::DeclaredBy(_)),
             },
             _ => def.ty(),
         };

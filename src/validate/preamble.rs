@@ -35,12 +35,17 @@ impl Checker<'_> {
                 || self.features.has(Capability::VulkanMemoryModel),
             "in a shader, the capability CooperativeMatrixKHR needs VulkanMemoryModel"
         );
+        let mut previous = Op::Nop;
         for &handle in self.module.sections[..Section::Globals as usize].iter().flatten() {
             let inst = self.module.inst(handle);
+            let before = std::mem::replace(&mut previous, inst.op());
+            if self.is_excused(inst) {
+                continue;
+            }
             at(handle, || {
                 self.check_requirements(inst)?;
                 self.check_global_ids(sites, inst, handle)?;
-                self.check_preamble_instruction(inst)
+                self.check_preamble_instruction(inst, before)
             })?;
         }
         Ok(())
@@ -52,12 +57,16 @@ impl Checker<'_> {
         let has_graphs = self.features.has(Capability::GraphARM);
         for &handle in self.module.strays.values().flatten().filter(|&&handle| sites.place(handle) != 0) {
             let inst = self.module.inst(handle);
+            if self.is_excused(inst) {
+                continue;
+            }
             at(handle, || {
                 self.check_requirements(inst)?;
                 self.check_global_ids(sites, inst, handle)?;
                 match inst.op() {
                     Op::ExtInst | Op::ExtInstWithForwardRefsKHR if !has_graphs => {
-                        self.check_extended_outside_block(inst)
+                        self.check_extended_outside_block(inst)?;
+                        self.check_stray_place(inst, sites.is_in_function(handle))
                     }
                     Op::Line => self.check_operation(inst.into()),
                     Op::CompositeExtract => self
@@ -65,6 +74,22 @@ impl Checker<'_> {
                     _ => Ok(()),
                 }
             })?;
+        }
+        Ok(())
+    }
+
+    /// Checks where an extended instruction stands that is in no block.
+    fn check_stray_place(&self, inst: Inst<'_>, is_in_function: bool) -> Checked {
+        let set = self.module.ext_set(inst.id(0));
+        if !set.is_debug_info() {
+            ensure!(!is_in_function, "in a function, a non-semantic instruction must be in a block");
+        } else if super::debug_info::is_local(inst.word(1)) {
+            ensure!(is_in_function, "the instruction must be in a function");
+        } else {
+            ensure!(
+                set.instruction(inst.word(1)).is_none(),
+                "the instruction must stand among the types and constants"
+            );
         }
         Ok(())
     }
@@ -92,7 +117,8 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn check_preamble_instruction(&self, inst: Inst<'_>) -> Checked {
+    /// `before` is the opcode of the instruction before `inst`.
+    fn check_preamble_instruction(&self, inst: Inst<'_>, before: Op) -> Checked {
         match inst.op() {
             Op::Capability => self.check_capability(inst.word(0))?,
             Op::Extension => {
@@ -115,10 +141,16 @@ impl Checker<'_> {
             Op::ExtInstImport => {
                 let set = self.module.ext_set(inst.result());
                 ensure!(set != ExtSet::Unknown, "the extended instruction set is not known");
-                if set == ExtSet::ShaderDebugInfo {
-                    let revision =
-                        inst.string(0).rsplit('.').next().and_then(|number| number.parse::<u32>().ok());
-                    ensure!(revision >= Some(100), "the name must end in a revision, from 100 on");
+                if set == ExtSet::ClspvReflection {
+                    ensure!(
+                        self.revision(inst.result()) >= Some(1),
+                        "the name must end in a revision, from 1 on"
+                    );
+                } else if set == ExtSet::ShaderDebugInfo {
+                    ensure!(
+                        self.revision(inst.result()) >= Some(100),
+                        "the name must end in a revision, from 100 on"
+                    );
                 }
                 ensure!(
                     !set.is_non_semantic()
@@ -128,13 +160,23 @@ impl Checker<'_> {
                 );
             }
             Op::MemoryModel => self.check_memory_model(inst.word(1))?,
+            Op::SourceContinued => ensure!(
+                matches!(before, Op::Source | Op::SourceContinued),
+                "there is no OpSource to continue"
+            ),
             Op::SamplerImageAddressingModeNV => {
+                ensure!(before == Op::MemoryModel, "the instruction must follow OpMemoryModel");
                 ensure!(matches!(inst.word(0), 32 | 64), "the width must be 32 or 64")
             }
             Op::MemberName => self.check_member(inst.id(0), inst.word(1))?,
             _ => {}
         }
         Ok(())
+    }
+
+    /// The number that ends the name of an imported set.
+    pub(super) fn revision(&self, import: Id) -> Option<u32> {
+        self.module.def(import).string(0).rsplit('.').next()?.parse().ok()
     }
 
     pub(super) fn check_member(&self, ty: Id, member: u32) -> Checked {
@@ -148,7 +190,8 @@ impl Checker<'_> {
         let Some(capability) = Capability::from_u32(word) else { return Ok(()) };
         let env = self.features.options().target_env;
         let is_allowed = match (env.api(), capability) {
-            (Api::Vulkan, Groups) => self.has_extension("SPV_AMD_shader_ballot"),
+            (_, Groups) if self.has_extension("SPV_AMD_shader_ballot") => true,
+            (Api::Vulkan, Groups) => false,
             (
                 Api::Vulkan,
                 Addresses | Linkage | Kernel | Vector16 | Float16Buffer | ImageBasic | ImageReadWrite

@@ -101,7 +101,7 @@ fn capability_arrival(capability: Capability) -> Option<u8> {
 
 macro_rules! is_enumeration {
     (masks: $($mask:ident)*; values: $($value:ident)*;) => {
-        fn is_enumeration(kind: Kind) -> bool {
+        pub(super) fn is_enumeration(kind: Kind) -> bool {
             matches!(kind, $(Kind::$mask)|* | $(Kind::$value)|*)
         }
     };
@@ -113,17 +113,34 @@ fn needs_walk(operands: &[LogicalOperand]) -> bool {
     operands.iter().any(|operand| is_enumeration(operand.kind) || operand.kind == Kind::LiteralString)
 }
 
+/// An enumerant, which prints as its kind and its name in assembly.
+struct Named(Kind, u32);
+
+impl std::fmt::Display for Named {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:?} {}", self.0, grammar::names::enumerant_name(self.0, self.1).unwrap_or_default())
+    }
+}
+
 /// What the module has been found to be allowed, and uses over and over.
 pub(super) struct Approved {
     /// The core opcodes that are enabled and take no enumerants.
     opcodes: [Cell<bool>; 512],
+    /// The first 64 storage classes and decorations, a bit for each.
+    classes: Cell<u64>,
+    decorations: Cell<u64>,
     /// Recent instructions with enumerants, as their [`literals`].
     recent: [Cell<Option<Literals>>; 64],
 }
 
 impl Default for Approved {
     fn default() -> Self {
-        Approved { opcodes: [const { Cell::new(false) }; 512], recent: [const { Cell::new(None) }; 64] }
+        Approved {
+            opcodes: [const { Cell::new(false) }; 512],
+            classes: Cell::new(0),
+            decorations: Cell::new(0),
+            recent: [const { Cell::new(None) }; 64],
+        }
     }
 }
 
@@ -151,11 +168,28 @@ impl Checker<'_> {
 
     #[inline(never)]
     fn approve(&self, inst: Inst<'_>) -> Checked {
-        let Approved { opcodes, recent } = &self.approved;
-        if let (Op::Name, [_, name @ ..]) | (Op::MemberName, [_, _, name @ ..]) = (inst.op(), inst.operands())
-            && grammar::string_words(name) == Some(name.len())
-        {
-            return Ok(());
+        let Approved { opcodes, classes, decorations, recent } = &self.approved;
+        let once = |approved: &Cell<u64>, kind, word: u32| {
+            let is_new = approved.replace(approved.get() | 1 << word) >> word & 1 == 0;
+            if is_new { self.check_enumerant(kind, word) } else { Ok(()) }
+        };
+        // Most declarations have one name or one enumerant to check, and need no walk to find it.
+        match (inst.op(), inst.operands()) {
+            _ if inst.is_opaque() => {}
+            (Op::Name, [_, name @ ..]) | (Op::MemberName, [_, _, name @ ..])
+                if grammar::string_words(name) == Some(name.len()) =>
+            {
+                return Ok(());
+            }
+            (Op::Variable | Op::TypePointer, &[class @ ..64, ..]) => {
+                return once(classes, Kind::StorageClass, class);
+            }
+            (Op::Decorate, &[_, kind, ..]) | (Op::MemberDecorate, &[_, _, kind, ..])
+                if kind != Decoration::BuiltIn as u32 && kind < Decoration::FuncParamAttr as u32 =>
+            {
+                return once(decorations, Kind::Decoration, kind);
+            }
+            _ => {}
         }
         let key = literals(inst);
         let slot = &recent[FxBuildHasher.hash_one(key) as usize % recent.len()];
@@ -216,6 +250,8 @@ impl Checker<'_> {
         match newer::capabilities(info.opcode) {
             any_of if info.is_newer => self.require_named_capability(format_args!("Op{name}"), any_of)?,
             any_of if any_of.iter().any(|name| self.features.has_named(name)) => {}
+            _ if (GroupIAddNonUniformAMD..=GroupSMaxNonUniformAMD).contains(&info.op)
+                && self.has_extension("SPV_AMD_shader_ballot") => {}
             _ => self.require_capability(format_args!("Op{name}"), info.capabilities)?,
         }
         match opcode_arrival(info.op) {
@@ -246,10 +282,11 @@ impl Checker<'_> {
             }
             _ => true,
         };
+        let name = Named(kind, word);
         if needs_capability {
-            self.require_capability(format_args!("{kind:?} {value}"), &value.required_capabilities())?;
+            self.require_capability(format_args!("{name}"), &value.required_capabilities())?;
         }
-        self.require_version(format_args!("{kind:?} {value}"), arrival(&value), &value.required_extensions())
+        self.require_version(format_args!("{name}"), arrival(&value), &value.required_extensions())
     }
 
     #[inline]
@@ -262,7 +299,7 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn require_named_capability(&self, what: std::fmt::Arguments<'_>, any_of: &[&str]) -> Checked {
+    pub(super) fn require_named_capability(&self, what: std::fmt::Arguments<'_>, any_of: &[&str]) -> Checked {
         let is_enabled = any_of.is_empty() || any_of.iter().any(|name| self.features.has_named(name));
         ensure!(is_enabled, "{what} needs the capability {}", any_of.join(" or "));
         Ok(())

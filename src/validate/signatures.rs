@@ -10,7 +10,9 @@ use super::type_facts::Form;
 const ALL_FLOATS: Pattern = FLOATS.or(Form::COOPERATIVE);
 const ALL_INTS: Pattern = INTS.or(Form::COOPERATIVE);
 const ALL_UINTS: Pattern = UINTS.or(Form::COOPERATIVE);
-const COOPERATIVE: Pattern = NUMBER.only(Form::COOPERATIVE);
+const COOPERATIVE: Pattern = declared_by(Op::TypeCooperativeMatrixKHR);
+const COOPERATIVE_NV: Pattern = declared_by(Op::TypeCooperativeMatrixNV);
+const ARRAY: Pattern = NUMBER.array();
 const VECTOR: Pattern = SCALAR.only(Form::VECTOR);
 const BALLOT: Pattern = UINT.vector(4);
 
@@ -83,7 +85,6 @@ pub(super) fn of(op: Op) -> Option<&'static Signature> {
         QuantizeToF16 => FLOATS.widths(&[32]), [SAME];
         SatConvertSToU | SatConvertUToS => INTS, [INTS.tied(Tie::LANES)];
         ConvertPtrToU => UINTS, [];
-
 
         // Composites
         VectorExtractDynamic => SCALAR, [VECTOR.tied(Tie::SCALAR), INT];
@@ -164,9 +165,10 @@ pub(super) fn of(op: Op) -> Option<&'static Signature> {
         GroupReserveReadPipePackets | GroupReserveWritePipePackets => RESERVATION, [UNCHECKED, PIPE, UINT32];
         CommitReadPipe | CommitWritePipe => ANY, [PIPE, RESERVATION, UINT32];
         GroupCommitReadPipe | GroupCommitWritePipe => ANY, [UNCHECKED, PIPE, RESERVATION, UINT32];
+        CreatePipeFromPipeStorage => PIPE, [];
         IsValidReserveId => BOOL, [RESERVATION];
         GetNumPipePackets | GetMaxPipePackets => UINT32, [PIPE, UINT32];
-        GroupAsyncCopy => EVENT, [UNCHECKED, SCALARS.pointer(), SCALARS.pointer(), SIZE, SIZE, EVENT];
+        GroupAsyncCopy => EVENT, [UNCHECKED, NUMBERS.pointer(), NUMBERS.pointer(), SIZE, SIZE, EVENT];
         GroupWaitEvents => ANY, [UNCHECKED, UINT32, EVENT.pointer()];
 
         // Tensors
@@ -190,16 +192,20 @@ pub(super) fn of(op: Op) -> Option<&'static Signature> {
         // Cooperative matrices
         CooperativeMatrixLoadKHR => COOPERATIVE, [NUMBERS.pointer(), INT.constant(), INT, UNCHECKED];
         CooperativeMatrixStoreKHR => ANY, [NUMBERS.pointer(), COOPERATIVE, INT.constant(), INT, UNCHECKED];
-        CooperativeMatrixLoadNV => declared_by(TypeCooperativeMatrixNV), [NUMBERS.pointer(), INT, BOOL.constant(), UNCHECKED];
-        CooperativeMatrixStoreNV
-            => ANY, [NUMBERS.pointer(), declared_by(TypeCooperativeMatrixNV), INT, BOOL.constant(), UNCHECKED];
-        CooperativeMatrixMulAddKHR | CooperativeMatrixMulAddNV => COOPERATIVE, [COOPERATIVE, COOPERATIVE, COOPERATIVE, UNCHECKED];
+        CooperativeMatrixLoadNV => COOPERATIVE_NV, [NUMBERS.pointer(), INT, BOOL.constant(), UNCHECKED];
+        CooperativeMatrixStoreNV => ANY, [NUMBERS.pointer(), COOPERATIVE_NV, INT, BOOL.constant(), UNCHECKED];
+        CooperativeMatrixMulAddKHR => COOPERATIVE, [COOPERATIVE, COOPERATIVE, COOPERATIVE, UNCHECKED];
+        CooperativeMatrixMulAddNV => COOPERATIVE_NV, [COOPERATIVE_NV];
         CooperativeMatrixLengthKHR | CooperativeMatrixLengthNV => UINT32, [];
         CooperativeMatrixLoadTensorNV => COOPERATIVE, [POINTER, SAME, LAYOUT, UNCHECKED];
         CooperativeMatrixStoreTensorNV => ANY, [POINTER, COOPERATIVE, LAYOUT, UNCHECKED];
         CooperativeMatrixPerElementOpNV => COOPERATIVE, [SAME, UNCHECKED];
         CooperativeMatrixReduceNV | CooperativeMatrixConvertNV | CooperativeMatrixTransposeNV
             => COOPERATIVE, [COOPERATIVE, UNCHECKED];
+        BitCastArrayQCOM => ARRAY, [ARRAY];
+        ExtractSubArrayQCOM => ARRAY, [ARRAY, INT32];
+        CompositeConstructCoopMatQCOM => COOPERATIVE, [ARRAY];
+        CompositeExtractCoopMatQCOM => ARRAY, [COOPERATIVE];
         CreateTensorLayoutNV => LAYOUT, [];
         CreateTensorViewNV => VIEW, [];
         TensorLayoutSetDimensionNV | TensorLayoutSetStrideNV | TensorLayoutSliceNV | TensorLayoutSetClampValueNV

@@ -123,7 +123,7 @@ impl Stages {
         }
     }
 
-    pub fn of_mode(mode: ExecutionMode) -> Self {
+    pub fn of_mode(mode: ExecutionMode, is_vulkan: bool) -> Self {
         use ExecutionMode::*;
         match mode {
             Invocations
@@ -157,12 +157,12 @@ impl Stages {
             | NonCoherentColorAttachmentReadEXT
             | NonCoherentDepthAttachmentReadEXT
             | NonCoherentStencilAttachmentReadEXT
-            | NonCoherentTileAttachmentReadQCOM
             | EarlyAndLateFragmentTestsAMD
             | StencilRefReplacingEXT
             | RequireFullQuadsKHR => Self::FRAGMENT,
             QuadDerivativesKHR => Self::FRAGMENT | Self::COMPUTE,
-            TileShadingRateQCOM => Self::COMPUTE,
+            TileShadingRateQCOM if is_vulkan => Self::COMPUTE,
+            NonCoherentTileAttachmentReadQCOM if is_vulkan => Self::FRAGMENT,
             _ if (PixelInterlockOrderedEXT..=ShadingRateInterlockUnorderedEXT).contains(&mode)
                 || (StencilRefUnchangedFrontAMD..=StencilRefLessBackAMD).contains(&mode) =>
             {

@@ -26,7 +26,22 @@ impl<'m> State<'m> {
     ///
     /// As for [`validate`](super::validate).
     pub fn validate(&self) -> Result<(), ValidationError> {
-        Checker::new(self.module, &self.features).run().map_err(|fault| fault.report(self.module))
+        Checker::new(self.module, &self.features).run().map_err(|fault| {
+            match self.unknown_capabilities().next() {
+                Some(number) => {
+                    fault.remark(format_args!("but capability {number} is not known, and may allow it"))
+                }
+                None => fault,
+            }
+            .report(self.module)
+        })
+    }
+
+    /// The numbers of the declared capabilities that are newer than our grammar. If there are any,
+    /// [`validate`](Self::validate) passes over the opcodes and enumerants that it does not know,
+    /// and over what depends on them.
+    pub fn unknown_capabilities(&self) -> impl Iterator<Item = u32> {
+        super::unknown::capabilities(self.module)
     }
 
     /// Checks an instruction before it is added to the module, which must be valid: that its opcode

@@ -169,7 +169,7 @@ impl<'m> Checker<'m> {
                     Ok(())
                 }
                 (Op::GraphEndARM, Some((_, graph))) => {
-                    ensure!(!graph.written.is_empty(), "a graph must set an output");
+                    ensure!(graph.part == 2, "a graph must set an output");
                     open = None;
                     Ok(())
                 }

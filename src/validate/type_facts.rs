@@ -56,10 +56,15 @@ bitflags::bitflags! {
         const LONG_VECTOR = 1 << 14;
         /// An offset or a stride.
         const LAYOUT = 1 << 15;
-        /// An opaque type that is not one of ray tracing.
+        /// An opaque type that is neither a tensor nor one of ray tracing.
         const HANDLE = 1 << 16;
         /// What a descriptor heap holds.
         const DESCRIPTOR = 1 << 17;
+        /// A float of SPV_EXT_ocp_microscaling_types, and one of those with fewer than 8 bits.
+        const MICROSCALED = 1 << 18;
+        const SUB_BYTE = 1 << 19;
+        /// A vector whose length is specializable.
+        const UNSIZED_VECTOR = 1 << 20;
         const LIMITED = Self::LIMITED_8.bits() | Self::LIMITED_16.bits();
     }
 
@@ -95,6 +100,15 @@ pub(super) struct TypeFacts {
     pub scalar: Id,
     /// The type inside any arrays: the type itself, if it is no array.
     pub element: Id,
+}
+
+/// The width of the floats with `encoding`, if it is of SPV_EXT_ocp_microscaling_types.
+pub(super) fn microscaled_width(encoding: u32) -> Option<u32> {
+    match grammar::newer::enumerant(grammar::Kind::FPEncoding, encoding)?.name {
+        "Float4E2M1EXT" => Some(4),
+        "Float6E2M3EXT" | "Float6E3M2EXT" => Some(6),
+        _ => Some(8),
+    }
 }
 
 /// The facts of a module's types, by id.
@@ -155,6 +169,10 @@ impl<'m> Types<'m> {
             let limited = if inst.word(0) == 8 { Holds::LIMITED_8 } else { Holds::LIMITED_16 };
             let mut holds = if features.is_limited_use(module.ty(id)) { limited } else { Holds::empty() };
             holds.set(Holds::ENCODED_FLOAT, class == Class::FLOAT && inst.operands().len() > 1);
+            if holds.contains(Holds::ENCODED_FLOAT) && microscaled_width(inst.word(1)).is_some() {
+                holds |=
+                    if inst.word(0) < 8 { Holds::MICROSCALED | Holds::SUB_BYTE } else { Holds::MICROSCALED };
+            }
             scalar(class, inst.word(0), holds)
         };
         let first = || self.part(inst.id(0));
@@ -165,8 +183,10 @@ impl<'m> Types<'m> {
             holds: first().holds | more,
             ..first()
         };
-        let vector = |lanes| {
-            arranged(Form::VECTOR, lanes, if lanes > 4 { Holds::LONG_VECTOR } else { Holds::empty() })
+        let vector = |lanes| match lanes {
+            0 => arranged(Form::VECTOR, lanes, Holds::UNSIZED_VECTOR),
+            1..=4 => arranged(Form::VECTOR, lanes, Holds::empty()),
+            _ => arranged(Form::VECTOR, lanes, Holds::LONG_VECTOR),
         };
         let array = |more| {
             let TypeFacts { element, largest, holds, .. } = first();
@@ -196,19 +216,17 @@ impl<'m> Types<'m> {
             Op::TypePointer | Op::TypeUntypedPointerKHR => TypeFacts::of_pointer(inst),
             Op::TypeEvent | Op::TypeDeviceEvent | Op::TypeReserveId | Op::TypeQueue => holding(Holds::OPAQUE),
             // Only a tensor with a shape has a value.
-            Op::TypeTensorARM if inst.operands().len() == 3 => holding(Holds::OPAQUE),
+            Op::TypeTensorARM if inst.operands().len() == 3 => holding(Holds::OPAQUE | Holds::DESCRIPTOR),
             Op::TypeVoid | Op::TypeFunction | Op::TypeTensorLayoutNV | Op::TypeTensorViewNV => {
                 holding(Holds::NO_NULL)
             }
             Op::TypeRayQueryKHR | Op::TypeHitObjectNV | Op::TypeHitObjectEXT => {
                 holding(Holds::OPAQUE | Holds::NO_NULL)
             }
-            Op::TypeAccelerationStructureKHR => holding(Holds::OPAQUE | Holds::NO_NULL | Holds::DESCRIPTOR),
-            Op::TypeImage
-            | Op::TypeSampler
-            | Op::TypeSampledImage
-            | Op::TypeBufferEXT
-            | Op::TypeTensorARM => {
+            Op::TypeAccelerationStructureKHR | Op::TypeTensorARM => {
+                holding(Holds::OPAQUE | Holds::NO_NULL | Holds::DESCRIPTOR)
+            }
+            Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage | Op::TypeBufferEXT => {
                 holding(Holds::OPAQUE | Holds::HANDLE | Holds::NO_NULL | Holds::DESCRIPTOR)
             }
             _ => holding(Holds::OPAQUE | Holds::HANDLE | Holds::NO_NULL),

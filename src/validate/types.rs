@@ -6,7 +6,7 @@ use spirv::{Capability, Decoration, Op, StorageClass};
 use super::checker::Checker;
 use super::error::Checked;
 use super::pattern::{FLOAT_VECTOR, INT, INT32, NUMBER, SCALAR};
-use super::type_facts::{Holds, Marks};
+use super::type_facts::{Holds, Marks, microscaled_width};
 use crate::grammar;
 use crate::ir::{Id, Inst, Type};
 
@@ -45,6 +45,12 @@ impl<'m> Checker<'m> {
                     signedness == 0 || width != 32 || !self.features.has(spirv::Capability::Kernel),
                     "the signedness must be 0 in a kernel"
                 );
+            }
+            TypeFloat if self.types[inst.result()].holds.contains(Holds::MICROSCALED) => {
+                ensure!(
+                    microscaled_width(inst.word(1)) == Some(inst.word(0)),
+                    "the encoding has another width"
+                )
             }
             TypeFloat => {
                 let Type::Float(format) = self.module.ty(inst.result()) else {

@@ -35,7 +35,15 @@ impl Checker<'_> {
     }
 
     pub(super) fn global_variables(&self) -> impl Iterator<Item = (InstId, Variable)> {
-        self.module.globals().iter().filter_map(|&inst| Some((inst, self.variable(self.module.inst(inst))?)))
+        let find = || {
+            let all = self
+                .module
+                .globals()
+                .iter()
+                .filter_map(|&inst| Some((inst, self.variable(self.module.inst(inst))?)));
+            all.filter(|&(inst, _)| !self.is_excused(self.module.inst(inst))).collect()
+        };
+        self.variables.get_or_init(find).iter().copied()
     }
 
     pub(super) fn check_variable(&self, it: Operation<'_>, is_local: bool) -> Checked {
@@ -94,8 +102,8 @@ impl Checker<'_> {
             }
         }
         ensure!(
-            !holds.contains(Holds::COOPERATIVE) || matches!(class, Function | Private),
-            "only a Function or Private variable may hold a cooperative matrix"
+            !holds.intersects(Holds::COOPERATIVE | Holds::SUB_BYTE) || matches!(class, Function | Private),
+            "only a Function or Private variable may hold a cooperative matrix, or floats of less than a byte"
         );
         ensure!(
             !holds.contains(Holds::BOOL)
@@ -113,9 +121,8 @@ impl Checker<'_> {
         use StorageClass::*;
         let def = self.module.def(initializer);
         ensure!(
-            def.op().is_constant()
-                || self.variable(def).is_some_and(|variable| variable.class != Function)
-                || def.op() == Op::ConstantFunctionPointerINTEL,
+            self.is_constant(initializer)
+                || self.variable(def).is_some_and(|variable| variable.class != Function),
             "the initializer must be a constant or a global variable"
         );
         ensure!(def.ty() == data, "the initializer must have the type that the variable holds");
@@ -169,8 +176,8 @@ impl Checker<'_> {
         let resource = if is_array { self.module.def(data).id(0) } else { data };
         match class {
             UniformConstant => ensure!(
-                !matches!(self.op_of(resource), Op::TypeStruct | Op::TypeArray)
-                    && self.types[resource].holds.contains(Holds::OPAQUE),
+                !matches!(self.op_of(resource), Op::TypeStruct | Op::TypeArray | Op::TypeBufferEXT)
+                    && self.types[resource].holds.contains(Holds::DESCRIPTOR),
                 "in Vulkan, a UniformConstant variable must be an image, a sampler or their like, or an array of them"
             ),
             Uniform | StorageBuffer => ensure!(
@@ -182,11 +189,24 @@ impl Checker<'_> {
                 "in Vulkan, a PushConstant variable must be a struct"
             ),
             Input | Output => ensure!(
-                !self.types[data].holds.intersects(Holds::ENCODED_FLOAT | Holds::LONG_VECTOR),
-                "in Vulkan, an {class:?} variable cannot hold long vectors, BFloat16 or 8-bit floats"
+                !self.types[data].holds.intersects(Holds::ENCODED_FLOAT),
+                "in Vulkan, an {class:?} variable cannot hold BFloat16 or 8-bit floats"
             ),
             _ => {}
         }
+        let facts = &self.types[data];
+        let is_laid_out = matches!(class, Uniform | StorageBuffer | PushConstant | ShaderRecordBufferKHR)
+            || class == Workgroup && facts.marks.contains(Marks::BLOCK);
+        ensure!(
+            !facts.holds.contains(Holds::LONG_VECTOR)
+                || is_laid_out
+                || matches!(class, Function | Private | Workgroup),
+            "in Vulkan, a {class:?} variable cannot hold long vectors"
+        );
+        ensure!(
+            !(facts.holds.contains(Holds::UNSIZED_VECTOR) && is_laid_out),
+            "in Vulkan, a vector in a block must not have a specializable length"
+        );
         self.check_no_layout(class, data)?;
         if self.op_of(data) == Op::TypeRuntimeArray {
             self.require_capability(

@@ -22,6 +22,9 @@ fn run(args: &str) -> (i32, String) {
     write("good.spvasm", VALID.as_bytes());
     write("bad.spvasm", invalid.as_bytes());
     write("bad.spv", &bytes_from_words(&assemble(&invalid).unwrap()));
+    if args.contains("future") {
+        write("future.spvasm", format!("OpCapability !60000\n{VALID}").as_bytes());
+    }
     let mut command = Command::new(Path::new(env!("CARGO_BIN_EXE_spirv-fold")));
     let output = command.args(args.split(' ')).current_dir(&folder).output().unwrap();
     (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap())
@@ -45,6 +48,11 @@ fn an_error_shows_the_place_the_rule_and_the_instruction() {
 #[test]
 fn a_folder_is_checked_to_its_end() {
     expect("validate .", 1, &["bad.spv:", "bad.spvasm:", "2 of 3 modules are not valid"]);
+}
+
+#[test]
+fn an_unknown_capability_is_a_warning() {
+    expect("validate future.spvasm", 0, &["warning: future.spvasm: capability 60000 is not known"]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod features;
 mod mutator;
 mod robustness;
 mod rules;
+mod unknown;
 
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use spirv_fold::Module;

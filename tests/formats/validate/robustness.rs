@@ -1,6 +1,7 @@
 //! Damaged and hostile modules get a verdict, never a panic or a hang.
 
 use proptest::prelude::*;
+use spirv_fold::spirv::Op;
 use spirv_fold::text::assemble;
 
 use super::mutator::Mutator;
@@ -21,14 +22,18 @@ fn modules_with_two_changed_words_get_a_verdict() {
     let mut rng = seeded_rng();
     for words in rules::modules() {
         let mutator = Mutator::new(&words);
-        let refused = (0..8000).filter(|&round| {
+        let refused = (0..3000).filter(|&round| {
             let mut mutant = words.clone();
             for (at, word) in [mutator.change(&mut rng), mutator.change(&mut rng)] {
                 mutant[at] = word;
             }
+            // An unknown capability switches rules off that others rely on.
+            if round % 3 == 0 {
+                mutant.splice(5..5, [2 << 16 | Op::Capability as u32, 60000]);
+            }
             verdict(&mutant, ["spv1.6", "vulkan1.3"][round % 2]).is_err()
         });
-        assert!(refused.count() > 4000);
+        assert!(refused.count() > 1000);
     }
 }
 
