@@ -16,6 +16,14 @@ use spirv_fold_testing::spirv_val::Reference;
 const ENVIRONMENTS: [&str; 4] =
     ["spv1.6", "vulkan1.3", "vulkan1.0", "vulkan1.2 --scalar-block-layout --allow-localsizeid"];
 
+/// Parts of the errors for what the specifications forbid, and spirv-val at times lets pass.
+const STRICTER: [&str; 4] = [
+    "a GLCompute entry point cannot use OpKill",
+    "belongs to another graph",
+    "the component must be 3 at most",
+    "the entry point has CullDistance twice",
+];
+
 /// Disagreements, by their message without its numbers and names: a count and one example each.
 #[derive(Default)]
 struct Kinds(BTreeMap<String, (usize, String)>);
@@ -70,6 +78,8 @@ struct Tally {
     readable: usize,
     missed: Kinds,
     wrongly_refused: Kinds,
+    /// Of the accepted, those that break a [`STRICTER`] rule.
+    forbidden: usize,
 }
 
 impl Tally {
@@ -97,7 +107,13 @@ impl Tally {
                 (None, _) => {}
                 (Some(Ok(())), ours) => {
                     self.accepted += 1;
-                    ours.unwrap_or_else(|message| self.wrongly_refused.add(&message, place()));
+                    match ours {
+                        Ok(()) => {}
+                        Err(message) if STRICTER.iter().any(|rule| message.contains(rule)) => {
+                            self.forbidden += 1
+                        }
+                        Err(message) => self.wrongly_refused.add(&message, place()),
+                    }
                 }
                 (Some(Err(message)), ours) => {
                     self.refused += 1;
@@ -139,10 +155,10 @@ fn mutants_get_the_same_verdict() {
     for (index, words) in damage::modules().iter().enumerate() {
         tally.mutate(&mut reference, &mut rng, &format!("test module {index}"), words, 150 * scale);
     }
-    let Tally { accepted, refused, readable, missed, wrongly_refused } = tally;
+    let Tally { accepted, refused, readable, missed, wrongly_refused, forbidden } = tally;
     let share = |of: usize| 100.0 - 100.0 * missed.count() as f64 / of as f64;
     println!(
-        "spirv-val accepts {accepted} mutants, of which we refuse {}:\n{}",
+        "spirv-val accepts {accepted} mutants, of which we refuse {forbidden} by stricter rules and {} wrongly:\n{}",
         wrongly_refused.count(),
         wrongly_refused.list()
     );
