@@ -2,7 +2,7 @@
 
 use std::cell::{OnceCell, RefCell};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use spirv::{AddressingModel, Decoration, Op, StorageClass};
 
 use super::error::{Checked, at};
@@ -10,11 +10,15 @@ use super::ids::Sites;
 use super::limits::Limit;
 use super::requirements::Approved;
 use super::type_facts::{TypeFacts, Types};
+use super::types::Declared;
 use super::unknown::Excused;
 use super::variables::Variable;
 use crate::analysis::{Decorations, Features};
 use crate::grammar::{self, Section, newer};
 use crate::ir::{Id, Inst, InstId, Module, Type};
+
+/// Room for the unique types of most modules.
+const USUAL_TYPES: usize = 28;
 
 /// A module and its tables. Each file of rules adds its own methods.
 pub(super) struct Checker<'m> {
@@ -76,7 +80,7 @@ impl<'m> Checker<'m> {
     }
 
     fn check_globals(&self, sites: &Sites) -> Checked {
-        let mut declared = Default::default();
+        let mut declared = Declared::with_capacity_and_hasher(USUAL_TYPES, FxBuildHasher);
         for &handle in self.module.globals() {
             let inst = self.module.inst(handle);
             if self.is_excused(inst) {

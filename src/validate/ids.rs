@@ -103,7 +103,18 @@ impl<'m> Sites<'m> {
 impl Checker<'_> {
     /// Checks the ids of an instruction outside all blocks.
     pub(super) fn check_global_ids(&self, sites: &Sites, inst: Inst<'_>, handle: InstId) -> Checked {
+        // A name or a decoration may be for any id, wherever it is defined.
+        if matches!(inst.op(), Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate) {
+            return inst.ids().try_for_each(|id| sites.of(id).map(drop));
+        }
         let place = sites.place(handle);
+        let is_earlier_data_type = |id| {
+            let site = sites.get(id);
+            (1..place).contains(&site.place) && site.op != Op::TypeFunction && grammar::info(site.op).is_type
+        };
+        if inst.is_type() && inst.all_ids(is_earlier_data_type) {
+            return Ok(());
+        }
         let is_plain = |id| (1..place).contains(&sites.get(id).place) && sites.get(id).is_plain;
         let has_earlier_type = (1..place).contains(&sites.get(inst.ty()).place);
         self.check_forward_references(sites, inst, place)?;

@@ -113,6 +113,11 @@ fn needs_walk(operands: &[LogicalOperand]) -> bool {
     operands.iter().any(|operand| is_enumeration(operand.kind) || operand.kind == Kind::LiteralString)
 }
 
+/// Whether `word` ends a string. Only a zero byte borrows into a high bit that was clear.
+fn has_zero_byte(word: &u32) -> bool {
+    word.wrapping_sub(0x0101_0101) & !word & 0x8080_8080 != 0
+}
+
 /// An enumerant, which prints as its kind and its name in assembly.
 struct Named(Kind, u32);
 
@@ -162,7 +167,8 @@ impl Checker<'_> {
     /// Checks that the module may use the opcode of `inst` and each of its enumerants.
     #[inline]
     pub(super) fn check_requirements(&self, inst: Inst<'_>) -> Checked {
-        let is_approved = self.approved.opcodes.get(inst.op() as usize).is_some_and(Cell::get);
+        let is_approved = self.approved.opcodes.get(inst.op() as usize).is_some_and(Cell::get)
+            || matches!((inst.op(), inst.operands().len()), (Op::Load, 1) | (Op::Store, 2));
         if is_approved && !inst.is_opaque() { Ok(()) } else { self.approve(inst) }
     }
 
@@ -176,8 +182,8 @@ impl Checker<'_> {
         // Most declarations have one name or one enumerant to check, and need no walk to find it.
         match (inst.op(), inst.operands()) {
             _ if inst.is_opaque() => {}
-            (Op::Name, [_, name @ ..]) | (Op::MemberName, [_, _, name @ ..])
-                if grammar::string_words(name) == Some(name.len()) =>
+            (Op::Name, [_, name @ .., last]) | (Op::MemberName, [_, _, name @ .., last])
+                if has_zero_byte(last) && !name.iter().any(has_zero_byte) =>
             {
                 return Ok(());
             }

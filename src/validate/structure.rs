@@ -108,6 +108,12 @@ impl Structure {
     /// Checks the merge instructions of `function` and, for a shader, its whole structure.
     pub fn check(&mut self, module: &Module, function: &Function, is_shader: bool) -> Checked {
         let blocks = Blocks { module, function };
+        if function.blocks.len() == 1
+            && blocks.merge(0).is_none()
+            && blocks.terminator(0).targets().next().is_none()
+        {
+            return Ok(());
+        }
         self.cfg.rebuild(module, function, Edges::Structural);
         self.nodes.clear();
         self.nodes.resize(self.cfg.len(), Node::default());
