@@ -109,8 +109,12 @@
 
 #![forbid(unsafe_code)]
 
+#[macro_use]
+mod index;
+
 mod analysis;
 pub mod binary;
+pub mod edit;
 pub mod fold;
 #[cfg(feature = "fuzz")]
 pub mod fuzz;
@@ -134,7 +138,5 @@ pub use {half, rspirv, spirv};
 ///
 /// If `words` are not a SPIR-V module, or the specialization values in `options` do not suit it.
 pub fn fold(words: &[u32], options: &Options) -> Result<Vec<u32>, Error> {
-    let mut module = Module::from_words(words)?;
-    Pipeline::new(options).run(&mut module)?;
-    Ok(module.to_words())
+    Ok(Pipeline::new(options).fold(words)?.0)
 }

@@ -44,6 +44,13 @@ int main(int argc, char **argv) {
   spirv_fold_result *variant = checked(spirv_fold_specialize(prepared, &values));
   const uint32_t *variant_words = spirv_fold_result_words(variant, &variant_count);
 
+  /* A value for a constant that the module lacks is no error, but it is worth telling. */
+  entry.constant_id = 1000;
+  spirv_fold_result *unused = checked(spirv_fold_specialize(prepared, &values));
+  for (size_t index = 0; spirv_fold_result_warning(unused, index); index++)
+    printf("warning: %s\n", spirv_fold_result_warning(unused, index));
+  spirv_fold_result_free(unused);
+
   FILE *out = fopen(argv[3], "wb");
   int failed = !out || fwrite(variant_words, sizeof *words, variant_count, out) != variant_count || fclose(out);
   printf("%zu words in, %zu folded, %zu in the variant\n", count, folded_count, variant_count);

@@ -59,6 +59,10 @@ const char *spirv_fold_result_error(const spirv_fold_result *result);
  * there are none. */
 const uint32_t *spirv_fold_result_words(const spirv_fold_result *result, size_t *word_count);
 
+/* The warning at `index` as UTF-8 text, or null past the last. It lives as long as `result`. Warnings tell
+ * of a value for a constant that the module lacks, an undefined result, or a hint that could not be met. */
+const char *spirv_fold_result_warning(const spirv_fold_result *result, size_t index);
+
 /* Both take null. */
 void spirv_fold_result_free(spirv_fold_result *result);
 void spirv_fold_prepared_free(spirv_fold_prepared *prepared);

@@ -13,7 +13,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
 use spirv_fold::passes::MapEntry;
-use spirv_fold::{Level, Options, Prepared, Specialization};
+use spirv_fold::{Level, Options, Pipeline, Prepared, Report, Specialization};
 
 const FAST_MATH: u32 = 1;
 const SPEED: u32 = 2;
@@ -29,16 +29,21 @@ pub struct Values {
 }
 
 /// `spirv_fold_result`
-pub struct Outcome(Result<Vec<u32>, CString>);
+pub struct Outcome {
+    words: Result<Vec<u32>, CString>,
+    warnings: Vec<CString>,
+}
 
 type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
 
 /// Runs `job`, and turns its words, its error or its panic into a result.
-fn guard(job: impl FnOnce() -> Fallible<Vec<u32>>) -> *mut Outcome {
+fn guard(job: impl FnOnce() -> Fallible<(Vec<u32>, Report)>) -> *mut Outcome {
     let result = catch_unwind(AssertUnwindSafe(|| job().map_err(|error| error.to_string())))
         .unwrap_or_else(|panic| Err(format!("a bug in spirv-fold: {}", message_of(&*panic))));
     let as_c_text = |text: String| CString::new(text.replace('\0', "\\0")).unwrap_or_default();
-    Box::into_raw(Box::new(Outcome(result.map_err(as_c_text))))
+    let said = result.as_ref().map_or(&[][..], |(_, report)| report.warnings());
+    let warnings = said.iter().map(|warning| as_c_text(warning.to_string())).collect();
+    Box::into_raw(Box::new(Outcome { words: result.map(|(words, _)| words).map_err(as_c_text), warnings }))
 }
 
 fn message_of(panic: &(dyn Any + Send)) -> &str {
@@ -84,7 +89,7 @@ pub unsafe extern "C" fn spirv_fold(
     guard(|| {
         // SAFETY: see the module's docs.
         let (words, values) = unsafe { (slice(words, count, "words")?, specialization(values)?) };
-        Ok(spirv_fold::fold(words, &options(flags)?.specialization(values))?)
+        Ok(Pipeline::new(&options(flags)?.specialization(values)).fold(words)?)
     })
 }
 
@@ -103,9 +108,10 @@ pub unsafe extern "C" fn spirv_fold_prepare(
         unsafe {
             prepared.write(ptr::null_mut());
             let module = Prepared::new(slice(words, count, "words")?, &options(flags)?)?;
+            let report = module.report().clone();
             prepared.write(Box::into_raw(Box::new(module)));
+            Ok((Vec::new(), report))
         }
-        Ok(Vec::new())
     })
 }
 
@@ -118,16 +124,16 @@ pub unsafe extern "C" fn spirv_fold_specialize(
         // SAFETY: see the module's docs.
         let (prepared, values) =
             unsafe { (prepared.as_ref().ok_or("`prepared` is null")?, specialization(values)?) };
-        Ok(prepared.specialize(&values)?)
+        Ok(prepared.specialize_with_report(&values)?)
     })
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spirv_fold_result_error(result: *const Outcome) -> *const c_char {
     // SAFETY: see the module's docs.
-    match unsafe { result.as_ref() } {
-        Some(Outcome(Ok(_))) => ptr::null(),
-        Some(Outcome(Err(text))) => text.as_ptr(),
+    match unsafe { result.as_ref() }.map(|result| &result.words) {
+        Some(Ok(_)) => ptr::null(),
+        Some(Err(text)) => text.as_ptr(),
         None => c"`result` is null".as_ptr(),
     }
 }
@@ -135,13 +141,21 @@ pub unsafe extern "C" fn spirv_fold_result_error(result: *const Outcome) -> *con
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spirv_fold_result_words(result: *const Outcome, count: *mut usize) -> *const u32 {
     // SAFETY: see the module's docs.
-    let words = unsafe { result.as_ref() }.and_then(|result| result.0.as_deref().ok());
+    let words = unsafe { result.as_ref() }.and_then(|result| result.words.as_deref().ok());
     let words = words.filter(|words| !words.is_empty());
     if !count.is_null() {
         // SAFETY: see the module's docs.
         unsafe { count.write(words.map_or(0, <[u32]>::len)) };
     }
     words.map_or(ptr::null(), <[u32]>::as_ptr)
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spirv_fold_result_warning(result: *const Outcome, index: usize) -> *const c_char {
+    // SAFETY: see the module's docs.
+    unsafe { result.as_ref() }
+        .and_then(|result| result.warnings.get(index))
+        .map_or(ptr::null(), |text| text.as_ptr())
 }
 
 unsafe fn free<T>(boxed: *mut T) {

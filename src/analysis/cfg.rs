@@ -74,10 +74,23 @@ impl Cfg {
 
     /// Makes this the graph of `function`.
     pub fn rebuild(&mut self, module: &Module, function: &Function, edges: Edges) {
-        self.indices.reserve(module.bound());
+        self.indices.reserve(module.dense_bound());
         for (index, block) in function.blocks.iter().enumerate() {
             self.indices[block.label] = index as BlockIndex;
         }
+        let indices = std::mem::take(&mut self.indices);
+        self.rebuild_by(module, function, edges, |label| indices[label]);
+        self.indices = indices;
+    }
+
+    /// The same, where `index` gives the block of each label. [`Cfg::index`] is then not to be used.
+    pub(super) fn rebuild_by(
+        &mut self,
+        module: &Module,
+        function: &Function,
+        edges: Edges,
+        index: impl Fn(Id) -> BlockIndex,
+    ) {
         let count = function.blocks.len();
         let Lists { starts, items } = &mut self.successors;
         starts.clear();
@@ -92,7 +105,7 @@ impl Cfg {
         for (source, block) in (0..).zip(&function.blocks) {
             starts.push(items.len() as u32);
             let mut add = |label: Id| {
-                let target = self.indices[label].min(count as BlockIndex - 1);
+                let target = index(label).min(count as BlockIndex - 1);
                 if std::mem::replace(&mut self.ranks[target as usize], source) != source {
                     items.push(target);
                     self.sources.push(source);
@@ -112,10 +125,6 @@ impl Cfg {
         starts.push(items.len() as u32);
         self.predecessors.fill(count, items.iter().copied().zip(self.sources.iter().copied()).rev());
         self.search();
-    }
-
-    pub(super) fn forget_labels(&mut self) {
-        self.indices.clear();
     }
 
     /// Orders the blocks by a depth-first search that takes the last successor first, so that

@@ -8,7 +8,7 @@ use crate::ir::{Id, IdMap, Inst, InstId, Module};
 bitflags::bitflags! {
     /// The decorations that passes ask about for every instruction.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(crate) struct Marks: u8 {
+    pub(crate) struct Marks: u16 {
         /// Any decoration on the id itself but `RelaxedPrecision`, which is only a permission.
         const BINDING = 1;
         /// `Volatile`, on the id or on one of its members.
@@ -17,6 +17,16 @@ bitflags::bitflags! {
         const RELAXED = 1 << 3;
         /// `NoSignedWrap` or `NoUnsignedWrap`.
         const NO_WRAP = 1 << 4;
+        /// A decoration with ids among its parameters, on the id or on one of its members.
+        const NAMES_IDS = 1 << 5;
+        /// `Invariant`, on the id or on one of its members.
+        const INVARIANT = 1 << 6;
+        /// `Coherent`, on the id or on one of its members.
+        const COHERENT = 1 << 7;
+        /// Any other decoration on one of its members.
+        const MEMBERS = 1 << 8;
+        /// No decoration: it feeds an `Invariant` output, so nothing inexact may be done to it.
+        const FEEDS_INVARIANT = 1 << 9;
     }
 }
 
@@ -30,6 +40,13 @@ pub(crate) struct Decoration<'m> {
     /// The struct member that it applies to.
     pub member: Option<u32>,
     pub parameters: &'m [u32],
+}
+
+impl Decoration<'_> {
+    /// Whether it says something of an operation that need not hold of another with the same result.
+    pub fn binds_operation(&self) -> bool {
+        matches!(self.kind, Some(Kind::NoSignedWrap | Kind::NoUnsignedWrap))
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -48,6 +65,7 @@ pub(crate) struct Decorations {
     /// Each target's last entry, counted from one.
     last: IdMap<u32>,
     entries: Vec<Entry>,
+    has_groups: bool,
 }
 
 /// The position of the decoration among the operands of an instruction that states one.
@@ -66,10 +84,11 @@ impl Decorations {
     pub fn new(module: &Module) -> Self {
         let annotations = module.section(Section::Annotations);
         let mut index = Decorations {
-            marks: IdMap::new(module.bound()),
+            marks: IdMap::new(module.dense_bound()),
             all_marks: Marks::empty(),
-            last: IdMap::new(module.bound()),
+            last: IdMap::new(module.dense_bound()),
             entries: Vec::with_capacity(annotations.len()),
+            has_groups: false,
         };
         for &handle in annotations {
             let inst = module.inst(handle);
@@ -82,6 +101,7 @@ impl Decorations {
                         index.add_group(module, inst.id(0), Id(target), Some(member));
                     }
                 }
+                Op::DecorationGroup => index.has_groups = true,
                 _ => index.add(module, handle),
             }
         }
@@ -111,16 +131,36 @@ impl Decorations {
         self.last[target] = self.entries.len() as u32;
         self.marks[target] |= match (decode(module, entry).kind, member) {
             (Some(Kind::Volatile), _) => Marks::VOLATILE | Marks::BINDING,
-            (_, Some(_)) => Marks::empty(),
+            (Some(Kind::Invariant), _) => Marks::INVARIANT | Marks::BINDING,
+            (Some(Kind::Coherent), _) => Marks::COHERENT | Marks::BINDING,
+            (_, Some(_)) => Marks::MEMBERS,
             (Some(Kind::RelaxedPrecision), _) => Marks::RELAXED,
             (Some(Kind::NonUniform), _) => Marks::NON_UNIFORM | Marks::BINDING,
             (Some(Kind::NoSignedWrap | Kind::NoUnsignedWrap), _) => Marks::NO_WRAP | Marks::BINDING,
             _ => Marks::BINDING,
         };
+        if module.inst(inst).id_positions().nth(1).is_some() {
+            self.marks[target] |= Marks::NAMES_IDS;
+        }
         self.all_marks |= self.marks[target];
     }
 
-    /// Forgets the decorations of `id`. The caller removes the instructions.
+    /// Gives `id` marks that no annotation of the module states.
+    #[inline]
+    pub fn set_marks(&mut self, id: Id, marks: Marks) {
+        self.marks[id] = marks;
+    }
+
+    /// Gives `id` the decorations of `like`.
+    #[inline]
+    pub fn share(&mut self, id: Id, like: Id) {
+        self.marks[id] = self.marks[like];
+        if self.last[like] != 0 {
+            self.last[id] = self.last[like];
+        }
+    }
+
+    /// Forgets the decorations of `id`.
     pub fn forget(&mut self, id: Id) {
         self.marks[id] = Marks::empty();
         self.last[id] = 0;
@@ -129,6 +169,10 @@ impl Decorations {
     #[inline]
     pub fn marks(&self, id: Id) -> Marks {
         self.marks[id]
+    }
+
+    pub fn has_groups(&self) -> bool {
+        self.has_groups
     }
 
     /// The marks that any id has.

@@ -6,9 +6,9 @@ use super::cfg::{BlockIndex, Cfg};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Dominators {
     parents: Vec<BlockIndex>,
-    /// Each block's position in `preorder`, and the size of its subtree.
+    /// Each block's position in preorder, and the size of its subtree.
     spans: Vec<(u32, u32)>,
-    preorder: Vec<BlockIndex>,
+
     is_reducible: bool,
 }
 
@@ -29,7 +29,7 @@ impl Dominators {
         self.parents.resize(cfg.len(), NONE);
         self.spans.clear();
         self.spans.resize(cfg.len(), (NONE, 0));
-        self.preorder.clear();
+
         if cfg.len() == 0 {
             return;
         }
@@ -79,7 +79,7 @@ impl Dominators {
             self.spans[self.parents[block as usize] as usize].1 += self.spans[block as usize].1;
         }
         // A size restarts at one when its block is placed, and grows back as the children are.
-        self.preorder.resize(order.len(), 0);
+
         self.spans[0] = (0, 1);
         for &block in &order[1..] {
             let size = self.spans[block as usize].1;
@@ -87,7 +87,6 @@ impl Dominators {
             let position = parent.0 + parent.1;
             parent.1 += size;
             self.spans[block as usize] = (position, 1);
-            self.preorder[position as usize] = block;
         }
     }
 
@@ -107,11 +106,5 @@ impl Dominators {
     pub fn dominates(&self, dominator: BlockIndex, block: BlockIndex) -> bool {
         let (start, size) = self.spans[dominator as usize];
         self.spans[block as usize].0.wrapping_sub(start) < size
-    }
-
-    /// The reachable blocks, each followed by all that it dominates.
-    #[inline]
-    pub fn preorder(&self) -> &[BlockIndex] {
-        &self.preorder
     }
 }

@@ -4,7 +4,7 @@
 
 use spirv::{Capability, Op};
 
-use super::environment::{Api, Options, TargetEnv};
+use super::target::{Api, Options, TargetEnv};
 use crate::grammar::enumerants::{self, ENUMERANT_LIMIT};
 use crate::grammar::{self, Section};
 use crate::ir::{FloatFormat, Id, Module, Type, Version};

@@ -1,24 +1,43 @@
 //! Facts about a module that passes, the validator and the interpreter share.
 
+mod accesses;
+mod calls;
 mod cfg;
+mod debug_info;
 mod decorations;
 mod dominators;
-mod environment;
 mod features;
 mod float_modes;
 mod flow;
-mod frontiers;
+mod invariance;
+mod memory;
+mod merging;
+mod names;
+mod outline;
 mod pointers;
+mod restrictions;
+mod roots;
 mod structure;
+mod target;
 
+pub(crate) use accesses::{
+    Accesses, Effects, FunctionEffects, Members, Privates, StoreDepths, Usage, is_own_global,
+};
+pub(crate) use calls::{CallGraph, FunctionIndex};
 pub(crate) use cfg::{BlockIndex, Cfg, Edges};
+pub(crate) use debug_info::{DEBUG_SUBJECT, DebugOp, debug_op};
 pub(crate) use decorations::{Decorations, Marks};
 pub(crate) use dominators::Dominators;
-pub(crate) use environment::Api;
-pub use environment::{Options, TargetEnv, UnknownTargetEnv};
 pub use features::Features;
 pub(crate) use float_modes::{FloatModes, Mode, ModeSet, Regime, expand_flags};
 pub(crate) use flow::Flow;
-pub(crate) use frontiers::Frontiers;
+pub(crate) use invariance::invariant_values;
+pub(crate) use memory::{Regions, class_of, descriptor_indices, has_plain_operands, without_arrays};
+pub(crate) use names::Names;
+pub(crate) use outline::{Header, LiveRanges, Loop, LoopExit, LoopIndex, Outline, Outliner, Rank, Shape};
 pub(crate) use pointers::{Volatility, chain_indices, derived_from, root_of};
+pub(crate) use restrictions::{Objection, objection};
+pub(crate) use roots::{Linkage, Roots, is_settable};
 pub(crate) use structure::{Construct, Structure};
+pub(crate) use target::Api;
+pub use target::{Options, TargetEnv, UnknownTargetEnv};

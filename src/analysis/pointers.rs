@@ -54,7 +54,7 @@ pub(crate) fn root_of(module: &Module, mut pointer: Id) -> Option<Inst<'_>> {
 }
 
 /// The variables that a `Volatile` decoration reaches, on themselves or on a member of their type.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Volatility(Option<IdSet>);
 
 impl Volatility {
@@ -62,7 +62,7 @@ impl Volatility {
         if !decorations.all_marks().contains(Marks::VOLATILE) {
             return Volatility(None);
         }
-        let mut reached = IdSet::new(module.bound());
+        let mut reached = IdSet::new(module.dense_bound());
         let locals = module.functions().iter().filter_map(|function| function.blocks.first());
         let locals = locals.flat_map(|entry| &entry.insts).map(|&inst| module.inst(inst));
         for inst in module.insts_in(Section::Globals).chain(locals) {

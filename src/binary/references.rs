@@ -78,7 +78,7 @@ pub(super) fn check(module: &Module, deferred: &[Deferred]) -> Result<(), ReadEr
         references.check_globally(own.start)?;
         references.check_function(&deferred[before(InstId(own.start.0 + 1))..before(own.end)], own)?;
     }
-    if module.globals().len() > MAX_DEPTH.into() { check_depth(module) } else { Ok(()) }
+    if module.globals().len() > usize::from(MAX_DEPTH) { check_depth(module) } else { Ok(()) }
 }
 
 struct References<'m> {

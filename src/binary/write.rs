@@ -40,15 +40,7 @@ impl Writer<'_> {
     fn write(&mut self, insts: &[InstId]) {
         for &inst in insts {
             let inst = self.module.inst(inst);
-            let (span, end) = (inst.span(), self.words.len() + inst.span().len());
-            // Copying a fixed number of words, and taking some back, needs no loop.
-            match self.module.words[span.start..].first_chunk::<8>() {
-                Some(words) if span.len() <= words.len() => {
-                    self.words.extend_from_slice(words);
-                    self.words.truncate(end);
-                }
-                _ => self.words.extend_from_slice(&self.module.words[span]),
-            }
+            self.module.append_to(inst, &mut self.words);
             self.highest_id = self.highest_id.max(inst.result().0);
         }
     }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::ArgMatches;
 use clap::parser::ValueSource;
+use spirv_fold::fold::Registry;
 use spirv_fold::interp::CheckOptions;
 use spirv_fold::passes::{Builtin, specialization_constants};
 use spirv_fold::{Module, Options, Pipeline};
@@ -69,9 +70,13 @@ struct Settings {
     #[command(flatten)]
     specs: Specs,
 
-    /// How many instructions unrolling may add to a module
-    #[arg(long, value_name = "N", default_value_t = Options::DEFAULT_UNROLL_BUDGET)]
-    unroll_budget: usize,
+    /// How many instructions unrolling may add to a module [default: 1024, or 16384 for loops marked Unroll]
+    #[arg(long, value_name = "N")]
+    unroll_budget: Option<usize>,
+
+    /// Switch off the folding rule with this name, as --explain shows it
+    #[arg(long, value_name = "NAME", value_parser = rule_name)]
+    disable_rule: Vec<String>,
 
     /// Also use the inexact float identities that the module itself permits
     #[arg(long)]
@@ -154,6 +159,26 @@ fn name_that_none_has<'a>(specs: &'a Specs, modules: &[Found]) -> Option<&'a str
     missing.first().copied()
 }
 
+fn rule_name(name: &str) -> std::result::Result<String, String> {
+    let is_known = Registry::standard().rules().iter().any(|rule| rule.name() == name);
+    if is_known {
+        Ok(name.into())
+    } else {
+        Err("no rule has this name; docs/rules.md lists them, and --explain shows those that apply".into())
+    }
+}
+
+impl Settings {
+    fn with_rules(&self, pipeline: Pipeline) -> Pipeline {
+        if self.disable_rule.is_empty() {
+            return pipeline;
+        }
+        let mut rules = Registry::standard().clone();
+        self.disable_rule.iter().for_each(|name| _ = rules.disable(name));
+        pipeline.with_registry(rules)
+    }
+}
+
 /// What is done to each module.
 struct Job<'a> {
     /// The rules that the input must keep.
@@ -172,10 +197,12 @@ impl<'a> Job<'a> {
         let Args { settings, reporting, rules, .. } = args;
         let mut options = Options::new()
             .specialization(specs.specialization())
-            .unroll_budget(settings.unroll_budget)
             .fast_math(settings.fast_math)
             .explain(reporting.explain)
             .stats(reporting.stats);
+        if let Some(budget) = settings.unroll_budget {
+            options = options.unroll_budget(budget);
+        }
         if args.validate_after_all {
             options = options.validate_after_each_pass(rules.options());
         }
@@ -190,11 +217,11 @@ impl<'a> Job<'a> {
         Job {
             rules: validates_input.then_some(rules),
             validates_output: args.validate,
-            pipeline: steps.pipeline(&options, reporting.print_all),
+            pipeline: settings.with_rules(steps.pipeline(&options, reporting.print_all)),
             verification: args.verify.then(verification),
             wants_diff: reporting.diff,
             keeping_ids: (reporting.diff && steps.remove(Builtin::CompactIds))
-                .then(|| steps.pipeline(&options, false)),
+                .then(|| settings.with_rules(steps.pipeline(&options, false))),
         }
     }
 

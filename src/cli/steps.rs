@@ -191,7 +191,7 @@ impl Steps {
         };
         let before = |pipeline, pass: Builtin| print(pipeline, "before", &format!(" {}", pass.name()));
         let mut pipeline = before(Pipeline::empty(&options), Specialize).then(Specialize);
-        let mut done = Vec::new();
+
         for step in &self.0 {
             let passes = match step {
                 Step::Level(_) => Builtin::standard(&options).filter(|&pass| pass != Specialize).collect(),
@@ -209,12 +209,7 @@ impl Steps {
                 }
             };
             for pass in passes {
-                // These feed each other. Whoever has asked for them all wants what they reach together.
-                let settles = pass == RemoveDeadCode
-                    && [Promote, Propagate, MergeBlocks].iter().all(|other| done.contains(other));
-                let pass = if settles { Settle } else { pass };
                 pipeline = before(pipeline, pass).then(pass);
-                done.push(pass);
             }
         }
         print(pipeline, "after last", "")

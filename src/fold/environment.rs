@@ -34,6 +34,12 @@ impl Environment {
         }
     }
 
+    /// The same facts, for a copy of the module in which ids have other numbers.
+    pub fn without_decorations(&self, fast_math: bool) -> Self {
+        let (features, float_modes) = (self.features.clone(), self.float_modes.clone());
+        Environment { decorations: Decorations::default(), features, float_modes, fast_math, ..*self }
+    }
+
     /// Selects the float modes of a function, or with `None` those of module scope.
     pub fn enter(&mut self, function: Option<Id>) {
         self.regime = self.float_modes.of(function);

@@ -71,6 +71,11 @@ impl Registry {
     }
 
     /// Starts a rule for `opcode`, to be tried after those that are there.
+    ///
+    /// # Panics
+    ///
+    /// Giving it a body panics if it could never be asked: if its instruction reads memory, has an effect or
+    /// depends on other invocations, or if no operands match its patterns. Use a [pass](crate::edit) for those.
     pub fn on(&mut self, opcode: impl Into<Opcode>, name: &'static str) -> RuleBuilder<'_> {
         RuleBuilder::new(self, opcode.into(), name)
     }
@@ -80,7 +85,32 @@ impl Registry {
         &self.rules
     }
 
+    /// Switches off the rules with this name, and says whether there were any.
+    pub fn disable(&mut self, name: &str) -> bool {
+        let mut count = 0;
+        // Each rule's new position, if it stays.
+        let positions: Vec<Option<u32>> =
+            self.rules.iter().map(|rule| (rule.name != name).then(|| (count, count += 1).0)).collect();
+        for entry in &mut self.entries {
+            entry
+                .rows
+                .retain_mut(|row| positions[row.rule as usize].map(|position| row.rule = position).is_some());
+        }
+        self.rules.retain(|rule| rule.name != name);
+        self.rules.len() < positions.len()
+    }
+
     pub(super) fn add(&mut self, rule: Rule, given: &[Pattern], is_commutative: bool) {
+        for &opcode in &rule.opcodes {
+            assert!(
+                opcode.is_asked(),
+                "rule {} would never be asked: {opcode} is not an operation on values",
+                rule.name
+            );
+        }
+        let is_possible = |&pattern: &Pattern| pattern.accepts(Pattern::ANY);
+        let can_match = given.iter().all(is_possible) && given.first() != Some(&Pattern::SAME);
+        assert!(can_match, "rule {} would never be asked: no operands match its patterns", rule.name);
         let arity = given.iter().rposition(|&pattern| pattern != Pattern::ANY).map_or(0, |last| last + 1);
         assert!(arity <= Self::PATTERNS, "rule {} has a pattern for operand {arity}", rule.name);
         let patterns = std::array::from_fn(|at| given.get(at).copied().unwrap_or(Pattern::ANY));
@@ -159,6 +189,10 @@ impl Registry {
     }
 
     fn try_rows(&self, site: &Site<'_>, rows: &[Row], facts: &Facts) -> Outcome {
+        // A driver's result may differ from ours in the last place, and another shader may leave it to the driver.
+        if site.feeds_invariant() && site.is_approximate() {
+            return Outcome::Unchanged;
+        }
         // Once an evaluator has refused, no identity may give the instruction a value.
         let mut refusal = None;
         for row in rows.iter().filter(|row| row.accepts(facts)) {

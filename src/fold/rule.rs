@@ -20,6 +20,23 @@ pub enum Opcode {
     Extended(ExtSet, u16),
 }
 
+impl Opcode {
+    /// Whether rules are asked about such an instruction.
+    pub(super) fn is_asked(self) -> bool {
+        use grammar::Effect;
+        match self {
+            Opcode::Core(op) => {
+                let info = grammar::info(op);
+                info.effect == Effect::Pure && info.has_type && !op.is_constant()
+            }
+            // Some give a second result through a pointer.
+            Opcode::Extended(set, number) => {
+                matches!(set.effect(number.into()), Effect::Pure | Effect::Writes)
+            }
+        }
+    }
+}
+
 impl From<Op> for Opcode {
     fn from(op: Op) -> Self {
         Opcode::Core(op)

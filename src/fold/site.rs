@@ -215,11 +215,26 @@ impl<'a> Site<'a> {
             && self.formats().any(|format| self.env.regime.of(format).modes.iter().any(is_eventful))
     }
 
+    /// Whether another shader may compute the same, and must get the same bits whether it is folded or not.
+    #[inline]
+    pub(super) fn feeds_invariant(&self) -> bool {
+        self.env.decorations.marks(self.result).contains(crate::analysis::Marks::FEEDS_INVARIANT)
+    }
+
+    pub(super) fn is_approximate(&self) -> bool {
+        let facts = match (self.op, self.words) {
+            (Op::ExtInst, &[set, number, ..]) => self.module.ext_set(Id(set)).facts(number),
+            (op, _) => crate::grammar::facts(op),
+        };
+        facts.contains(crate::grammar::Facts::APPROXIMATE)
+    }
+
     /// Whether fast math is on, and the module grants `needs` to this instruction.
     #[inline]
     pub fn grants(&self, needs: Flags) -> bool {
         let granted = |format| self.env.freedoms(self.module, self.result, format);
         self.env.fast_math
+            && !self.feeds_invariant()
             && self.formats().map(granted).reduce(Flags::intersection).is_some_and(|all| all.contains(needs))
     }
 }

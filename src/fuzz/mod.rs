@@ -37,7 +37,6 @@ mod context;
 mod edit;
 mod facts;
 mod fields;
-mod flow;
 mod kinds;
 mod log;
 mod mutation;

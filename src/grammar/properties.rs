@@ -26,6 +26,23 @@ pub(crate) enum Section {
 impl Section {
     pub const COUNT: usize = Section::Globals as usize + 1;
 
+    pub const ALL: [Section; Self::COUNT] = {
+        use Section::*;
+        [
+            Capabilities,
+            Extensions,
+            Imports,
+            MemoryModel,
+            EntryPoints,
+            ExecutionModes,
+            Sources,
+            Names,
+            Processes,
+            Annotations,
+            Globals,
+        ]
+    };
+
     /// The section for `instruction`, or `None` if it belongs in functions only.
     pub(super) const fn of(instruction: &Instruction) -> Option<Self> {
         use Op::*;

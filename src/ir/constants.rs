@@ -99,6 +99,12 @@ impl Module {
         Some(constant)
     }
 
+    /// The constant, specializable or not, that all of `ids` are.
+    pub(crate) fn common_constant(&self, ids: impl IntoIterator<Item = Id>) -> Option<Id> {
+        let mut ids = ids.into_iter();
+        ids.next().filter(|&first| self.def(first).op().is_constant() && ids.all(|id| id == first))
+    }
+
     /// The module-scope `OpUndef` of type `ty`, added if it is new.
     pub(crate) fn undef(&mut self, ty: Id) -> Id {
         self.intern(Op::Undef, ty, &[])

@@ -29,41 +29,39 @@ impl Module {
         grammar::classify(info, operands, || self.layout_context(info.op, operands))
     }
 
-    /// Becomes a copy of `source` in the memory that it has, with room to grow, so that the first new
-    /// instruction does not copy it all again.
-    pub(crate) fn copy_from(&mut self, source: &Module) {
-        fn copy<T: Copy>(items: &mut Vec<T>, source: &[T]) {
-            items.clear();
-            items.reserve(source.len() + source.len() / 4);
-            items.extend_from_slice(source);
+    /// A module with the version of `like` and room for some instructions, whose next id is also its next handle.
+    pub(crate) fn blank(like: &Module, instructions: usize) -> Module {
+        let mut module = Module::empty(super::Header { bound: 1, ..like.header }, &[0]);
+        module.defs.reserve(instructions as u32);
+        module.records.reserve(instructions);
+        module.words.reserve(5 * instructions);
+        module.expect_globals(like.globals().len().min(instructions));
+        module
+    }
+
+    /// A copy of the operands of `inst`, to be changed.
+    #[inline(always)]
+    pub(crate) fn small_operands(&self, inst: Inst<'_>) -> smallvec::SmallVec<[u32; 8]> {
+        let range = inst.record.operand_range();
+        // Copying a fixed number of words needs no call.
+        match self.words[range.start..].first_chunk::<8>() {
+            Some(&words) if range.len() <= words.len() => {
+                smallvec::SmallVec::from_buf_and_len(words, range.len())
+            }
+            _ => smallvec::SmallVec::from_slice(inst.operands()),
         }
-        let Module {
-            header,
-            words,
-            input_len,
-            records,
-            defs,
-            bound,
-            sections,
-            functions,
-            strays,
-            imports,
-            pinned,
-            opaque,
-            interner,
-            spare_lists: _,
-        } = source;
-        (self.header, self.input_len, self.bound) = (*header, *input_len, *bound);
-        copy(&mut self.words, words);
-        copy(&mut self.records, records);
-        self.defs.clone_from(defs);
-        self.sections.clone_from(sections);
-        self.functions.clone_from(functions);
-        self.strays.clone_from(strays);
-        self.imports.clone_from(imports);
-        self.pinned.clone_from(pinned);
-        self.opaque.clone_from(opaque);
-        self.interner.clone_from(interner);
+    }
+
+    /// Makes an instruction that is `model`, of another module, with another type and other ids. It takes
+    /// a fresh id, which is its result if it has one.
+    #[inline(always)]
+    pub(crate) fn create_like(&mut self, model: Inst<'_>, ty: Id, operands: &[u32]) -> Id {
+        debug_assert_eq!(model.operands().len(), operands.len());
+        let id = self.fresh_id();
+        let result = if model.result() == Id::NONE { Id::NONE } else { id };
+        let at = self.append_words(model.opcode(), ty, result, operands);
+        self.push_record(Record { ty, result, at, ..*model.record });
+        id
     }
 
     /// An id that nothing uses yet.
@@ -239,7 +237,15 @@ impl Module {
             }
             None => Record::UNKNOWN,
         };
-        let lead = 1 + usize::from(has_type) + usize::from(has_result);
+        let at = self.append_words(opcode, ty, result, operands);
+        Record { ty, result, at, len: operands.len() as u16, ..record }
+    }
+
+    /// Appends an instruction's words to the arena, and gives the position of its operands.
+    #[inline(always)]
+    fn append_words(&mut self, opcode: u16, ty: Id, result: Id, operands: &[u32]) -> u32 {
+        let has_type = ty != Id::NONE;
+        let lead = 1 + usize::from(has_type) + usize::from(result != Id::NONE);
         let (at, first) =
             (self.words.len() + lead, ((lead + operands.len()) as u32) << 16 | u32::from(opcode));
         // An instruction with a type has a result, so the words to keep come first.
@@ -252,7 +258,7 @@ impl Module {
             [a, b, c] => self.words.extend_from_slice(&[a, b, c]),
             _ => self.words.extend_from_slice(operands),
         }
-        Record { ty, result, at: at as u32, len: operands.len() as u16, ..record }
+        at as u32
     }
 
     /// The most operand words that fit in an instruction with a result and a result type.

@@ -197,10 +197,6 @@ impl IdSet {
         self.0[id]
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.iter().next().is_none()
-    }
-
     /// The members, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = Id> + '_ {
         let prefix = (0..).map(Id).zip(&self.0.prefix);

@@ -99,30 +99,23 @@ impl Module {
         found.map(|&(inst, _)| self.inst(inst).result())
     }
 
-    /// Appends `inst` to the globals, unless an earlier one can stand for it: then gives that one's id.
+    /// The id of an earlier global that can stand for `inst`. If there is none, `inst` stands for later ones.
     #[inline]
-    pub(crate) fn push_global_unless_twin(&mut self, inst: InstId) -> Option<Id> {
+    pub(crate) fn find_twin(&mut self, inst: InstId) -> Option<Id> {
         self.catch_up();
-        let twin = self.enter(inst);
-        if twin.is_none() {
-            self.push_global(inst);
-            self.interner.seen += 1;
-        }
-        twin
+        self.enter(inst)
     }
 
     #[inline]
     fn catch_up(&mut self) {
         if self.interner.seen < self.globals().len() {
-            self.intern_globals(usize::MAX);
+            self.intern_globals();
         }
     }
 
-    /// Enters the first `count` globals now, so that copies of the module need not.
     #[inline(never)]
-    pub(crate) fn intern_globals(&mut self, count: usize) {
-        while let Some(&inst) = self.globals().get(self.interner.seen).filter(|_| self.interner.seen < count)
-        {
+    fn intern_globals(&mut self) {
+        while let Some(&inst) = self.globals().get(self.interner.seen) {
             self.interner.seen += 1;
             self.enter(inst);
         }
@@ -131,7 +124,10 @@ impl Module {
     /// Enters `inst` in the table, unless a twin of it is there.
     #[inline]
     fn enter(&mut self, handle: InstId) -> Option<Id> {
-        if !is_shareable(self.inst(handle)) || self.is_decorated(self.inst(handle).result()) {
+        let has_annotations = !self.section(Section::Annotations).is_empty();
+        if !is_shareable(self.inst(handle))
+            || has_annotations && self.is_decorated(self.inst(handle).result())
+        {
             return None;
         }
         let Module { records, words, interner, .. } = self;
@@ -166,17 +162,14 @@ impl Module {
         self.interner.decorated.as_ref().is_some_and(|decorated| decorated.contains(id))
     }
 
-    /// Forgets the table. Call this after removing, reordering, changing or decorating a global.
-    pub(crate) fn reset_interner(&mut self) {
-        self.reset_interner_from(0);
+    /// Makes room for `count` globals.
+    pub(super) fn expect_globals(&mut self, count: usize) {
+        self.interner.table.reserve(count, |&(_, hash)| widen(hash));
     }
 
-    /// The same, if the globals before `position` are as they were.
-    pub(crate) fn reset_interner_from(&mut self, position: usize) {
-        if position < self.interner.seen {
-            self.interner.table.clear();
-            self.interner.seen = 0;
-        }
-        self.interner.decorated = None;
+    /// Forgets the table. Call this after removing, reordering, changing or decorating a global.
+    pub(crate) fn reset_interner(&mut self) {
+        self.interner.table.clear();
+        (self.interner.seen, self.interner.decorated) = (0, None);
     }
 }

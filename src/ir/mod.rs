@@ -279,6 +279,25 @@ impl Module {
         }
     }
 
+    /// Whether no instruction has been made since it was read.
+    pub(crate) fn is_as_read(&self) -> bool {
+        self.words.len() == self.input_len as usize
+    }
+
+    /// Appends the words of `inst` to `words`.
+    #[inline(always)]
+    pub(crate) fn append_to(&self, inst: Inst<'_>, words: &mut Vec<u32>) {
+        let (span, end) = (inst.span(), words.len() + inst.span().len());
+        // Copying a fixed number of words, and taking some back, needs no loop.
+        match self.words[span.start..].first_chunk::<8>() {
+            Some(first) if span.len() <= first.len() => {
+                words.extend_from_slice(first);
+                words.truncate(end);
+            }
+            _ => words.extend_from_slice(&self.words[span]),
+        }
+    }
+
     /// Whether `id` must stay defined because an instruction that we cannot edit may name it.
     #[inline]
     pub(crate) fn is_pinned(&self, id: Id) -> bool {

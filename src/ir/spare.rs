@@ -1,7 +1,7 @@
-//! The memory of a thread's last small module, which serves its next. Allocating it anew would be
+//! The memory of a thread's last two small modules, which serves its next. Allocating it anew would be
 //! a tenth of the work on a typical shader.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::ops::Range;
 
 use super::intern::Interner;
@@ -57,13 +57,14 @@ impl Clone for SpareLists {
 }
 
 thread_local! {
-    static SPARE: Cell<Option<Spare>> = const { Cell::new(None) };
+    /// For a module that is read, and for the one that is made of it.
+    static SPARE: RefCell<Vec<Spare>> = const { RefCell::new(Vec::new()) };
 }
 
 impl Spare {
     /// The buffers that this thread has kept, or new ones.
     pub fn take() -> Spare {
-        SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default()
+        SPARE.try_with(|kept| kept.borrow_mut().pop()).ok().flatten().unwrap_or_default()
     }
 }
 
@@ -94,7 +95,12 @@ impl Drop for Module {
                 lists: std::mem::take(&mut self.spare_lists),
             };
             // This fails only while the thread ends.
-            SPARE.try_with(|kept| kept.set(Some(spare))).ok();
+            let keep = |kept: &RefCell<Vec<Spare>>| {
+                let mut kept = kept.borrow_mut();
+                kept.truncate(1);
+                kept.push(spare);
+            };
+            SPARE.try_with(keep).ok();
         }
     }
 }

@@ -184,6 +184,11 @@ impl Module {
         }
     }
 
+    /// The number of lanes of a scalar or a vector, unless that is a constant's to say.
+    pub(crate) fn known_lanes(&self, ty: Id) -> Option<u32> {
+        (self.def(ty).op() != Op::TypeVectorIdEXT).then(|| self.lanes(ty).1)
+    }
+
     /// The component type and count of a vector; any other type is one lane of itself.
     #[inline]
     pub(crate) fn lanes(&self, ty: Id) -> (Id, u32) {

@@ -1,7 +1,7 @@
 //! Our passes by name, and the order in which the standard pipeline runs them.
 
-use super::settle::{self, Steps};
-use super::{Context, Error, Level, Options, dead, ids, inline, spec, split, strip};
+use super::rebuild::Tasks;
+use super::{Changed, Level, Options, edits};
 use crate::ir::Module;
 
 /// The passes that come with the library. Each keeps a valid module valid, so they can run in any
@@ -26,11 +26,11 @@ pub enum Builtin {
     MergeBlocks,
     /// Runs the five passes above on each function, and carries constants across calls, until
     /// nothing is left to do.
-    Settle,
+    Fold,
     /// Makes function variables of the `Private` ones that a single entry point uses.
     LocalizePrivate,
     /// Takes function variables apart by member, and has those that only hold a copy of a constant or of
-    /// read-only memory give way to the original. It includes [`Builtin::Settle`].
+    /// read-only memory give way to the original. It includes [`Builtin::Fold`].
     SplitAggregates,
     /// Removes common subexpressions, loads of what is already known, and stores that are overwritten.
     Reuse,
@@ -42,7 +42,7 @@ pub enum Builtin {
     /// more code.
     Inline,
     /// Unrolls the loops whose trips can be counted, within [`Options::unroll_budget`]. It runs
-    /// [`Builtin::Settle`] before and after.
+    /// [`Builtin::Fold`] before and after.
     Unroll,
     /// What [`Level::Speed`] and [`Level::Size`] add: inlines, and then runs every pass that works inside
     /// functions until nothing is left to do. At [`Level::Size`] it is undone if the code has grown.
@@ -74,7 +74,7 @@ impl Builtin {
             Self::Propagate => "propagate",
             Self::RemoveDeadCode => "remove-dead-code",
             Self::MergeBlocks => "merge-blocks",
-            Self::Settle => "settle",
+            Self::Fold => "fold",
             Self::LocalizePrivate => "localize-private",
             Self::SplitAggregates => "split-aggregates",
             Self::Reuse => "reuse",
@@ -96,71 +96,45 @@ impl Builtin {
     /// The passes that `options` ask for, which [`Pipeline::new`](super::Pipeline::new) runs.
     pub fn standard(options: &Options) -> impl Iterator<Item = Builtin> + use<> {
         use Builtin::*;
-        let optimize = (options.level != Level::Fold).then_some(Optimize);
-        // Aggregates can only be split before they are promoted, and splitting may grow the code.
-        let settle = if options.level == Level::Speed { SplitAggregates } else { Settle };
-        [Specialize, FoldSpecConstants, settle, RemoveDeadFunctions]
-            .into_iter()
-            .chain(optimize)
-            .chain([RemoveDeadGlobals])
+        let code = if options.level == Level::Fold { Fold } else { Optimize };
+        [Specialize, FoldSpecConstants, code, RemoveDeadFunctions, RemoveDeadGlobals].into_iter()
     }
 
-    pub(super) fn run(self, module: &mut Module, cx: &mut Context<'_>) -> Result<(), Error> {
-        let steps = match self {
-            Self::Promote => Steps::PROMOTE,
-            Self::Simplify => Steps::SIMPLIFY,
-            Self::Propagate => Steps::SIMPLIFY | Steps::PROPAGATE,
-            Self::RemoveDeadCode => Steps::REMOVE_DEAD,
-            Self::MergeBlocks => Steps::MERGE,
-            Self::Settle => Steps::DEFAULT,
-            Self::SplitAggregates => Steps::DEFAULT | Steps::SPLIT,
-            Self::Reuse => Steps::REUSE | Steps::SIMPLIFY | Steps::REMOVE_DEAD,
-            Self::TrimLanes => Steps::TRIM | Steps::SIMPLIFY | Steps::REMOVE_DEAD,
-            Self::FlattenSelections => Steps::FLATTEN | Steps::MERGE,
-            Self::Unroll => Steps::DEFAULT | Steps::UNROLL,
-            Self::Inline => {
-                // This prunes unreachable blocks.
-                settle::run(module, cx, Steps::SIMPLIFY);
-                inline::run(module, cx);
-                return Ok(());
-            }
-            Self::Optimize => return optimize(module, cx),
-            _ => return cx.try_measure(self.name(), |cx| self.run_on_module(module, cx)).map(drop),
-        };
-        settle::run(module, cx, steps);
-        Ok(())
-    }
-
-    fn run_on_module(self, module: &mut Module, cx: &mut Context<'_>) -> Result<super::Changed, Error> {
-        Ok(match self {
-            Self::Specialize => spec::freeze(module, cx, cx.specialization)?,
-            Self::FoldSpecConstants => spec::fold_operations(module, cx)?,
-            Self::LocalizePrivate => split::localize_private_variables(module, cx),
-            Self::RemoveDeadFunctions => dead::remove_functions(module),
-            Self::RemoveDeadGlobals => dead::remove_globals(module, cx),
-            Self::RemoveDeadConstants => dead::remove_constants(module, cx),
-            Self::RemoveUnusedInterface => dead::remove_interface_variables(module),
-            Self::StripDebug => strip::debug(module, cx),
-            Self::StripNonSemantic => strip::non_semantic(module, cx),
-            Self::CompactIds => ids::compact_pass(module, cx),
-            _ => unreachable!("{self:?} works on one function at a time"),
+    /// How it is carried out.
+    pub(super) fn work(self) -> Work {
+        let simplify = Tasks::SIMPLIFY | Tasks::BRANCHES;
+        Work::Rebuild(match self {
+            Self::Specialize => Tasks::empty(),
+            Self::FoldSpecConstants => Tasks::FOLD_GLOBALS,
+            Self::Promote => Tasks::PROMOTE | Tasks::PHIS,
+            Self::Simplify => simplify,
+            Self::Propagate => simplify | Tasks::PROPAGATE,
+            Self::RemoveDeadCode => Tasks::DEAD_CODE,
+            Self::MergeBlocks => Tasks::MERGE_BLOCKS,
+            Self::Fold => Tasks::FOLD,
+            Self::SplitAggregates => Tasks::FOLD | Tasks::SPLIT,
+            Self::Reuse => Tasks::REUSE | simplify | Tasks::DEAD_CODE,
+            Self::TrimLanes => Tasks::TRIM_LANES | simplify | Tasks::DEAD_CODE,
+            Self::FlattenSelections => Tasks::FLATTEN | Tasks::MERGE_BLOCKS,
+            Self::Inline => Tasks::INLINE | simplify,
+            Self::Unroll => Tasks::FOLD | Tasks::UNROLL,
+            Self::Optimize => Tasks::FOLD | Tasks::OPTIMIZE | Tasks::DEAD_FUNCTIONS,
+            Self::RemoveDeadFunctions => Tasks::DEAD_FUNCTIONS,
+            Self::RemoveDeadGlobals => Tasks::DEAD_GLOBALS,
+            Self::RemoveDeadConstants => Tasks::DEAD_CONSTANTS,
+            Self::LocalizePrivate => return Work::Edit(edits::localize_private_variables),
+            Self::RemoveUnusedInterface => return Work::Edit(edits::remove_unused_interface),
+            Self::StripDebug => return Work::Edit(edits::strip_debug),
+            Self::StripNonSemantic => return Work::Edit(edits::strip_non_semantic),
+            Self::CompactIds => return Work::Edit(edits::compact_ids),
         })
     }
 }
 
-fn optimize(module: &mut Module, cx: &mut Context<'_>) -> Result<(), Error> {
-    // Passes judge size by estimates, so only a comparison afterwards makes it a promise.
-    let fallback = (cx.options.level == Level::Size).then(|| module.clone());
-    if module.functions().len() > 1 {
-        Builtin::Inline.run(module, cx)?;
-        Builtin::RemoveDeadFunctions.run(module, cx)?;
-    }
-    Builtin::LocalizePrivate.run(module, cx)?;
-    settle::run(module, cx, Steps::all());
-    Builtin::RemoveDeadFunctions.run(module, cx)?;
-    if let Some(fallback) = fallback.filter(|fallback| fallback.code_size() < module.code_size()) {
-        *module = fallback;
-        cx.forget_everything(module);
-    }
-    Ok(())
+/// How one of our passes is carried out.
+pub(super) enum Work {
+    /// By building a new module. Several such passes in a row share one walk.
+    Rebuild(Tasks),
+    /// By changing the module in place.
+    Edit(fn(&mut Module) -> Changed),
 }

@@ -3,42 +3,28 @@
 //! A [`Pipeline`] runs [`Pass`]es in order over a module. [`Pipeline::new`] gives the one that
 //! [`Options`] describe; [`Builtin`] names its parts, for pipelines of your own.
 
-mod builtin;
-mod calls;
-mod carry;
-mod context;
-mod control;
-mod copy;
-mod dead;
-mod debug_info;
+// What a caller names.
 mod error;
-mod ids;
-mod inline;
-mod lanes;
-mod memory;
-mod notes;
 mod options;
-mod pipeline;
-mod pointer_arguments;
-mod prepared;
-mod private;
-mod promote;
+mod pass;
 mod report;
-mod reuse;
-mod select;
-mod settle;
 mod spec;
-mod split;
-mod strip;
-mod unroll;
-mod values;
-mod verify;
+
+// The passes: those that build a new module in one walk, and those that edit one in place.
+mod edits;
+mod rebuild;
+
+// Running them.
+mod builtin;
+mod pipeline;
+mod prepared;
+mod runner;
 
 pub use builtin::Builtin;
-pub use context::Context;
 pub use error::Error;
 pub use options::{Level, Options};
-pub use pipeline::{Changed, Pass, Pipeline};
+pub use pass::{Changed, Context, Pass};
+pub use pipeline::Pipeline;
 pub use prepared::Prepared;
 pub use report::{Explanation, Location, PassStats, Report, Warning};
 pub use spec::{

@@ -34,6 +34,15 @@ impl Options {
     /// The [`unroll_budget`](Self::unroll_budget) unless one is set.
     pub const DEFAULT_UNROLL_BUDGET: usize = 1024;
 
+    /// The same for the loops that are marked `Unroll`.
+    pub const DEFAULT_HINTED_UNROLL_BUDGET: usize = 16_384;
+
+    /// The budget for loops with no hint, and that for all loops together.
+    pub(crate) fn unroll_budgets(&self) -> (usize, usize) {
+        let default = (Self::DEFAULT_UNROLL_BUDGET, Self::DEFAULT_HINTED_UNROLL_BUDGET);
+        self.unroll_budget.map_or(default, |budget| (budget, budget))
+    }
+
     /// The default options.
     pub fn new() -> Self {
         Self::default()

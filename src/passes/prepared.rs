@@ -1,43 +1,68 @@
 //! Prepare once, specialize many times.
 
-use std::cell::Cell;
+use std::borrow::Cow;
+use std::sync::OnceLock;
+use std::time::Instant;
 
-use super::settle::Steps;
-use super::{Context, Error, Options, Pipeline, Report, Specialization};
-use crate::fold::Environment;
-use crate::grammar::Section;
-use crate::ir::{IdSet, Module};
+use super::pipeline::{Rebuild, Stage, Values};
+use super::rebuild::{Source, Tasks};
+use super::runner::{Runner, Subject};
+use super::{Builtin, Changed, Error, Level, Options, Pipeline, Report, Specialization};
+use crate::ir::Module;
 
-/// A module with everything folded that does not depend on its specialization constants. Each
-/// variant then costs only the work that depends on their values.
+/// A module that has been read, analysed, and folded as far as its specialization constants do not matter.
+/// A variant then visits only the code that its values leave switched on.
+///
+/// Variants with the same code are the same words, whatever was switched off in them.
 ///
 /// It is `Send` and `Sync`, and [`specialize`](Self::specialize) takes `&self`.
 #[derive(Clone)]
 pub struct Prepared {
-    module: Module,
-    settled_globals: usize,
-    env: Environment,
+    source: Source<'static>,
+    /// Its first stage is a rebuild that takes the variant's values.
     pipeline: Pipeline,
     report: Report,
+    /// If no constant is left to set, what the first stage makes of the module whatever the values.
+    only_variant: OnceLock<(Vec<u32>, Changed, Report)>,
 }
 
 impl Prepared {
-    /// Prepares a module. What `options` specialize or freeze is fixed for all variants.
+    /// Prepares a module for the standard pipeline. What `options` specialize or freeze is fixed for all variants.
     ///
     /// # Errors
     ///
     /// As for [`fold`](crate::fold()).
     pub fn new(words: &[u32], options: &Options) -> Result<Self, Error> {
+        Self::with_pipeline(words, Pipeline::new(options))
+    }
+
+    /// Prepares a module for a pipeline of your own, with its rules and its options. Each variant is given its
+    /// values, and then goes through the whole pipeline.
+    ///
+    /// # Errors
+    ///
+    /// As for [`fold`](crate::fold()).
+    pub fn with_pipeline(words: &[u32], mut pipeline: Pipeline) -> Result<Self, Error> {
+        let specialize =
+            Rebuild { chief: Builtin::Specialize, tasks: Tasks::empty(), values: Some(Values::OfRun) };
+        match pipeline.stages.first_mut() {
+            Some(Stage::Rebuild(Rebuild { values: values @ (None | Some(Values::OfRun)), .. })) => {
+                *values = Some(Values::OfRun)
+            }
+            _ => pipeline.stages.insert(0, Stage::Rebuild(specialize)),
+        }
+        // Nothing is copied yet: only the values can tell which copies are worth it.
+        let Stage::Rebuild(first) = &pipeline.stages[0] else { unreachable!("it has just been made so") };
+        let early = Stage::Rebuild(Rebuild { tasks: first.tasks - Tasks::OPTIMIZE, ..first.clone() });
+        let options = pipeline.options.clone().level(Level::Fold);
         let mut module = Module::from_words(words)?;
-        let pipeline = Pipeline::new(options);
-        let report = pipeline.run(&mut module)?;
-        let settled_globals = put_settled_globals_first(&mut module);
-        // Each variant copies the module and fills tables indexed by id, so leave no gaps in either.
-        let _ = super::ids::compact(&mut module);
-        let mut module = Module::from_words(&module.to_words())?;
-        module.intern_globals(settled_globals);
-        let env = Environment::new(&module, options.fast_math);
-        Ok(Prepared { module, settled_globals, env, pipeline, report })
+        let mut subject = Subject::new(&mut module);
+        let mut runner = Runner::new(pipeline.registry(), &options, &options.specialization);
+        // Each variant fills tables that are indexed by id, so leave no gaps.
+        runner.renumbers = true;
+        let report = runner.run(&[early], &mut subject)?;
+        let source = Source::new(Cow::Owned(Module::from_words(&subject.into_words())?));
+        Ok(Prepared { source, pipeline, report, only_variant: OnceLock::new() })
     }
 
     /// What preparing had to say.
@@ -52,46 +77,50 @@ impl Prepared {
     /// If a name is unknown, a value does not fit its constant, or the values make the module
     /// invalid, as an array length of zero does.
     pub fn specialize(&self, values: &Specialization) -> Result<Vec<u32>, Error> {
-        let mut module = SPARE.take().unwrap_or_else(|| self.module.clone());
-        module.copy_from(&self.module);
-        let Pipeline { options, .. } = &self.pipeline;
-        let mut cx = Context::with_environment(&module, self.pipeline.registry(), options, self.env.clone());
-        (cx.specialization, cx.settled_globals) = (values, self.settled_globals);
-        for function in module.functions() {
-            cx.settled[function.id] = Steps::all();
-            cx.changes.end_sweep(function.id);
+        self.specialize_with_report(values).map(|(words, _)| words)
+    }
+
+    /// The same, with the warnings that the values give rise to: an unused `SpecId`, a division by zero, a
+    /// hint that cannot be met.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Prepared::specialize`].
+    pub fn specialize_with_report(&self, values: &Specialization) -> Result<(Vec<u32>, Report), Error> {
+        let Pipeline { stages, options, .. } = &self.pipeline;
+        let [first @ Stage::Rebuild(rebuild), rest @ ..] = &stages[..] else {
+            unreachable!("preparing has made it so")
+        };
+        let mut runner = Runner::new(self.pipeline.registry(), options, values);
+        runner.renumbers = true;
+        runner.begin(&self.source.module)?;
+        let start = options.stats.then(Instant::now);
+        let (mut words, changed) = self.first_stage(&mut runner, rebuild)?;
+        runner.end_stage(first, changed, start);
+        if !rest.is_empty() || runner.validates() {
+            let mut module = Module::from_words(&words)?;
+            runner.verify(first, &module)?;
+            let mut subject = Subject::new(&mut module);
+            runner.run_stages(rest, &mut subject)?;
+            words = subject.into_words();
         }
-        self.pipeline.run_in(&mut module, cx)?;
-        let words = module.to_words();
-        SPARE.set(module.is_small().then_some(module));
-        Ok(words)
+        Ok((words, runner.report))
     }
-}
 
-thread_local! {
-    /// This thread's last variant, whose memory serves the next.
-    static SPARE: Cell<Option<Module>> = const { Cell::new(None) };
-}
-
-/// Moves the types and constants that no specialization constant reaches before all other globals,
-/// and gives their number.
-fn put_settled_globals_first(module: &mut Module) -> usize {
-    // The place of a line, or of a continued or unknown instruction, has a meaning.
-    if module.insts_in(Section::Globals).any(|inst| inst.result_id().is_none() || inst.is_opaque()) {
-        return 0;
+    fn first_stage(&self, runner: &mut Runner<'_>, stage: &Rebuild) -> Result<(Vec<u32>, Changed), Error> {
+        let assignments = runner.assignments(stage, &self.source)?;
+        if let Some((words, changed, report)) = self.only_variant.get() {
+            runner.report.absorb(report.clone());
+            return Ok((words.clone(), *changed));
+        }
+        let (words, changed, report) = runner.rebuild(stage, &self.source, &assignments)?;
+        let words = words.unwrap_or_else(|| self.source.module.to_words());
+        if !self.source.has_spec_constants() {
+            self.only_variant.get_or_init(|| (words.clone(), changed, report.clone()));
+        }
+        runner.report.absorb(report);
+        Ok((words, changed))
     }
-    let mut settled = IdSet::new(module.bound());
-    let (mut first, rest): (Vec<_>, Vec<_>) = module.globals().iter().partition(|&&inst| {
-        let inst = module.inst(inst);
-        (inst.op().is_type() || module.is_constant(inst.result()))
-            && inst.ids().chain(inst.result_type()).all(|id| settled.contains(id))
-            && settled.insert(inst.result())
-    });
-    let count = first.len();
-    first.extend(rest);
-    *module.section_mut(Section::Globals) = first;
-    module.reset_interner();
-    count
 }
 
 impl std::fmt::Debug for Prepared {

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use rustc_hash::FxHashSet;
+
 use crate::ir::Id;
 
 /// What a pipeline did to one module.
@@ -29,6 +31,27 @@ impl Report {
     /// [`Options::stats`](super::Options::stats).
     pub fn passes(&self) -> &[PassStats] {
         &self.passes
+    }
+
+    /// Adds what a later walk has to say. It may come across the same things.
+    pub(super) fn absorb(&mut self, later: Report) {
+        let said: FxHashSet<Option<Id>> = self.warnings.iter().map(|warning| warning.result).collect();
+        self.warnings.extend(
+            later.warnings.into_iter().filter(|it| it.result.is_none() || !said.contains(&it.result)),
+        );
+        if !later.explanations.is_empty() {
+            self.explanations.retain(|explanation| explanation.rule.is_some());
+            self.explanations.extend(later.explanations);
+        }
+    }
+
+    pub(super) fn add_stats(&mut self, name: &str, changes: usize, time: Duration) {
+        let position = self.passes.iter().position(|pass| pass.name == name).unwrap_or_else(|| {
+            self.passes.push(PassStats { name: name.into(), ..PassStats::default() });
+            self.passes.len() - 1
+        });
+        self.passes[position].changes += changes;
+        self.passes[position].time += time;
     }
 }
 
@@ -61,6 +84,13 @@ pub struct Warning {
     pub result: Option<Id>,
     /// Its source line, if the module has one.
     pub location: Option<Location>,
+}
+
+impl Warning {
+    /// One that concerns no single instruction.
+    pub(super) fn about_module(message: String) -> Self {
+        Warning { message, result: None, location: None }
+    }
 }
 
 impl fmt::Display for Warning {

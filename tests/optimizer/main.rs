@@ -1,6 +1,7 @@
 //! The rules and the passes.
 
 mod driver;
+mod editor;
 mod expand;
 mod passes;
 mod properties;

@@ -19,6 +19,9 @@
 //! Functions are compared up to the names of ids. `; unchanged` stands for an equal second side.
 //! Other lines that a case can have: `; spec: 0=7 n=true`, `; freeze`, `; fast-math`,
 //! `; gone: Op…`, `; kept: Op…`, `; shows: text`, `; warning: text` and `; error: text`.
+//!
+//! The interpreter must find that both sides compute the same. A case on which it cannot tell says why, in a
+//! line `; no verdict: reason`.
 
 use std::collections::HashMap;
 
@@ -129,10 +132,11 @@ impl Case<'_> {
             .fast_math(self.has("fast-math"));
         let comparison =
             interp::check(&before, &module, &exactness.runs(4)).map_err(|error| error.to_string())?;
-        require(
-            comparison.difference().is_none(),
-            &format!("the result has changed: {:?}", comparison.difference()),
-        )?;
+        let wanted = match self.values("no verdict:").next() {
+            Some(_) => interp::Verdict::Unknown,
+            None => interp::Verdict::Same,
+        };
+        require(comparison.verdict() == wanted, &format!("the verdict is not {wanted:?}: {comparison}"))?;
         if self.words("passes:").next().is_none() && !self.has("fast-math") {
             require(
                 spirv_fold::fold(&words, &Options::new()).unwrap() == words,

@@ -3,10 +3,10 @@
 /// Why specialization values do not suit a module.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(transparent)]
-pub struct SpecError(#[from] pub(super) Cause);
+pub struct SpecError(#[from] pub(in crate::passes) Cause);
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub(super) enum Cause {
+pub(in crate::passes) enum Cause {
     #[error("no specialization constant is named `{name}`; the module has {known}")]
     UnknownName { name: String, known: String },
     #[error("`{value}` does not fit specialization constant {key}, which has type {ty}")]
@@ -15,8 +15,10 @@ pub(super) enum Cause {
     OutsideData { id: u32, len: usize },
     #[error("specialization makes {what} {value}, but it must be at least 1")]
     BelowOne { what: String, value: i128 },
-    #[error("specialization makes the length of array type {array} {length}, but `{inst}` {conflict}")]
-    Contradiction { array: crate::ir::Id, length: u64, inst: String, conflict: String },
+    #[error("specialization makes the workgroup size {} by {} by {}{constants}, but {needs}", size[0], size[1], size[2])]
+    WorkgroupSize { size: [u32; 3], constants: String, needs: &'static str },
+    #[error("specialization makes {what} {length}, but `{inst}` {conflict}")]
+    Contradiction { what: String, length: u64, inst: String, conflict: String },
 }
 
 impl From<Cause> for crate::passes::Error {

@@ -45,8 +45,7 @@ pub fn specialization_constants(module: &Module) -> Vec<SpecConstant> {
 
 /// The declarations of the scalar specialization constants.
 pub(super) fn scalars(module: &Module) -> impl Iterator<Item = InstId> + '_ {
-    let is_scalar = |op| matches!(op, Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse);
-    module.globals().iter().copied().filter(move |&inst| is_scalar(module.inst(inst).op()))
+    module.globals().iter().copied().filter(|&inst| crate::analysis::is_settable(module.inst(inst)))
 }
 
 /// The `OpName` of each id.

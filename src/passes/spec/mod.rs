@@ -1,15 +1,11 @@
-//! Specialization constants (§2.12): listing them, setting them, and folding what they decide.
+//! Specialization constants (§2.12): listing them, and the values that a caller gives them.
 
 mod error;
-mod freeze;
 mod list;
-mod operations;
-mod sizes;
 mod values;
 
+pub(super) use error::Cause;
 pub use error::SpecError;
-pub(super) use freeze::freeze;
 pub use list::{SpecConstant, specialization_constants};
-pub(super) use operations::fold_operations;
-pub(super) use sizes::EmptyArray;
+pub(super) use values::{Assignment, Resolved};
 pub use values::{MapEntry, SpecKey, SpecValue, Specialization};

@@ -8,7 +8,7 @@ use super::error::{Cause, SpecError};
 use super::list;
 use crate::analysis::Decorations;
 use crate::fold;
-use crate::ir::{Id, InstId, Module, Type};
+use crate::ir::{Id, Inst, InstId, Module, Type};
 
 /// Which specialization constant is meant. It converts from `u32` and from strings.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -85,6 +85,19 @@ impl SpecValue {
     /// the type has, and four for a boolean.
     pub fn bytes(bytes: &[u8]) -> Self {
         SpecValue(Form::Bytes(bytes.into()))
+    }
+
+    /// This value as the words of an `OpSpecConstantDataKHR`, if it is as many bytes as that has.
+    fn data(&self, module: &Module, constant: Inst<'_>) -> Option<Vec<u32>> {
+        let Form::Bytes(bytes) = &self.0 else { return None };
+        let Type::Int { width, .. } = module.ty(module.member_type(constant.ty(), 0)?) else { return None };
+        let word = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
+        let is_whole =
+            bytes.len().is_multiple_of(width as usize / 8) && bytes.len() / 4 < Module::MAX_OPERANDS;
+        let count = module.member_count(constant.ty());
+        let fits =
+            count.is_none_or(|count| count.checked_mul(u64::from(width) / 8) == Some(bytes.len() as u64));
+        (is_whole && fits).then(|| bytes.chunks(4).map(word).collect())
     }
 
     /// The bits of this value as a `ty`, if it fits.
@@ -184,6 +197,8 @@ pub(crate) struct Assignment {
     pub inst: InstId,
     /// Its new value, or `None` to keep the default.
     pub bits: Option<u64>,
+    /// The same for an `OpSpecConstantDataKHR`.
+    pub data: Option<Vec<u32>>,
     pub freeze: bool,
 }
 
@@ -238,9 +253,18 @@ impl Specialization {
 
     /// Finds the constants that the keys name, and reads each value by its constant's type.
     pub(crate) fn resolve(&self, module: &Module, decorations: &Decorations) -> Result<Resolved, SpecError> {
-        let unset = |inst| Assignment { inst, bits: None, freeze: self.freeze_rest };
-        let mut resolved =
-            Resolved { assignments: list::scalars(module).map(unset).collect(), unused: Vec::new() };
+        self.resolve_among(module, decorations, list::scalars(module))
+    }
+
+    /// The same, where `constants` are the module's specialization constants.
+    pub(crate) fn resolve_among(
+        &self,
+        module: &Module,
+        decorations: &Decorations,
+        constants: impl Iterator<Item = InstId>,
+    ) -> Result<Resolved, SpecError> {
+        let unset = |inst| Assignment { inst, bits: None, data: None, freeze: self.freeze_rest };
+        let mut resolved = Resolved { assignments: constants.map(unset).collect(), unused: Vec::new() };
         let spec_id = |inst| decorations.literal(module, module.inst(inst).result(), Decoration::SpecId);
         let spec_ids: Vec<Option<u32>> = resolved.assignments.iter().map(|each| spec_id(each.inst)).collect();
         for Setting { key, value, freeze } in &self.settings {
@@ -261,7 +285,12 @@ impl Specialization {
                     value: value.to_string(),
                     ty: list::type_name(module, ty),
                 };
-                each.bits = Some(value.bits(module, ty).ok_or_else(misfit)?);
+                match module.inst(each.inst) {
+                    data if data.is_unnamed() => {
+                        each.data = Some(value.data(module, data).ok_or_else(misfit)?)
+                    }
+                    _ => each.bits = Some(value.bits(module, ty).ok_or_else(misfit)?),
+                }
                 each.freeze |= freeze;
                 is_used = true;
             }

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use spirv_fold::passes::Builtin::*;
+use spirv_fold::spirv::Op;
 use spirv_fold::{Level, Module, Options, Pipeline};
 
 use super::{assemble, assert_equivalent, at, optimize, run};
@@ -226,20 +227,20 @@ fn seeds(count: u32) -> std::ops::Range<u32> {
 fn pipelines() -> [Pipeline; 4] {
     let options = at(Level::Speed);
     let alone = |passes: &[_]| passes.iter().copied().fold(Pipeline::empty(&options), Pipeline::then);
-    [Pipeline::new(&options), alone(&[Inline]), alone(&[Settle, Inline]), alone(&[Unroll])]
+    [Pipeline::new(&options), alone(&[Inline]), alone(&[Fold, Inline]), alone(&[Unroll])]
 }
 
 #[test]
 fn results_stay_the_same() {
-    let mut changes = [("inline", 0), ("unroll", 0)];
+    let mut removed = [(Op::FunctionCall, 0), (Op::LoopMerge, 0)];
     for module in seeds(16).map(program) {
         pipelines().iter().for_each(|pipeline| assert_equivalent(&module, &run(&module, pipeline)));
-        let report = Pipeline::new(&at(Level::Speed).stats(true)).run(&mut module.clone()).unwrap();
-        for (name, total) in &mut changes {
-            *total += report.passes().iter().find(|pass| pass.name == *name).map_or(0, |pass| pass.changes);
+        let [folded, optimized] = [Level::Fold, Level::Speed].map(|level| optimize(&module, &at(level)));
+        for (op, total) in &mut removed {
+            *total += super::count(&folded, *op).saturating_sub(super::count(&optimized, *op));
         }
     }
-    assert!(changes.iter().all(|&(_, total)| total >= 8), "the programs are too tame: {changes:?}");
+    assert!(removed.iter().all(|&(_, total)| total >= 4), "the programs are too tame: {removed:?}");
 }
 
 /// The reader checks neither types nor dominance nor structure, so all three can be wrong.

@@ -17,9 +17,8 @@ fn with_main(rest: &str, body: &str) -> Module {
     ))
 }
 
-/// Promotion would find one link a round, and the rounds of splitting run out.
 #[test]
-fn one_sweep_follows_a_chain_of_lookups_in_a_table() {
+fn one_walk_follows_a_chain_of_lookups_in_a_table() {
     let link = |n| format!("%p{n} = OpAccessChain %local_uint %v %i{n}\n%i{} = OpLoad %uint %p{n}\n", n + 1);
     let module = assemble(&format!(
         "%table = OpConstantComposite %list %u1 %u2 %u3 %u0

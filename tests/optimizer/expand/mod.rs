@@ -12,7 +12,7 @@ use spirv_fold::spirv::Op;
 use spirv_fold::{Level, Module, Options, Pipeline, validate};
 
 const PRELUDE: &str = include_str!("../../support/prelude.spvasm");
-const NAMED: &[Builtin] = &[Inline, Unroll, Settle, RemoveDeadFunctions];
+const NAMED: &[Builtin] = &[Inline, Unroll, Fold, RemoveDeadFunctions];
 
 fn at(level: Level) -> Options {
     Options::new().level(level)
@@ -70,6 +70,6 @@ fn a_kernel_needs_no_structure() {
     let result = optimize(&module, &at(Level::Speed));
     assert_equivalent(&module, &result);
     // The call that passes by value stays, with a store on each side of it.
-    assert_eq!([Op::FunctionCall, Op::Store].map(|op| count(&result, op)), [1, 3 + 2]);
+    assert_eq!([Op::FunctionCall, Op::Store].map(|op| count(&result, op)), [1, 2 + 2]);
     assert_eq!(count(&result, Op::ULessThan), 0);
 }

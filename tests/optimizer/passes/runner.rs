@@ -96,8 +96,7 @@ impl Pass for Vandal {
 #[test]
 fn validation_names_the_pass_that_broke_the_module() {
     let options = Options::new().validate_after_each_pass(validate::Options::default());
-    let pipeline =
-        Pipeline::empty(&options).then(Builtin::Simplify).then_custom(Vandal).then(Builtin::Settle);
+    let pipeline = Pipeline::empty(&options).then(Builtin::Simplify).then_custom(Vandal).then(Builtin::Fold);
     let error = pipeline.run(&mut Module::from_words(&knobs()).unwrap()).unwrap_err();
     assert!(matches!(&error, Error::Invalid { pass: Some(pass), .. } if pass == "vandal"), "{error}");
 }

@@ -23,7 +23,7 @@ const PASSES: [Builtin; 19] = [
     Builtin::Propagate,
     Builtin::RemoveDeadCode,
     Builtin::MergeBlocks,
-    Builtin::Settle,
+    Builtin::Fold,
     Builtin::LocalizePrivate,
     Builtin::SplitAggregates,
     Builtin::Reuse,

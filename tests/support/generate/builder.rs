@@ -16,7 +16,7 @@ use super::memory::Pointer;
 use super::operands::Leaves;
 use super::resources::Resources;
 use super::types::{F32, Kind, Type, U32};
-use super::{DENSE, Floats, HAZARDS, INVOCATIONS, Program, ROW, SPECIAL, STEP, SpecBytes};
+use super::{DENSE, Floats, INVOCATIONS, Program, ROW, SPECIAL, STEP, SpecBytes};
 
 pub type Id = u32;
 
@@ -190,7 +190,7 @@ impl<'a> Builder<'a> {
         if !self.has_several {
             return 1;
         }
-        if self.env == TargetEnv::Vulkan1_3 || self.groups.is_some() && (self.is_portable() || !HAZARDS) {
+        if self.env == TargetEnv::Vulkan1_3 || self.groups.is_some() && self.is_portable() {
             return INVOCATIONS;
         }
         let [width, one] = [INVOCATIONS, 1].map(|length| self.splat(U32, length.into()));

@@ -2,7 +2,6 @@
 
 use spirv_fold::spirv::{FunctionControl, Op, StorageClass};
 
-use super::HAZARDS;
 use super::builder::{Builder, Code, Id, Value};
 use super::control::{Edges, Exits, Scope};
 use super::memory::Pointer;
@@ -87,7 +86,7 @@ impl Builder<'_> {
         head.push(Op::Label, &[entry]);
         (self.function.debug_scope, self.function.undescribed) = (self.describe_function(), Some(id));
         // glslang initializes globals before it does this, perhaps with calls.
-        if !HAZARDS || self.debug.is_none() || !self.steps.len().is_multiple_of(2) {
+        if self.debug.is_none() || !self.steps.len().is_multiple_of(2) {
             self.define_described();
         }
         self.body(exits);

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use spirv_fold::ir::TargetEnv;
 use spirv_fold::spirv::{Op, SelectionControl, StorageClass};
 
-use super::HAZARDS;
 use super::builder::{Builder, FILE, Id, Value};
 use super::choices::Choices;
 use super::constants::literal;
@@ -79,7 +78,7 @@ impl<'a> Builder<'a> {
                 (3 * nests, Some(Self::copy_record)),
                 (10 * several, Some(Self::subgroup_statement)),
                 (several, Some(Self::uniform_in_branch)),
-                (4 * several * nests * u32::from(HAZARDS), Some(Self::waterfall)),
+                (4 * several * nests, Some(Self::waterfall)),
             ];
             let Some(statement) = self.choose.weighted(&statements) else { break };
             self.locate();
@@ -316,7 +315,7 @@ impl<'a> Builder<'a> {
         match (self.choose.below(8), next) {
             _ if self.function.block.is_none() => {}
             (2..4, Some(next)) => self.jump(next),
-            (4..6, Some(next)) if HAZARDS => {
+            (4..6, Some(next)) => {
                 let (rest, header) = (self.fresh(), self.function.scope.clone());
                 self.branch_on_something(None, [next, rest]);
                 self.begin(rest, &header);

@@ -65,11 +65,6 @@ pub const DESCRIPTORS: u32 = 4;
 /// Where physical pointers point: the interpreter's address of the second buffer that it is given.
 const PHYSICAL_ADDRESS: u64 = 2 << 44;
 
-/// Whether to make the shapes that the passes still get wrong: a block that breaks out of a loop and
-/// must stay diverged, a `Uniform` result, a workgroup size in a decoration group, a call before
-/// `DebugFunctionDefinition`, and a case that falls through on a condition.
-const HAZARDS: bool = false;
-
 /// What a buffer of those arrays, or the one behind physical pointers, holds before a run. Modules
 /// write there too, and observe what they read back.
 pub fn scratch(binding: u32, element: u32) -> Vec<u32> {

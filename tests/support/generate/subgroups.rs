@@ -4,12 +4,12 @@
 
 use spirv_fold::spirv::{Capability, Decoration, GroupOperation, MemoryAccess, Op, Scope};
 
+use super::EXACT;
 use super::builder::{Builder, Id, Value};
 use super::control::Exits;
 use super::loops::{MAX_REPEATS, MAX_TRIPS};
 use super::resources::Snapshot;
 use super::types::{BOOL, Shape, U32};
-use super::{EXACT, HAZARDS};
 
 /// The atomics that give one result in any order. Each has a shared word of its own.
 const COMMUTING: [Op; 5] = [Op::AtomicIAdd, Op::AtomicXor, Op::AtomicUMax, Op::AtomicSMin, Op::AtomicOr];
@@ -104,9 +104,7 @@ impl Builder<'_> {
         let is_high = self.op(Op::UGreaterThanEqual, BOOL, &[index, two]);
         let value = self.value_if(is_high, |this| {
             let id = this.op(Op::ShiftRightLogical, U32, &[index, one]);
-            if HAZARDS {
-                this.decorate(id, Decoration::Uniform, &[]);
-            }
+            this.decorate(id, Decoration::Uniform, &[]);
             Value { id, ty: U32.into() }
         });
         self.observe(value);

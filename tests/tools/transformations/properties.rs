@@ -101,7 +101,7 @@ fn a_pipeline_mixes_transformations_with_folding() {
     let (original, options) = (showcase(), Options::new().stats(true));
     let pipeline = Pipeline::new(&options)
         .then_custom(Mutation::new(1, 50))
-        .then(spirv_fold::passes::Builtin::Settle)
+        .then(spirv_fold::passes::Builtin::Fold)
         .then_custom(Mutation::new(2, 30));
     let mut module = original.clone();
     pipeline.run(&mut module).unwrap();

@@ -1,0 +1,75 @@
+//! What a pass of your own implements, and what it is given.
+
+use super::{Error, Report, Warning};
+use crate::fold::Registry;
+use crate::ir::Module;
+
+/// How many things a pass changed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct Changed(usize);
+
+impl Changed {
+    /// The module is as it was.
+    pub const NOTHING: Changed = Changed(0);
+
+    /// `count` things have changed, which may be none.
+    pub const fn count(count: usize) -> Self {
+        Changed(count)
+    }
+
+    /// Whether anything has changed.
+    pub const fn any(self) -> bool {
+        self.0 != 0
+    }
+
+    pub(crate) const fn get(self) -> usize {
+        self.0
+    }
+}
+
+impl From<bool> for Changed {
+    fn from(changed: bool) -> Self {
+        Changed(changed.into())
+    }
+}
+
+impl std::ops::AddAssign for Changed {
+    fn add_assign(&mut self, other: Changed) {
+        self.0 += other.0;
+    }
+}
+
+/// One step of a [`Pipeline`].
+pub trait Pass: Send + Sync {
+    /// The name under which statistics and errors show it.
+    fn name(&self) -> &str;
+
+    /// Rewrites `module`, which must stay valid. An [`Editor`](crate::edit::Editor) has the means.
+    ///
+    /// Names and decorations of ids that it removes may
+    /// be left behind: the runner takes those out.
+    ///
+    /// # Errors
+    ///
+    /// An error stops the pipeline; see [`Error::in_pass`].
+    fn run(&self, module: &mut Module, context: &mut Context<'_>) -> Result<Changed, Error>;
+}
+
+/// What a [`Pass`] can use besides the module.
+pub struct Context<'a> {
+    pub(super) registry: &'a Registry,
+    pub(super) report: &'a mut Report,
+}
+
+impl<'a> Context<'a> {
+    /// The rules that this pipeline folds with.
+    pub fn registry(&self) -> &'a Registry {
+        self.registry
+    }
+
+    /// Adds a warning to the report.
+    pub fn warn(&mut self, message: impl Into<String>) {
+        self.report.warnings.push(Warning::about_module(message.into()));
+    }
+}

@@ -1,0 +1,102 @@
+//! From a draft to words: marking what is live, tidying the blocks, and writing.
+
+mod annotations;
+mod blocks;
+mod debug_globals;
+mod flatten;
+mod globals;
+mod lanes;
+mod layout;
+mod leftovers;
+mod liveness;
+mod sizes;
+mod termination;
+mod write;
+
+use super::draft::{Components, Draft, Flags};
+use super::walk::Walked;
+use super::{Plan, Rebuilt, Source, Tasks};
+use crate::ir::Id;
+use crate::passes::Error;
+use layout::Layout;
+
+/// How often branches that lead nowhere are dropped, and what they needed is marked afresh.
+const MOST_MARKINGS: usize = 8;
+
+pub(super) fn finish(source: &Source<'_>, plan: &Plan<'_>, walked: Walked) -> Result<Rebuilt, Error> {
+    let Walked { mut draft, values, mut remarks } = walked;
+    let does = |task| plan.tasks.contains(task);
+    let sizes = sizes::frozen_workgroup_sizes(source, plan, &mut draft, &values)?;
+    blocks::attach_loop_hints(&mut draft);
+
+    let mut layout = Layout::new(&draft);
+    let mut marked = liveness::mark(source, plan, &mut draft, &values, &mut layout);
+    let constants = if does(Tasks::PROPAGATE) {
+        fold_components(plan, &mut draft, &marked.extracts, &mut remarks)
+    } else {
+        0
+    };
+    let trimmed = if does(Tasks::TRIM_LANES) { lanes::trim(source, &mut draft) } else { 0 };
+    let mut is_stale = constants + trimmed != 0;
+    for _ in 0..MOST_MARKINGS {
+        if is_stale {
+            draft.ids_from(Id::NONE).for_each(|node| draft[node].flags -= Flags::LIVE);
+            layout = Layout::new(&draft);
+            marked = liveness::mark(source, plan, &mut draft, &values, &mut layout);
+        }
+        blocks::remove_dead_constructs(&mut draft, &mut layout);
+        layout.list_code(&draft);
+        if does(Tasks::FLATTEN) {
+            let flattened = flatten::flatten_selections(source, plan, &mut draft, &mut layout, &mut remarks);
+            marked.has_more |= flattened;
+        }
+        is_stale = does(Tasks::MERGE_BLOCKS) && blocks::bypass_empty_blocks(&mut draft, &mut layout);
+        if !is_stale {
+            break;
+        }
+    }
+    blocks::join_blocks(source, &draft, &mut layout, does(Tasks::MERGE_BLOCKS));
+    if source.has_debug_info || !draft.descriptions.is_empty() {
+        debug_globals::mark(&mut draft, &mut layout);
+    }
+    sizes::check_arrays(source, plan, &draft, &remarks.specialized_arrays)?;
+
+    let (words, size) = write::write(source, plan, &draft, &values, &layout, &sizes)?;
+    let changes = remarks.changes + constants + trimmed;
+    let is_progress = changes != 0 || words.len() < source.module.input_len as usize || size < source.size;
+    let is_wanted = is_progress || !plan.assignments.is_empty() || plan.renumbers;
+    Ok(Rebuilt {
+        words: is_wanted.then_some(words),
+        changes: changes.max(source.size.saturating_sub(size)).max(is_progress.into()),
+        size: if is_wanted { size } else { source.size },
+        has_more: plan.tasks.contains(Tasks::FOLD)
+            && (marked.has_more || constants != 0 || trimmed != 0 && plan.is_for_size),
+        has_declined: remarks.has_declined,
+        report: remarks.into_report(&draft, plan.options.explain),
+    })
+}
+
+/// Replaces those of `extracts` that always give one constant, and says how many.
+fn fold_components(
+    plan: &Plan<'_>,
+    draft: &mut Draft,
+    extracts: &[Id],
+    remarks: &mut super::remarks::Remarks,
+) -> usize {
+    let (mut components, mut count) = (Components::new(plan.registry, draft.blocks.len()), 0);
+    for &extract in extracts {
+        let inst = draft.inst(extract);
+        let (ty, whole, path) =
+            (inst.ty(), inst.id(0), smallvec::SmallVec::<[u32; 4]>::from_slice(&inst.operands()[1..]));
+        let suits = |draft: &Draft, constant| draft.type_of(constant) == ty && draft.allows_constants_of(ty);
+        if let Some(constant) = components.constant(draft, whole, &path).filter(|&it| suits(draft, it)) {
+            if plan.options.explain {
+                remarks.explain(draft, extract, "component", draft.show(constant));
+            }
+            // The next round decides whether its users may have a constant.
+            draft.rewrite(extract, spirv::Op::CopyObject, &[constant.0]);
+            count += 1;
+        }
+    }
+    count
+}

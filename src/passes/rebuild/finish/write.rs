@@ -1,0 +1,353 @@
+//! The live part of a draft, as words.
+//!
+//! An id gets its number when it is first named. That is its origin's, unless another node has taken it. The
+//! code is written first, since only then is it known which names and decorations are needed.
+
+use smallvec::SmallVec;
+use spirv::{ExecutionMode, Op};
+
+use super::layout::Layout;
+use super::sizes::WorkgroupSizes;
+use crate::analysis::DebugOp;
+use crate::grammar::{Effect, Section};
+use crate::ir::{Id, IdMap, IdSet, Inst, InstId};
+use crate::passes::Error;
+use crate::passes::rebuild::draft::{BlockId, Construct, Draft, Exit, Flags, Function, Position};
+use crate::passes::rebuild::{Plan, Source};
+
+pub(super) struct Writer<'a> {
+    pub source: &'a Source<'a>,
+    pub draft: &'a Draft,
+    pub values: &'a IdMap<Id>,
+    pub layout: &'a Layout,
+    pub words: Vec<u32>,
+    /// The nodes that have numbers, and may have names or decorations.
+    pub written: Vec<Id>,
+    numbers: Vec<u32>,
+    /// The ids of the source that a node has taken, unless all are numbered afresh.
+    taken: Option<IdSet>,
+    /// The lowest number that may be free.
+    next: u32,
+    /// What is in force in the block that is being written.
+    position: Position,
+    /// The number of instructions in functions so far, less lines and debug information.
+    size: usize,
+}
+
+/// Gives the words of the module, and the size of its code.
+pub(super) fn write(
+    source: &Source<'_>,
+    plan: &Plan<'_>,
+    draft: &Draft,
+    values: &IdMap<Id>,
+    layout: &Layout,
+    sizes: &WorkgroupSizes,
+) -> Result<(Vec<u32>, usize), Error> {
+    let module = &*source.module;
+    let is_crowded = module.bound().saturating_add(3 * draft.next_id().0) > Id::MAX_BOUND;
+    let renumbers = (plan.renumbers || is_crowded) && !source.has_groups;
+    let mut writer = Writer {
+        source,
+        draft,
+        values,
+        layout,
+        words: Vec::with_capacity(4 * draft.next_id().0 as usize),
+        written: Vec::with_capacity(128),
+        numbers: vec![0; draft.next_id().0 as usize],
+        taken: (!renumbers).then(|| IdSet::new(module.dense_bound())),
+        next: if renumbers { 1 } else { module.bound() },
+        position: Position::default(),
+        size: 0,
+    };
+    // The code comes first, so that its numbers do not depend on the order in which globals were made.
+    let mut functions: Vec<usize> =
+        (0..draft.functions.len()).filter(|&it| draft.is_live(draft.functions[it].node)).collect();
+    functions.sort_unstable_by_key(|&position| draft.functions[position].index);
+    functions.into_iter().for_each(|position| writer.write_function(position));
+    writer.write_strays(InstId::NONE);
+    let (code, size) = (writer.words.len(), writer.size);
+    writer.write_globals();
+
+    let rest = std::mem::replace(&mut writer.words, Vec::new());
+    writer.words.reserve(rest.len() + rest.len() / 4 + 128);
+    let header = module.header;
+    writer.words.extend([spirv::MAGIC_NUMBER, header.version.0, header.generator, 0, header.schema]);
+    writer.write_head(sizes);
+    writer.words.extend_from_slice(&rest[code..]);
+    writer.words.extend_from_slice(&rest[..code]);
+    let fixed = if renumbers { module.pinned.iter().max().map_or(0, |id| id.0 + 1) } else { header.bound };
+    writer.words[3] = writer.next.max(fixed);
+    if writer.words[3] > Id::MAX_BOUND { Err(Error::TooManyIds) } else { Ok((writer.words, size)) }
+}
+
+impl Writer<'_> {
+    #[inline(always)]
+    pub(super) fn number(&mut self, node: Id) -> u32 {
+        match self.numbers[node.0 as usize] {
+            0 => self.assign_number(node),
+            number => number,
+        }
+    }
+
+    #[inline(never)]
+    fn assign_number(&mut self, node: Id) -> u32 {
+        let facts = &self.draft[node];
+        let number = if facts.flags.contains(Flags::ALIAS) {
+            self.number(self.draft.resolve(node))
+        } else {
+            let keeps = match &mut self.taken {
+                Some(taken) => facts.origin != Id::NONE && taken.insert(facts.origin),
+                None => self.source.module.is_pinned(facts.origin),
+            };
+            if facts.flags.contains(Flags::RELAXED) || self.source.is_annotated(facts.origin) {
+                self.written.push(node);
+            }
+            if keeps { facts.origin.0 } else { self.fresh_number() }
+        };
+        self.numbers[node.0 as usize] = number;
+        number
+    }
+
+    #[inline]
+    fn fresh_number(&mut self) -> u32 {
+        while self.source.module.is_pinned(Id(self.next)) {
+            self.next += 1;
+        }
+        self.next += 1;
+        self.next - 1
+    }
+
+    /// The number of what stands for an id of the source.
+    pub(super) fn number_of(&mut self, id: Id) -> u32 {
+        self.values[id].get().map_or(id.0, |node| self.number(node))
+    }
+
+    /// Whether something stands for an id of the source in the result.
+    pub(super) fn is_written(&self, id: Id) -> bool {
+        self.values[id].get().is_some_and(|node| self.draft.is_live(node))
+    }
+
+    #[inline]
+    pub(super) fn write(&mut self, op: Op, operands: &[u32]) {
+        self.words.push((1 + operands.len() as u32) << 16 | op as u32);
+        self.words.extend_from_slice(operands);
+    }
+
+    /// Writes an instruction of the source that has no node.
+    pub(super) fn copy(&mut self, inst: Inst<'_>) {
+        let start = self.words.len();
+        self.words.extend_from_slice(&self.source.module.words[inst.span()]);
+        for (at, id) in (start + 1..).zip(inst.result_type().into_iter().chain(inst.result_id())) {
+            self.words[at] = self.number_of(id);
+        }
+        let operands = self.words.len() - inst.operands().len();
+        inst.id_positions().for_each(|at| self.words[operands + at] = self.number_of(inst.id(at)));
+    }
+
+    #[inline(always)]
+    pub(super) fn write_node(&mut self, node: Id) {
+        let result = if self.draft.inst(node).result() == Id::NONE { 0 } else { self.number(node) };
+        self.write_as(node, result);
+    }
+
+    /// Writes `node` with the number `result`, which is zero if it has none.
+    #[inline(always)]
+    fn write_as(&mut self, node: Id, result: u32) {
+        let (inst, start) = (self.draft.inst(node), self.words.len());
+        self.draft.module.append_to(inst, &mut self.words);
+        let operands = self.words.len() - inst.operands().len();
+        if result != 0 {
+            self.words[operands - 1] = result;
+        }
+        if inst.ty() != Id::NONE {
+            self.words[start + 1] = self.number(inst.ty());
+        }
+        for at in inst.id_positions() {
+            self.words[operands + at] = self.number(Id(inst.word(at)));
+        }
+    }
+
+    /// Writes the sections before the globals.
+    fn write_head(&mut self, sizes: &WorkgroupSizes) {
+        use Section::*;
+        let module = &*self.source.module;
+        let before_names =
+            [Capabilities, Extensions, Imports, MemoryModel, EntryPoints, ExecutionModes, Sources];
+        for &handle in before_names.iter().flat_map(|&section| module.section(section)) {
+            let inst = module.inst(handle);
+            match (inst.op(), sizes.binary_search_by_key(&handle, |&(mode, _)| mode)) {
+                (Op::EntryPoint, _) if !inst.is_opaque() => self.write_entry_point(inst),
+                (_, Ok(at)) => {
+                    let [x, y, z] = sizes[at].1;
+                    let operands = [self.number_of(inst.id(0)), ExecutionMode::LocalSize as u32, x, y, z];
+                    self.write(Op::ExecutionMode, &operands);
+                }
+                _ => self.copy(inst),
+            }
+        }
+        self.write_names();
+        module.insts_in(Processes).for_each(|inst| self.copy(inst));
+        self.write_decorations();
+    }
+
+    /// From SPIR-V 1.4 an entry point lists every global that it uses, and those may have gone.
+    fn write_entry_point(&mut self, inst: Inst<'_>) {
+        let interface = inst.ids().count() - 1;
+        let mut operands =
+            SmallVec::<[u32; 32]>::from_slice(&inst.operands()[..inst.operands().len() - interface]);
+        operands[1] = self.number_of(inst.id(1));
+        for id in inst.ids().skip(1) {
+            operands.extend(self.is_written(id).then(|| self.number_of(id)));
+        }
+        self.write(Op::EntryPoint, &operands);
+    }
+
+    /// Writes what stands before `key` in the source, outside all blocks.
+    #[inline]
+    fn write_strays(&mut self, key: InstId) {
+        let module = &*self.source.module;
+        for &stray in module.strays.get(&key).into_iter().flatten() {
+            self.copy(module.inst(stray));
+        }
+    }
+
+    fn write_function(&mut self, position: usize) {
+        let (draft, layout, module) = (self.draft, self.layout, &*self.source.module);
+        let function = &draft.functions[position];
+        let original = self.source.function(function.index);
+        self.write_strays(module.def_id(original.id));
+        self.write_node(function.node);
+        for (&parameter, &node) in original.params.iter().zip(&function.parameters) {
+            self.write_strays(parameter);
+            self.write_node(node);
+        }
+        original.blocks.first().into_iter().for_each(|entry| self.write_strays(module.def_id(entry.label)));
+        for &block in &layout.order[layout.functions[position].clone()] {
+            // Blocks that have been joined stand where the last of them did.
+            if !draft.blocks[block].is_removed && layout.places[block].joined.is_none() {
+                self.write_block(function, layout.head(block), block);
+            }
+        }
+        self.write_strays(original.end);
+        self.write(Op::FunctionEnd, &[]);
+        self.size += 2 + function.parameters.len();
+    }
+
+    #[inline]
+    fn label(&mut self, block: BlockId) -> u32 {
+        self.number(self.draft.blocks[self.layout.head(block)].label)
+    }
+
+    /// Writes the blocks from `head` to `tail`, which have been joined.
+    fn write_block(&mut self, function: &Function, head: BlockId, tail: BlockId) {
+        let (draft, layout) = (self.draft, self.layout);
+        let label = self.label(head);
+        self.write(Op::Label, &[label]);
+        self.position = Position::default();
+        for part in std::iter::successors(Some(head), |&part| layout.places[part].joined) {
+            for node in layout.phis(part) {
+                match draft.op(node) {
+                    Op::Phi if !function.is_flat => self.write_phi(node),
+                    _ => self.write_node(node),
+                }
+                self.size += 1;
+            }
+            for node in layout.body(part).filter(|&node| !draft[node].flags.contains(Flags::APART)) {
+                self.enter_position(draft[node].position);
+                self.write_node(node);
+                self.size += usize::from(draft.inst(node).effect() != Effect::Describes);
+            }
+        }
+        let end = &draft.blocks[tail];
+        if layout.places[tail].is_kept && end.position != Position::default() {
+            self.enter_position(end.position);
+        }
+        let construct = draft.blocks[head].construct.or(end.construct);
+        construct.into_iter().for_each(|construct| self.write_merge(construct));
+        end.trailer.get().into_iter().for_each(|trailer| self.write_node(trailer));
+        self.write_exit(&end.exit);
+        self.size += 2 + usize::from(construct.is_some()) + usize::from(end.trailer != Id::NONE);
+    }
+
+    fn write_phi(&mut self, phi: Id) {
+        let (draft, inst) = (self.draft, self.draft.inst(phi));
+        let mut operands: SmallVec<[u32; 8]> = smallvec::smallvec![self.number(inst.ty()), self.number(phi)];
+        for ((value, _), &edge) in inst.incoming().zip(&draft.blocks[draft[phi].block].predecessors) {
+            operands.extend([self.number(value), self.label(draft.edges[edge].from)]);
+        }
+        self.write(Op::Phi, &operands);
+    }
+
+    fn write_merge(&mut self, Construct { merge, continue_target, model }: Construct) {
+        let mut operands: SmallVec<[u32; 4]> =
+            [merge].into_iter().chain(continue_target).map(|it| self.label(it)).collect();
+        let hints = if model == InstId::NONE {
+            &[0]
+        } else {
+            &self.source.module.inst(model).operands()[operands.len()..]
+        };
+        operands.extend_from_slice(hints);
+        self.write(if continue_target.is_some() { Op::LoopMerge } else { Op::SelectionMerge }, &operands);
+    }
+
+    fn write_exit(&mut self, exit: &Exit) {
+        let (draft, module) = (self.draft, &*self.source.module);
+        match *exit {
+            Exit::Unreachable => self.write(Op::Unreachable, &[]),
+            Exit::End(node) => self.write_node(node),
+            Exit::Jump(edge) => {
+                let target = self.label(draft.target(edge));
+                self.write(Op::Branch, &[target]);
+            }
+            Exit::Branch { condition, edges, model } => {
+                let mut operands = SmallVec::<[u32; 5]>::from_elem(self.number(condition), 1);
+                operands.extend(edges.map(|edge| self.label(draft.target(edge))));
+                operands.extend_from_slice(module.inst(model).operands().get(3..).unwrap_or_default());
+                self.write(Op::BranchConditional, &operands);
+            }
+            Exit::Switch { selector, ref edges, ref cases, model } => {
+                let mut operands =
+                    if model == InstId::NONE { vec![0; 2] } else { module.inst(model).operands().to_vec() };
+                operands[0] = self.number(selector);
+                let width = (operands.len() - 2) / (cases.len() - 1).max(1);
+                for (nth, &case) in cases.iter().enumerate() {
+                    operands[1 + nth * width] = self.label(draft.target(edges[case as usize]));
+                }
+                self.write(Op::Switch, &operands);
+            }
+        }
+    }
+
+    /// States the scope and the line of what comes next, unless they are in force.
+    #[inline(always)]
+    fn enter_position(&mut self, position: Position) {
+        if position != self.position {
+            self.change(self.position.scope, position.scope, DebugOp::DebugNoScope);
+            self.change(self.position.line, position.line, DebugOp::DebugNoLine);
+            self.position = position;
+        }
+    }
+
+    /// Goes from the line or scope `old` to `new`. `end` is what ends one.
+    #[cold]
+    fn change(&mut self, old: Id, new: Id, end: DebugOp) {
+        let (before, after) = (self.draft.inst(old), self.draft.inst(new));
+        if old == new || before.op() == after.op() && before.operands() == after.operands() {
+            return;
+        }
+        match (before.op(), after.op()) {
+            (_, Op::Line) => self.write_node(new),
+            (_, Op::ExtInst) => {
+                let result =
+                    if self.numbers[new.0 as usize] == 0 { self.number(new) } else { self.fresh_number() };
+                self.write_as(new, result);
+            }
+            (Op::Line, _) => self.write(Op::NoLine, &[]),
+            _ => {
+                let operands =
+                    [self.number(before.ty()), self.fresh_number(), self.number(before.id(0)), end as u32];
+                self.write(Op::ExtInst, &operands);
+            }
+        }
+    }
+}

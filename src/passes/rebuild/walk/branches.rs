@@ -1,0 +1,139 @@
+//! Terminators: following those that are decided, and copying the others.
+
+use spirv::Op;
+
+use super::edges::RETURN;
+use super::frames::Kind;
+use super::{Abandon, Step, Values, Walk};
+use crate::analysis::{Header, Rank, Shape};
+use crate::ir::{Block, Id, InstId};
+use crate::passes::rebuild::Tasks;
+use crate::passes::rebuild::draft::Exit;
+
+impl Walk<'_> {
+    pub(super) fn visit_terminator(&mut self, block: &Block) -> Step {
+        let (handle, ranks) = (block.terminator(), &self.source.ranks);
+        let inst = self.input.inst(handle);
+        match inst.op() {
+            Op::Branch => self.jump(ranks.rank(inst.id(0))),
+            Op::BranchConditional => self.branch(block, [1, 2].map(|at| ranks.rank(inst.id(at)))),
+            Op::Switch => self.switch(block),
+            Op::Return | Op::ReturnValue if self.activation().call.is_some() => {
+                let result: Values = inst.ids().map(|id| self.value(id)).collect();
+                self.go_to(RETURN, result)
+            }
+            // A continue construct has to reach its back edge (§2.11).
+            _ if self.meter.is_in_continue => Err(Abandon),
+            _ => {
+                let candidate = self.translate(inst);
+                let end = self.add_apart(candidate);
+                self.end_block(Exit::End(end));
+                Ok(())
+            }
+        }
+    }
+
+    fn jump(&mut self, target: Rank) -> Step {
+        if target <= self.rank {
+            let edge = self.edge_to(target)?;
+            self.end_block(Exit::Jump(edge));
+            return Ok(());
+        }
+        let values = self.values_for(target);
+        let has_trailer = self.draft.blocks[self.block].trailer != Id::NONE;
+        if has_trailer || !self.does(Tasks::MERGE_BLOCKS) {
+            let edge = self.post(target, &values);
+            self.end_block(Exit::Jump(edge));
+            return Ok(());
+        }
+        self.go_to(target, values)
+    }
+
+    /// The merge block of the selection that the block at hand is the header of.
+    #[inline]
+    fn selection_merge(&self) -> Option<Rank> {
+        match self.activation().outline.blocks[self.rank].header {
+            Header::Selection { merge } => Some(merge),
+            _ => None,
+        }
+    }
+
+    /// Opens a region that ends at `end`, if something needs that block to be a merge block or a case.
+    fn open_region_for_breaks(&mut self, end: Rank) -> Step {
+        if self.activation().outline.blocks[end].has_breaks {
+            self.push_frame(Kind::Region, end)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn branch(&mut self, block: &Block, targets: [Rank; 2]) -> Step {
+        let model = block.terminator();
+        let named = self.input.inst(model).id(0);
+        let condition = self.value(named);
+        let outcome = if self.does(Tasks::BRANCHES) { self.truth(condition) } else { None };
+        let merge = self.selection_merge();
+        let outcome =
+            if targets[0] == targets[1] { Some(true) } else { self.test_loop_exit(named, targets, outcome)? };
+        if let Some(outcome) = outcome {
+            if let Some(merge) = merge {
+                self.note_decision(named);
+                self.open_region_for_breaks(merge)?;
+            }
+            return self.jump(targets[usize::from(!outcome)]);
+        }
+        if let Some(merge) = merge {
+            self.push_frame(Kind::Selection(block.insts[block.insts.len() - 2]), merge)?;
+        }
+        let edges = [self.edge_to(targets[0])?, self.edge_to(targets[1])?];
+        self.end_block(Exit::Branch { condition, edges, model });
+        Ok(())
+    }
+
+    fn switch(&mut self, block: &Block) -> Step {
+        let (model, ranks) = (block.terminator(), &self.source.ranks);
+        let inst = self.input.inst(model);
+        let selector = self.value(inst.id(0));
+        let chosen = match self.draft.module.int_constant(selector) {
+            _ if !self.does(Tasks::BRANCHES) => None,
+            Some(bits) => Some(self.source.case(model, bits)),
+            None => inst.targets().all(|label| label == inst.id(1)).then(|| inst.id(1)),
+        };
+        if let Some(label) = chosen {
+            self.note_decision(inst.id(0));
+            return self.enter_case(model, ranks.rank(label));
+        }
+        if let Some(merge) = self.selection_merge() {
+            self.push_frame(Kind::Switch(block.insts[block.insts.len() - 2]), merge)?;
+        }
+        // The last block first, which is the order in which edges are quickest to post.
+        let mut targets: Vec<Rank> = inst.targets().map(|label| ranks.rank(label)).collect();
+        targets.sort_unstable_by(|a, b| b.cmp(a));
+        targets.dedup();
+        let position = |label| targets.partition_point(|&other| other > ranks.rank(label)) as u32;
+        let cases = inst.targets().map(position).collect();
+        let edges = targets.iter().map(|&target| self.edge_to(target)).collect::<Step<_>>()?;
+        self.end_block(Exit::Switch { selector, edges, cases, model });
+        Ok(())
+    }
+
+    /// Goes to the one case of a switch that is taken.
+    fn enter_case(&mut self, switch: InstId, case: Rank) -> Step {
+        let outline = self.activation().outline;
+        if let (Shape::Structured, Some(merge)) = (outline.shape, self.selection_merge()) {
+            if !outline.blocks[self.rank].has_broken_case {
+                self.open_region_for_breaks(merge)?;
+            } else {
+                // Falling through on a condition is a break from the case before. That makes a selection, of
+                // which the way to the merge block is a break in its turn.
+                self.push_frame(Kind::Region, merge)?;
+                let cases = self.input.inst(switch).targets().map(|label| self.source.ranks.rank(label));
+                let mut later: Vec<Rank> = cases.filter(|&other| case < other && other < merge).collect();
+                later.sort_unstable();
+                later.dedup();
+                later.into_iter().rev().try_for_each(|end| self.open_region_for_breaks(end))?;
+            }
+        }
+        self.jump(case)
+    }
+}

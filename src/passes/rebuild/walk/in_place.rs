@@ -1,0 +1,262 @@
+//! Reading a part of an aggregate where the aggregate came from.
+//!
+//! A compiler copies an array into a local variable to index it at run time, and loads a whole struct to
+//! take one member. If the original has not been written since, the part is loaded from there, and the copy
+//! is dead once no other use is left. A constant is given one variable that has it as its initializer.
+
+use smallvec::SmallVec;
+use spirv::{MemoryAccess, Op, StorageClass};
+
+use super::Walk;
+use super::emit::Candidate;
+use super::memory::{Index, Place};
+use crate::analysis::{Marks, class_of, descriptor_indices};
+use crate::ir::{Id, Type};
+use crate::passes::rebuild::Tasks;
+use crate::passes::rebuild::draft::{Flags, SlotId};
+
+/// How many instructions are looked at to find where one value came from, and how many may lie in a row.
+const TRACING_STEPS: usize = 1024;
+const DEEPEST: usize = 12;
+/// An aggregate of more scalars than this is not loaded whole for the sake of a member.
+const LARGE: u64 = 32;
+
+impl<'s> Walk<'s> {
+    /// The value of a load at a computed index into a tracked variable, if that holds a constant or a copy.
+    pub(super) fn read_in_place(&mut self, load: &Candidate<'s>) -> Option<Id> {
+        let pointer = load.id(0);
+        let (slot, false) = self.tracked_slot(pointer)? else { return None };
+        let place = Place::of(&self.draft.module, pointer);
+        let variable = self.variable_of(slot).node;
+        // An index of a physical pointer may lead out of what it indexes.
+        if place.base != variable || self.source.features().has(spirv::Capability::Addresses) {
+            return None;
+        }
+        let (value, path) = (self.peek_slot(slot)?, &place.path[usize::from(self.draft.slots[slot].depth)..]);
+        if self.draft.module.is_constant(value) {
+            return self.read_table(load, slot, value, path);
+        }
+        if self.memory.last_trace.0 != value {
+            self.memory.last_trace = (value, self.trace(value, DEEPEST, &mut { TRACING_STEPS }));
+        }
+        let (original, copied_at) = self.memory.last_trace.1.clone()?;
+        self.load_part(load, original, copied_at, path)
+    }
+
+    /// Loads from the variable that has the constant `table` as its initializer.
+    fn read_table(&mut self, load: &Candidate<'s>, slot: SlotId, table: Id, path: &[Index]) -> Option<Id> {
+        let (entry, &mut crate::passes::rebuild::draft::Variable { node, initializer, owner, .. }) =
+            (self.activations[0].entry, self.variable_of(slot));
+        let is_written =
+            self.source.accesses.usage(self.draft[node].origin).contains(crate::analysis::Usage::WRITTEN);
+        if !is_written && initializer != Id::NONE && self.draft.op(node) == Op::Variable {
+            // It is such a variable already. If it is a local one, it may serve others.
+            if owner != entry
+                || initializer != table
+                || *self.memory.tables.entry((entry, table)).or_insert(node) == node
+            {
+                return None;
+            }
+        }
+        let variable = match self.memory.tables.get(&(entry, table)) {
+            Some(&variable) => variable,
+            None => {
+                let ty = self.pointer_type(StorageClass::Function, self.draft.type_of(table));
+                let new = Candidate::new(Op::Variable, ty, &[StorageClass::Function as u32, table.0]);
+                let is_own = owner != super::BlockId::GLOBAL && self.draft.type_of(node) == ty;
+                let origin = if is_own && self.draft.op(node) == Op::Variable {
+                    self.draft[node].origin
+                } else {
+                    Id::NONE
+                };
+                let variable = self.add_in(entry, Candidate { origin, ..new });
+                *self.memory.tables.entry((entry, table)).or_insert(variable)
+            }
+        };
+        let pointer = self.chain(variable, StorageClass::Function, load.ty, path);
+        Some(self.load_again(load, &[pointer.0], crate::analysis::Regions::empty()))
+    }
+
+    fn pointer_type(&mut self, class: StorageClass, pointee: Id) -> Id {
+        self.draft.intern(Op::TypePointer, Id::NONE, &[class as u32, pointee.0])
+    }
+
+    fn chain(&mut self, base: Id, class: StorageClass, pointee: Id, path: &[Index]) -> Id {
+        let mut chain = Candidate::new(Op::AccessChain, self.pointer_type(class, pointee), &[base.0]);
+        chain.operands.extend(path.iter().map(|&index| match index {
+            Index::Known(index) => self.draft.uint(index).0,
+            Index::Computed(node) => node.0,
+        }));
+        self.emit(chain)
+    }
+
+    /// Makes `load` with other operands, unless an equal one is there.
+    fn load_again(
+        &mut self,
+        load: &Candidate<'s>,
+        operands: &[u32],
+        regions: crate::analysis::Regions,
+    ) -> Id {
+        let moved = Candidate { origin: load.origin, ..Candidate::new(Op::Load, load.ty, operands) };
+        let known = if self.draft[moved.id(0)].slot == SlotId::NONE {
+            self.reuse_load(&moved, regions)
+        } else {
+            None
+        };
+        known.unwrap_or_else(|| {
+            let node = self.add(moved);
+            self.note_read(node, regions);
+            node
+        })
+    }
+
+    /// The place whose members `value` has, perhaps in a type with another layout, and the first load from it.
+    fn trace(&mut self, value: Id, depth: usize, steps: &mut usize) -> Option<(Place, Id)> {
+        let (depth, inst) = (depth.checked_sub(1)?, self.draft.inst(value));
+        *steps = steps.checked_sub(1)?;
+        self.meter.work += 1;
+        match inst.op() {
+            Op::Load if self.draft[value].flags.contains(Flags::PLAIN) => {
+                Some((Place::of(&self.draft.module, inst.id(0)), value))
+            }
+            Op::CopyObject | Op::CopyLogical => self.trace(inst.id(0), depth, steps),
+            Op::CompositeExtract => {
+                let (mut place, load) = self.trace(inst.id(0), depth, steps)?;
+                place.path.extend(self.draft.inst(value).operands()[1..].iter().copied().map(Index::Known));
+                Some((place, load))
+            }
+            Op::CompositeConstruct
+                if matches!(self.draft.op(inst.ty()), Op::TypeArray | Op::TypeStruct | Op::TypeMatrix) =>
+            {
+                let (mut common, count) = (None::<(Place, Id)>, inst.operands().len());
+                for index in 0..count {
+                    let (mut place, load) = self.trace(self.draft.inst(value).id(index), depth, steps)?;
+                    (place.path.pop() == Some(Index::Known(index as u32))).then_some(())?;
+                    let (whole, first) = common.get_or_insert_with(|| (place.clone(), load));
+                    *first = load.min(*first);
+                    (*whole == place).then_some(())?;
+                }
+                common.filter(|(place, _)| {
+                    self.type_at(place).and_then(|ty| self.draft.module.member_count(ty))
+                        == Some(count as u64)
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// The type of what is at `place`, if an access chain may lead there.
+    fn type_at(&self, place: &Place) -> Option<Id> {
+        let module = &self.draft.module;
+        let step = |ty, index: &Index| match *index {
+            Index::Known(index) => module.member_type(ty, index),
+            Index::Computed(id) if module.is_constant(id) || matches!(module.ty(ty), Type::Struct(_)) => None,
+            Index::Computed(_) => module.member_type(ty, 0),
+        };
+        place.path.iter().try_fold(module.pointee(module.type_of(place.base))?, step)
+    }
+
+    /// Makes `load` read `path` inside `original`, of which the load `copy` has made a copy.
+    fn load_part(&mut self, load: &Candidate<'s>, original: Place, copy: Id, path: &[Index]) -> Option<Id> {
+        use StorageClass::*;
+        let module = &self.draft.module;
+        let (class, descriptors) =
+            (class_of(module, original.base)?, descriptor_indices(module, original.base));
+        let is_known = |index: &Index| matches!(index, Index::Known(_));
+        let may_index = match class {
+            // Vulkan wants an index into push constants to be uniform.
+            PushConstant | Output => path.iter().all(is_known),
+            Input
+            | Uniform
+            | StorageBuffer
+            | PhysicalStorageBuffer
+            | Workgroup
+            | ShaderRecordBufferKHR
+            | RayPayloadKHR
+            | IncomingRayPayloadKHR
+            | HitAttributeKHR
+            | CallableDataKHR
+            | IncomingCallableDataKHR
+            | TaskPayloadWorkgroupEXT => true,
+            _ => false,
+        };
+        // A computed descriptor index may be uniform only among the invocations that ran together back then.
+        let is_marked = |node| self.draft.marks(node).contains(Marks::NON_UNIFORM);
+        let is_one_buffer = original.path.get(..descriptors)?.iter().all(is_known)
+            || self.memory.reconverged_at <= copy
+                && !is_marked(copy)
+                && !is_marked(self.draft.inst(copy).id(0));
+        let is_root = class == PhysicalStorageBuffer || self.draft.op(original.base) == Op::Variable;
+        let mut part = original.clone();
+        part.path.extend_from_slice(path);
+        if !(may_index
+            && is_one_buffer
+            && is_root
+            && self.type_at(&part)? == load.ty
+            && part.path.len() <= 255)
+        {
+            return None;
+        }
+        let regions = self.regions(original.base);
+        if !self.is_unchanged(Some(&original), regions, copy) {
+            return None;
+        }
+        let mut operands: SmallVec<[u32; 3]> = smallvec::smallvec![0];
+        if class == PhysicalStorageBuffer {
+            let given = self.draft.inst(copy).operands().get(2).copied()?;
+            operands.extend([MemoryAccess::ALIGNED.bits(), given.min(self.scalar_bytes(load.ty)?)]);
+        }
+        operands[0] = self.chain(part.base, class, load.ty, &part.path).0;
+        Some(self.load_again(load, &operands, regions))
+    }
+
+    /// The size of the scalars that a `ty` is made of, to which every layout aligns it.
+    fn scalar_bytes(&self, ty: Id) -> Option<u32> {
+        match self.draft.module.ty(self.draft.module.lanes(ty).0) {
+            Type::Int { width, .. } => Some(width / 8),
+            Type::Float(format) => Some(format.width() / 8),
+            _ => None,
+        }
+    }
+
+    /// If `member` is extracted from a large load, a load of that member alone; or else `member`.
+    #[inline]
+    pub(super) fn narrow_load(&mut self, member: Id) -> Id {
+        if !self.does(Tasks::SPLIT) || self.draft.op(member) != Op::CompositeExtract {
+            return member;
+        }
+        let (inst, origin) = (self.draft.inst(member), self.draft[member].origin);
+        let (whole, ty) = (inst.id(0), inst.ty());
+        let is_copy = matches!(self.draft.op(whole), Op::Load | Op::CopyLogical | Op::CompositeExtract);
+        if !is_copy || self.is_large(ty) || !self.is_large(self.draft.type_of(whole)) {
+            return member;
+        }
+        if self.plan.is_for_size {
+            self.remarks.has_declined = true;
+            return member;
+        }
+        let Some((place, copy)) = self.trace(member, DEEPEST, &mut { TRACING_STEPS }) else { return member };
+        let load = Candidate { origin, ..Candidate::new(Op::Load, ty, &[]) };
+        self.load_part(&load, place, copy, &[]).inspect(|_| self.remarks.changes += 1).unwrap_or(member)
+    }
+
+    pub(super) fn is_large(&self, ty: Id) -> bool {
+        let mut left = LARGE;
+        matches!(self.draft.op(ty), Op::TypeStruct | Op::TypeArray)
+            && self.count_scalars(ty, 1, &mut left).is_none()
+    }
+
+    /// Takes the scalars of `times` values of type `ty` from `left`, and fails if there are more.
+    fn count_scalars(&self, ty: Id, times: u64, left: &mut u64) -> Option<()> {
+        let module = &self.draft.module;
+        match (module.ty(ty), module.member_count(ty)) {
+            (Type::Struct(members @ [_, ..]), _) => {
+                members.iter().try_for_each(|&it| self.count_scalars(Id(it), times, left))
+            }
+            (_, Some(count @ 1..)) => {
+                self.count_scalars(module.member_type(ty, 0)?, times.checked_mul(count)?, left)
+            }
+            _ => left.checked_sub(times).map(|rest| *left = rest),
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! Where edges meet: the new block, and the phis for what they carry.
+
+use smallvec::SmallVec;
+use spirv::{Op, SelectionControl};
+
+use super::emit::Candidate;
+use super::{Abandon, Step, Values, Walk};
+use crate::analysis::Rank;
+use crate::ir::Id;
+use crate::passes::rebuild::Tasks;
+use crate::passes::rebuild::draft::{BlockId, EdgeId, Exit, Flags, SlotId};
+
+/// What a new phi is to be, but for its operands.
+#[derive(Clone, Copy)]
+pub(super) struct Phi {
+    pub ty: Id,
+    pub origin: Id,
+    pub flags: Flags,
+}
+
+impl Phi {
+    pub fn candidate<'s>(self, op: Op, operands: &[u32]) -> Candidate<'s> {
+        Candidate { origin: self.origin, flags: self.flags, ..Candidate::new(op, self.ty, operands) }
+    }
+}
+
+impl Walk<'_> {
+    /// Makes the block that `edges` lead to, and goes on in it. It stands for the source's block `target`.
+    pub(super) fn join(&mut self, edges: &[EdgeId], target: Rank) -> BlockId {
+        let mut ways = SmallVec::<[EdgeId; 4]>::from_slice(edges);
+        if ways.len() > 1 {
+            self.part_twins(&mut ways);
+        }
+        let sources = ways.iter().rev().map(|&edge| self.draft.edges[edge].from);
+        let dominator = sources.reduce(|a, b| self.draft.common_dominator(a, b)).expect("there is an edge");
+        // A loop's header is made once the loop is entered, and this block only leads there.
+        let facts = self.activation().outline.blocks.get(target);
+        let is_loop = facts.is_some_and(|facts| matches!(facts.header, crate::analysis::Header::Loop(_)));
+        self.block = self.draft.add_block(if is_loop { Id::NONE } else { self.label_of(target) }, dominator);
+        ways.iter().for_each(|&edge| self.draft.connect(edge, self.block));
+        self.join_states(&ways);
+        if let (&[edge], true) = (edges, self.does(Tasks::REUSE)) {
+            self.assume_taken(edge);
+        }
+        self.block
+    }
+
+    /// Leads an edge through a block of its own if another of `edges` comes from the same block.
+    fn part_twins(&mut self, edges: &mut [EdgeId]) {
+        let branches = edges.iter().enumerate().map(|(at, &edge)| (self.draft.edges[edge].from, at));
+        let mut sources: SmallVec<[(BlockId, usize); 4]> =
+            branches.filter(|&(from, _)| !matches!(self.draft.blocks[from].exit, Exit::Jump(_))).collect();
+        sources.sort_unstable();
+        for pair in sources.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
+            let (from, at) = pair[1];
+            let between = self.draft.add_block(Id::NONE, from);
+            self.draft.connect(edges[at], between);
+            edges[at] = self.copy_edge(edges[at], between);
+            self.draft.blocks[between].exit = Exit::Jump(edges[at]);
+        }
+    }
+
+    /// The values for the phis of `target`, in the block where `edges` have just been joined. Only the edges
+    /// at the positions that `is_meant` picks carry any.
+    pub(super) fn receive(
+        &mut self,
+        edges: &[EdgeId],
+        target: Rank,
+        is_meant: impl Fn(usize) -> bool,
+    ) -> Step<Values> {
+        let mut values = Values::new();
+        if self.activation().outline.blocks.get(target).is_some_and(|facts| facts.head == 0) {
+            return Ok(values);
+        }
+        for (nth, receiver) in self.receivers(target).into_iter().enumerate() {
+            let receiver = self.input.inst(receiver);
+            let carried = |(at, &edge)| self.carried_by(edge).get(nth).copied().filter(|_| is_meant(at));
+            let inputs: Values = edges.iter().enumerate().map(|it| carried(it).unwrap_or(Id::NONE)).collect();
+            let phi = Phi { ty: self.value(receiver.ty()), origin: receiver.result(), flags: Flags::empty() };
+            let was_phi = receiver.op() == Op::Phi && !inputs.contains(&Id::NONE);
+            let value = match self.common_value(self.block, &inputs) {
+                Some(value) => value,
+                None if was_phi || self.may_merge(phi.ty, &inputs) => self.make_phi(self.block, phi, &inputs),
+                None => return Err(Abandon),
+            };
+            values.push(value);
+        }
+        Ok(values)
+    }
+
+    /// The one value that can stand for all of `inputs` in `block`. [`Id::NONE`] is an undefined value.
+    #[inline]
+    pub(super) fn common_value(&self, block: BlockId, inputs: &[Id]) -> Option<Id> {
+        let is_defined = |&value: &Id| value != Id::NONE && self.draft.op(value) != Op::Undef;
+        let mut defined = inputs.iter().copied().filter(is_defined).map(|value| self.draft.resolve(value));
+        let Some(first) = defined.next() else { return Some(inputs[0]) };
+        // An undefined value may as well be this one, if this one is there to be used.
+        let is_there = || self.draft.is_available(first, self.draft.blocks[block].dominator);
+        (defined.all(|other| other == first) && (inputs.iter().all(is_defined) || is_there()))
+            .then_some(first)
+    }
+
+    /// Whether a phi that the source does not have may choose between `inputs`.
+    pub(super) fn may_merge(&mut self, ty: Id, inputs: &[Id]) -> bool {
+        let may_be_used =
+            |&value: &Id| self.draft[value].slot == SlotId::NONE && self.allows_new_use_of(value);
+        inputs.iter().all(may_be_used) && self.allows_phi_of(ty)
+    }
+
+    #[inline]
+    pub(super) fn allows_new_use_of(&self, value: Id) -> bool {
+        self.source.features().allows_new_use_of(&self.draft.module, &self.draft.env.decorations, value)
+    }
+
+    #[inline]
+    pub(super) fn allows_phi_of(&mut self, ty: Id) -> bool {
+        let ask = || self.source.features().allows_phi_of(&self.draft.module, ty);
+        match self.draft.op(ty) {
+            Op::TypeStruct | Op::TypeArray => *self.contents.phi_types.entry(ty).or_insert_with(ask),
+            _ => ask(),
+        }
+    }
+
+    /// The operand words of a phi with these inputs. The parents are filled in when it is written.
+    pub(super) fn phi_operands(&mut self, ty: Id, inputs: &[Id]) -> SmallVec<[u32; 8]> {
+        inputs.iter().flat_map(|input| [input.get().unwrap_or_else(|| self.draft.undef(ty)).0, 0]).collect()
+    }
+
+    /// The value that is each of `inputs` when `block`, which heads no loop, is reached by that edge.
+    pub(super) fn make_phi(&mut self, block: BlockId, phi: Phi, inputs: &[Id]) -> Id {
+        if let (&[a, b], true) = (inputs, self.does(Tasks::FLATTEN))
+            && self.draft.module.is_constant(a)
+            && self.draft.module.is_constant(b)
+            && let Some((condition, is_first_true)) = self.choice_at(block)
+            && self.draft.selects_by_scalar(phi.ty)
+        {
+            // The rules can see through this, and the selection may go.
+            let [a, b] = if is_first_true { [a, b] } else { [b, a] };
+            return self.emit_in(block, phi.candidate(Op::Select, &[condition.0, a.0, b.0]));
+        }
+        let operands = self.phi_operands(phi.ty, inputs);
+        let node = self.add_in(block, phi.candidate(Op::Phi, &operands));
+        self.number(node)
+    }
+
+    /// The condition that decides which of its two edges reaches `block`, and its value on the first.
+    fn choice_at(&self, block: BlockId) -> Option<(Id, bool)> {
+        let draft = &self.draft;
+        let header = &draft.blocks[draft.blocks[block].dominator];
+        let Exit::Branch { condition, edges, model } = header.exit else { return None };
+        let follows = |way: EdgeId, side: EdgeId| {
+            let arm = draft.edges[side].to.filter(|&arm| draft.blocks[arm].predecessors.len() == 1);
+            way == side || arm.is_some_and(|arm| draft.dominates(arm, draft.edges[way].from))
+        };
+        let [first, second] = draft.blocks[block].predecessors[..] else { return None };
+        let merge = self.input.inst(crate::ir::InstId(model.0.saturating_sub(1)));
+        let must_branch =
+            merge.op() == Op::SelectionMerge && merge.word(1) & SelectionControl::DONT_FLATTEN.bits() != 0;
+        let side = [0, 1]
+            .into_iter()
+            .find(|&side| follows(first, edges[side]) && follows(second, edges[1 - side]))?;
+        (!must_branch).then_some((condition, side == 0))
+    }
+}

@@ -1,0 +1,473 @@
+//! Loops that stay loops.
+//!
+//! The walk reaches a loop's header before its back edges, so it has to guess what they bring. At first it
+//! gives a phi to each value that the loop reads and may write. If one of those turns out to keep the
+//! constant that it starts with, the loop is walked again on the assumption that it does, which is then
+//! checked. That finds what sparse conditional constant propagation does, and most loops are walked once.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use spirv::Op;
+
+use super::attempts::Checkpoint;
+use super::contents::Read;
+use super::edges::Edges;
+use super::frames::{Frame, Kind};
+use super::joins::Phi;
+use super::unroll::{Goal, Unrolling};
+use super::{Abandon, Step, Values, Walk};
+use crate::analysis::{Loop, LoopIndex, Rank};
+use crate::grammar::Facts;
+use crate::ir::{Id, InstId};
+use crate::passes::rebuild::Tasks;
+use crate::passes::rebuild::draft::{BlockId, Components, Construct, EdgeId, Exit, Flags, SlotId};
+
+/// A loop of the source that the walk is inside.
+pub(super) struct OpenLoop {
+    pub index: LoopIndex,
+    pub header: Rank,
+    /// Right before the loop.
+    pub start: Checkpoint,
+    /// What its phis get on the way in.
+    pub entry: Values,
+    pub back_edges: Edges,
+    pub form: Form,
+}
+
+pub(super) enum Form {
+    Rolled(Rolled),
+    Unrolled(Unrolling),
+}
+
+#[derive(Default)]
+pub(super) struct Rolled {
+    header: Option<BlockId>,
+    continue_target: Option<BlockId>,
+    carried: Vec<Carried>,
+    /// Whether the branch back to the header is decided against.
+    pub never_repeats: bool,
+    /// Whether unrolling it for a single trip has been tried.
+    pub has_tried_one_trip: bool,
+    /// How large it is when unrolled, if that is to be weighed against this form.
+    pub rival: Option<super::unroll::Rival>,
+    /// Why it is not unrolled, if a hint asks for that.
+    pub excuse: Option<&'static str>,
+}
+
+/// A value that goes round a loop.
+#[derive(Clone, Copy)]
+struct Carried {
+    /// Its phi, or [`Id::NONE`] if it is assumed to keep its first value.
+    phi: Id,
+    first: Id,
+    carrier: Carrier,
+}
+
+/// What gives a carried value on the back edges.
+#[derive(Clone, Copy)]
+pub(super) enum Carrier {
+    /// This phi of the source, which is the header's `nth`.
+    Phi {
+        origin: Id,
+        nth: usize,
+    },
+    Slot(SlotId),
+    /// This member of another carried value, given by its phi.
+    Member {
+        of: Id,
+        index: u32,
+    },
+}
+
+/// What an earlier walk of a loop has found out about a carried value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Verdict {
+    /// It may keep a constant that it starts with.
+    Keeps,
+    Varies,
+    /// The loop leaves something unknown in its slot, so it is better loaded where it is needed.
+    InMemory,
+}
+
+/// By the loop's label, the phi or variable in the source, and a hash of the indices.
+pub(super) type Verdicts = FxHashMap<(Id, Id, u32), Verdict>;
+
+impl OpenLoop {
+    pub fn is_rolled(&self) -> bool {
+        matches!(self.form, Form::Rolled(_))
+    }
+}
+
+impl<'s> Walk<'s> {
+    pub(super) fn facts_of(&self, open: &OpenLoop) -> &'s Loop {
+        &self.activation().outline.loops[open.index]
+    }
+
+    /// The loop's merge instruction in the source.
+    pub(super) fn merge_of(&self, header: Rank) -> Option<InstId> {
+        let activation = self.activation();
+        let merge = activation.outline.block(activation.function, header).merge(self.input);
+        merge.filter(|&merge| self.input.inst(merge).op() == Op::LoopMerge)
+    }
+
+    /// Enters a loop from the current block.
+    pub(super) fn enter_loop(&mut self, index: LoopIndex, entry: Values) -> Step {
+        let header = self.activation().outline.loops[index].header;
+        let (start, form) = (self.checkpoint(), Form::Rolled(Rolled::default()));
+        let open = OpenLoop { index, header, start, entry, back_edges: Edges::new(), form };
+        match self.unrolling_goal(&open) {
+            Some(goal) => self.begin_unrolled(open, goal),
+            None => self.begin_rolled(open, Rolled::default()),
+        }
+    }
+
+    /// Opens the frame of `open`, in a new block.
+    pub(super) fn open_loop(&mut self, open: OpenLoop) -> Step {
+        let end = self.facts_of(&open).end;
+        self.rank = open.header;
+        self.start_new_block(self.label_of(open.header));
+        self.loops.push(open);
+        self.push_frame(Kind::Loop, end)
+    }
+
+    /// Takes back the innermost loop, whose frame has been closed, to walk it again.
+    pub(super) fn reopen_loop(&mut self) -> OpenLoop {
+        let mut open = self.loops.pop().expect("a loop's frame has its loop");
+        open.back_edges.clear();
+        open.start = self.roll_back(&open.start);
+        open
+    }
+
+    pub(super) fn begin_rolled(&mut self, open: OpenLoop, rolled: Rolled) -> Step {
+        let (facts, index, rank, entry) = (self.facts_of(&open), open.index, open.header, open.entry.clone());
+        let header = Some(self.draft.blocks.next_idx());
+        let rolled =
+            Rolled { header, continue_target: None, carried: Vec::new(), never_repeats: false, ..rolled };
+        self.open_loop(OpenLoop { form: Form::Rolled(rolled), ..open })?;
+        let (header, depth) = (self.block, self.loops.len() - 1);
+        self.draft.blocks[header].is_loop_header = true;
+        self.enter_header(&self.activation().effects.loops[index]);
+        let mut values = Values::new();
+        for (nth, (receiver, first)) in self.receivers(rank).into_iter().zip(entry).enumerate() {
+            let (origin, ty) = (self.input.inst(receiver).result(), self.input.inst(receiver).ty());
+            let phi = Phi { ty: self.value(ty), origin, flags: Flags::empty() };
+            values.push(self.carry(depth, phi, first, Carrier::Phi { origin, nth }).unwrap_or(Id::NONE));
+        }
+        // The header holds nothing but phis, so that a call in it can be inlined.
+        self.position = Default::default();
+        self.start_new_block(Id::NONE);
+        if let Some(target) = facts.continue_target.filter(|&target| target != rank) {
+            self.push_frame(Kind::LoopBody, target)?;
+        }
+        self.define_phis(rank, &values);
+        Ok(())
+    }
+
+    /// The position among the open loops of the one that `header` heads.
+    pub(super) fn open_loop_at(&self, header: BlockId) -> Option<usize> {
+        self.loops
+            .iter()
+            .rposition(|open| matches!(&open.form, Form::Rolled(it) if it.header == Some(header)))
+    }
+
+    fn rolled(&mut self, depth: usize) -> &mut Rolled {
+        match &mut self.loops[depth].form {
+            Form::Rolled(rolled) => rolled,
+            Form::Unrolled(_) => unreachable!("the caller has seen that the loop is rolled"),
+        }
+    }
+
+    fn verdict_key(&self, header: BlockId, carrier: Carrier) -> Option<(Id, Id, u32)> {
+        let label = self.draft[self.draft.blocks[header].label].origin;
+        match carrier {
+            Carrier::Phi { origin, .. } => Some((label, origin, 0)),
+            Carrier::Slot(slot) => {
+                let variable = self.draft.variables[self.draft.slots[slot].variable].node;
+                let path = self.path_between(SlotId::NONE, slot).into_iter();
+                Some((
+                    label,
+                    self.draft[variable].origin,
+                    path.fold(0, |hash: u32, it| hash.wrapping_mul(4099) ^ !it),
+                ))
+            }
+            Carrier::Member { .. } => None,
+        }
+    }
+
+    /// The value in the header of an open loop of something that is `first` on the way in. It is `None` if
+    /// it should stay in memory.
+    pub(super) fn carry(&mut self, depth: usize, phi: Phi, first: Id, carrier: Carrier) -> Option<Id> {
+        let header = self.rolled(depth).header.expect("it has begun");
+        let key = if self.verdicts.is_empty() { None } else { self.verdict_key(header, carrier) };
+        let node = match key.and_then(|key| self.verdicts.get(&key)) {
+            Some(Verdict::InMemory) if matches!(carrier, Carrier::Slot(_)) => return None,
+            Some(Verdict::Keeps) if self.draft.module.is_constant(first) && self.meter.has_fuel() => Id::NONE,
+            _ => self.add_in(header, phi.candidate(Op::Phi, &[])),
+        };
+        self.rolled(depth).carried.push(Carried { phi: node, first, carrier });
+        Some(node.get().unwrap_or(first))
+    }
+
+    /// What `phi`, in the header of an open loop, is on the way in.
+    pub(super) fn first_value_of(&mut self, depth: usize, phi: Id) -> Option<Id> {
+        self.rolled(depth).carried.iter().rfind(|carried| carried.phi == phi)?.first.get()
+    }
+
+    /// Makes the continue target of the innermost loop.
+    pub(super) fn close_loop_body(&mut self, frame: &Frame) -> Step<Option<Values>> {
+        let (depth, edges) = (self.loops.len() - 1, self.take_pending(frame.end, frame.first_edge));
+        if edges.is_empty() {
+            return Ok(None);
+        }
+        self.rolled(depth).continue_target = Some(self.join(&edges, frame.end));
+        self.meter.is_in_continue = true;
+        self.receive(&edges, frame.end, |_| true).map(Some)
+    }
+
+    pub(super) fn close_loop(&mut self, frame: &Frame) -> Step {
+        let depth = self.loops.len() - 1;
+        if !self.loops[depth].is_rolled() {
+            return self.end_trip(frame);
+        }
+        let (facts, back_edges) = (self.facts_of(&self.loops[depth]), self.loops[depth].back_edges.clone());
+        let may_retry = self.meter.has_fuel() && self.does(Tasks::BRANCHES);
+        let rolled = self.rolled(depth);
+        let header = rolled.header.expect("it has begun");
+        if (back_edges.is_empty() || rolled.never_repeats) && !rolled.has_tried_one_trip && may_retry {
+            self.pop_frame();
+            let open = self.reopen_loop();
+            return self.begin_unrolled(open, Goal::OneTrip);
+        }
+        self.meter.is_in_continue = self.loops[depth].start.meter.is_in_continue;
+        let continue_target = match facts.continue_target {
+            Some(target) => Some(self.finish_continue_target(depth, header, target, &back_edges)?),
+            None => None,
+        };
+        back_edges.iter().for_each(|&edge| self.draft.connect(edge, header));
+        if self.complete_phis(depth, header) {
+            self.pop_frame();
+            let mut open = self.reopen_loop();
+            let Form::Rolled(rolled) = std::mem::replace(&mut open.form, Form::Rolled(Rolled::default()))
+            else {
+                unreachable!("the loop is rolled")
+            };
+            return self.begin_rolled(open, rolled);
+        }
+        if let Some(goal) = self.weigh_rival(depth) {
+            self.pop_frame();
+            let open = self.reopen_loop();
+            return self.begin_unrolled(open, goal);
+        }
+        let model = self.merge_of(facts.header);
+        let values = match (continue_target, model) {
+            (Some(_), Some(model)) => {
+                let (merge, values) = self.make_merge_block(frame, frame.end)?;
+                self.draft.blocks[header].construct = Some(Construct { merge, continue_target, model });
+                values
+            }
+            (_, model) => {
+                let exit = self.pending_since(frame.first_edge).map(|(edge, _)| edge).next();
+                let hinted = model.filter(|&model| self.input.inst(model).word(2) != 0).zip(exit);
+                self.draft.loop_hints.extend(hinted.map(|(model, exit)| (header, model, exit)));
+                None
+            }
+        };
+        if let Some(excuse) = self.rolled(depth).excuse {
+            self.remarks.note_unmet_hint(header, ["loop", "Unroll", "unrolled"], excuse);
+        }
+        self.loops.pop();
+        self.pop_frame();
+        self.memory.reconverged_at = self.draft.next_id();
+        values.map_or(Ok(()), |values| self.go_to(frame.end, values))
+    }
+
+    /// Gives the continue target of a structured loop, which is made here if the walk has not met one.
+    fn finish_continue_target(
+        &mut self,
+        depth: usize,
+        header: BlockId,
+        target: Rank,
+        back: &[EdgeId],
+    ) -> Step<BlockId> {
+        match (self.rolled(depth).continue_target, back) {
+            (Some(block), [_]) => Ok(block),
+            (None, &[edge]) if self.draft.edges[edge].from == header + 1 => Ok(header),
+            (None, &[edge]) => Ok(self.split_off_exit(self.draft.edges[edge].from, edge).0),
+            (None, []) if !self.meter.is_in_continue => {
+                self.block = self.draft.add_block(self.label_of(target), header);
+                let edge = self.new_edge(&[]);
+                self.arrivals[edge].state = None;
+                self.draft.blocks[self.block].exit = Exit::Jump(edge);
+                self.draft.connect(edge, header);
+                Ok(self.block)
+            }
+            _ => Err(Abandon),
+        }
+    }
+
+    /// Gives the phis of a loop their operands, and says whether the loop should be walked again.
+    fn complete_phis(&mut self, depth: usize, header: BlockId) -> bool {
+        let back: Edges = self.draft.blocks[header].predecessors[1..].into();
+        let (mut verdicts, mut must_retry) = (SmallVec::<[(Carrier, Verdict); 2]>::new(), false);
+        // Reading one value on a back edge may carry another.
+        let mut next = 0;
+        while let Some(&Carried { phi, first, carrier }) = self.rolled(depth).carried.get(next) {
+            next += 1;
+            let mut inputs: Values = smallvec::smallvec![first];
+            for (nth, &edge) in (1..).zip(&back) {
+                inputs.push(match self.value_on_edge(carrier, nth, edge) {
+                    Read::Value(value) => value,
+                    Read::Undefined => Id::NONE,
+                    Read::Unknown => {
+                        verdicts.push((carrier, Verdict::InMemory));
+                        must_retry |= phi == Id::NONE;
+                        let Carrier::Slot(slot) = carrier else { unreachable!("only memory can be unknown") };
+                        self.load_on_edge(slot, edge)
+                    }
+                });
+            }
+            if phi != Id::NONE {
+                self.complete_phi(phi, &inputs);
+            } else if self.common_value(header, &inputs) != Some(first) {
+                verdicts.insert(0, (carrier, Verdict::Varies));
+                must_retry = true;
+            }
+        }
+        if !must_retry && !self.meter.has_fuel() {
+            return false;
+        }
+        if !must_retry && self.does(Tasks::PROPAGATE) {
+            self.find_constants(depth, header, &mut verdicts);
+        }
+        let mut has_news = false;
+        for (carrier, verdict) in verdicts {
+            let Some(key) = self.verdict_key(header, carrier) else { continue };
+            if verdict != Verdict::Keeps || !self.verdicts.contains_key(&key) {
+                has_news |= self.verdicts.insert(key, verdict) != Some(verdict);
+            }
+        }
+        must_retry || has_news
+    }
+
+    /// What a carried value is on `edge`, the header's `nth`.
+    fn value_on_edge(&mut self, carrier: Carrier, nth: usize, edge: EdgeId) -> Read {
+        let value = match carrier {
+            Carrier::Slot(slot) => return self.read_on_edge(slot, edge),
+            Carrier::Phi { nth, .. } => self.carried_by(edge).get(nth).and_then(|value| value.get()),
+            Carrier::Member { of, index } => {
+                let whole = self.draft.inst(of).ids().nth(2 * nth).unwrap_or(self.draft.inst(of).id(0));
+                self.extract(whole, &[index], self.draft.edges[edge].from)
+            }
+        };
+        value.map_or(Read::Undefined, Read::Value)
+    }
+
+    /// Gives a phi in a loop's header its operands. If it can only ever be one of them, that takes its place.
+    pub(super) fn complete_phi(&mut self, phi: Id, inputs: &[Id]) {
+        let (header, ty) = (self.draft[phi].block, self.draft.type_of(phi));
+        let others: Values =
+            inputs.iter().map(|&it| self.draft.resolve(it)).filter(|&it| it != phi).collect();
+        let may_go = !self.draft.marks(phi).contains(crate::analysis::Marks::NON_UNIFORM)
+            && !self.input.is_pinned(self.draft[phi].origin);
+        match self.common_value(header, &others).filter(|_| may_go) {
+            Some(value) => {
+                let value = value.get().unwrap_or_else(|| self.draft.undef(ty));
+                self.draft.replace(phi, value);
+            }
+            None => {
+                let operands = self.phi_operands(ty, inputs);
+                self.draft.rewrite(phi, Op::Phi, &operands);
+            }
+        }
+    }
+
+    /// Adds the carried values that may keep the constant that they start with.
+    fn find_constants(
+        &mut self,
+        depth: usize,
+        header: BlockId,
+        verdicts: &mut SmallVec<[(Carrier, Verdict); 2]>,
+    ) {
+        let mut components = Components::new(self.plan.registry, 1);
+        for at in 0..self.rolled(depth).carried.len() {
+            let Carried { phi, first, carrier } = self.rolled(depth).carried[at];
+            if phi == Id::NONE || !self.draft.module.is_constant(first) {
+                continue;
+            }
+            let mut may_keep = |walk: &mut Self| {
+                components.constant(&mut walk.draft, phi, &[]) == Some(first)
+                    || walk.may_guard_itself(phi, first, header)
+            };
+            if !self.is_counter(phi) && may_keep(self) || self.ends_first_trip(phi, first, header) {
+                verdicts.push((carrier, Verdict::Keeps));
+            }
+        }
+    }
+
+    /// Whether a test of `phi`, other than the loop's first, leads away from the back edge when it is `first`.
+    fn ends_first_trip(&mut self, phi: Id, first: Id, header: BlockId) -> bool {
+        let Some(&back) = self.draft.blocks[header].predecessors.get(1) else { return false };
+        let mut block = self.draft.edges[back].from;
+        while block > header + 1 {
+            let later = std::mem::replace(&mut block, BlockId::GLOBAL);
+            block = self.draft.blocks[later].dominator;
+            let (Exit::Branch { condition, edges, .. }, &[way]) =
+                (&self.draft.blocks[block].exit, &self.draft.blocks[later].predecessors[..])
+            else {
+                continue;
+            };
+            let (goes_on_if, condition, test) = (way == edges[0], *condition, self.draft.inst(*condition));
+            if block > header + 1
+                && test.operands().len() == 2
+                && test.word(0) == phi.0
+                && edges.contains(&way)
+            {
+                let outcome = self.draft.evaluate(
+                    self.plan.registry,
+                    test.op(),
+                    test.ty(),
+                    condition,
+                    &[first.0, test.word(1)],
+                );
+                if outcome.and_then(|it| self.draft.module.bool_constant(it)) == Some(!goes_on_if) {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    /// Whether `phi` is stepped by a constant in each trip, as most are that start with one.
+    fn is_counter(&self, phi: Id) -> bool {
+        let next = self.draft.inst(phi).ids().nth(2).map(|next| self.draft.inst(next));
+        next.is_some_and(|it| {
+            it.op() == Op::IAdd && it.id(0) == phi && self.draft.module.is_constant(it.id(1))
+        })
+    }
+
+    /// Whether `phi` is left as it is on some way round its loop, and decides a branch there when it is `first`.
+    fn may_guard_itself(&self, phi: Id, first: Id, header: BlockId) -> bool {
+        let draft = &self.draft;
+        let passes = |node: Id| {
+            let mut pending: SmallVec<[Id; 8]> = smallvec::smallvec![node];
+            std::iter::from_fn(|| {
+                let node = draft.resolve(pending.pop()?);
+                let inst = draft.inst(node);
+                pending.extend(inst.ids().step_by(2).filter(|_| inst.op() == Op::Phi && node != phi));
+                Some(node)
+            })
+            .take(32)
+            .any(|node| node == phi || node == first)
+        };
+        let tests = |condition: Id| {
+            let inst = draft.inst(condition);
+            let is_known = |id| id == phi || draft.module.is_constant(id);
+            let is_test = draft.module.facts(inst).intersects(Facts::INTEGER_COMPARISON | Facts::LANE_WISE);
+            condition == phi || is_test && inst.ids().all(is_known)
+        };
+        draft.inst(phi).ids().nth(2).is_some_and(passes)
+            && draft.blocks[header..]
+                .iter()
+                .any(|block| !block.is_removed && block.exit.operand().is_some_and(tests))
+    }
+}

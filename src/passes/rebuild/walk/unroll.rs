@@ -1,0 +1,316 @@
+//! Loops that are walked trip by trip.
+//!
+//! Trips are not counted beforehand. The walk goes round for as long as the test for leaving is decided, so
+//! a counter can have any type and any step, and the size of the result is measured as it grows.
+
+use spirv::{LoopControl, Op};
+
+use super::attempts::Mark;
+use super::edges::{Edges, RETURN};
+use super::frames::{Frame, Kind};
+use super::loops::{Form, OpenLoop, Rolled};
+use super::{Abandon, Step, Values, Walk};
+use crate::analysis::{LoopExit, Rank};
+use crate::grammar::Facts;
+use crate::ir::Id;
+use crate::passes::rebuild::Tasks;
+
+/// What a counted loop takes besides its body.
+const LOOP_SIZE: usize = 10;
+/// How many instructions one loop may visit, and how many more for each of the budget if it is marked `Unroll`.
+const WORK: usize = 8192;
+const WORK_PER_BUDGET: usize = 16;
+/// By how much a loop with no hint may grow if that makes indices into variables constant, and for each
+/// branch that it decides.
+const FOR_INDICES: usize = 64;
+const FOR_A_DECISION: usize = 8;
+
+/// Why a loop is being unrolled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Goal {
+    /// To see whether its first test ends it, or its second.
+    Probe,
+    /// It has been found never to repeat.
+    OneTrip,
+    /// To be rid of it, if that is worth the size.
+    Complete { is_hinted: bool },
+    /// It has been found to be worth this much growth.
+    Chosen { is_hinted: bool, growth: usize },
+}
+
+pub(super) struct Unrolling {
+    goal: Goal,
+    /// How many have been finished.
+    trips: usize,
+    /// Where this trip began.
+    trip: Mark,
+    /// The size of all the trips, and of the largest.
+    size: usize,
+    largest: usize,
+    /// How many decisions the first trip made.
+    first_decisions: usize,
+    excuse: &'static str,
+}
+
+/// A loop as it would be when unrolled.
+#[derive(Clone, Copy)]
+pub(super) struct Rival {
+    size: usize,
+    allowance: usize,
+    is_hinted: bool,
+}
+
+const UNCOUNTED: &str = "its number of trips is not constant";
+const TOO_LARGE: &str = "it would grow by more than the budget allows";
+const UNSTRUCTURED: &str = "no valid control flow would be left";
+
+impl Walk<'_> {
+    pub(super) fn unrolling_goal(&self, open: &OpenLoop) -> Option<Goal> {
+        if !self.does(Tasks::BRANCHES) || !self.meter.has_fuel() {
+            return None;
+        }
+        let control = self.merge_of(open.header).map_or(0, |merge| self.input.inst(merge).word(2));
+        let control = LoopControl::from_bits_retain(control);
+        let may_copy = !self.activation().effects.has_pinned;
+        if self.does(Tasks::UNROLL) && may_copy && !control.contains(LoopControl::DONT_UNROLL) {
+            return Some(Goal::Complete {
+                is_hinted: control.contains(LoopControl::UNROLL) && !self.plan.is_for_size,
+            });
+        }
+        self.facts_of(open).first_test.map(|_| Goal::Probe)
+    }
+
+    pub(super) fn begin_unrolled(&mut self, open: OpenLoop, goal: Goal) -> Step {
+        let (entry, trip) = (open.entry.clone(), self.mark());
+        let unrolling =
+            Unrolling { goal, trips: 0, trip, size: 0, largest: 0, first_decisions: 0, excuse: UNSTRUCTURED };
+        if let Goal::Complete { is_hinted } = goal {
+            let own = self.activation().effects.loops[open.index].size as usize;
+            let budget = if is_hinted { self.meter.hinted_budget } else { 0 };
+            self.meter
+                .limit(budget.saturating_mul(WORK_PER_BUDGET).saturating_add(WORK + 2 * own), usize::MAX);
+        }
+        self.open_loop(OpenLoop { form: Form::Unrolled(unrolling), ..open })?;
+        self.begin_trip(&entry)
+    }
+
+    fn begin_trip(&mut self, values: &[Id]) -> Step {
+        let facts = self.facts_of(&self.loops[self.loops.len() - 1]);
+        self.rank = facts.header;
+        let outline = self.activation().outline;
+        if let Some(target) =
+            facts.continue_target.filter(|&it| it != facts.header && outline.blocks[it].has_breaks)
+        {
+            self.push_frame(Kind::Region, target)?;
+        }
+        self.define_phis(facts.header, values);
+        Ok(())
+    }
+
+    fn unrolling(&mut self) -> &mut Unrolling {
+        match self.loops.last_mut().map(|open| &mut open.form) {
+            Some(Form::Unrolled(unrolling)) => unrolling,
+            _ => unreachable!("the caller has seen that the loop is unrolled"),
+        }
+    }
+
+    fn give_up<T>(&mut self, excuse: &'static str) -> Step<T> {
+        self.unrolling().excuse = excuse;
+        Err(Abandon)
+    }
+
+    /// Counts that a branch on the source's value `selector` has been decided.
+    #[inline]
+    pub(super) fn note_decision(&mut self, selector: Id) {
+        if self.does(Tasks::UNROLL) && !self.input.def(selector).op().is_constant() {
+            let first_test =
+                self.loops[self.activation().first_loop..].last().and_then(|it| self.facts_of(it).first_test);
+            self.meter.decisions += usize::from(first_test.is_none_or(|test| test.block != self.rank));
+        }
+    }
+
+    /// Looks at a conditional branch that may leave or repeat the innermost loop, and gives the outcome to
+    /// follow. `condition` is the source's.
+    pub(super) fn test_loop_exit(
+        &mut self,
+        condition: Id,
+        targets: [Rank; 2],
+        outcome: Option<bool>,
+    ) -> Step<Option<bool>> {
+        let activation = self.activation();
+        let Some(open) = self.loops[activation.first_loop..].last() else { return Ok(outcome) };
+        let facts = self.facts_of(open);
+        let taken = outcome.map(|outcome| targets[usize::from(!outcome)]);
+        let first_test = facts.first_test.filter(|test| test.block == self.rank);
+        let is_first_test = first_test.is_some();
+        match self.loops.last_mut().map(|open| &mut open.form) {
+            // A structured loop must have its back edge.
+            Some(Form::Rolled(rolled))
+                if targets.contains(&facts.header) && facts.continue_target.is_some() =>
+            {
+                rolled.never_repeats = taken.is_some_and(|taken| taken != facts.header);
+                return Ok(outcome.filter(|_| !rolled.never_repeats));
+            }
+            Some(Form::Unrolled(Unrolling { goal: Goal::Probe, trips, .. })) if is_first_test => {
+                let is_first_trip = *trips == 0;
+                let leaves = outcome == first_test.map(|test| test.leaves_on);
+                if !(leaves || is_first_trip && taken.is_some() && self.is_last_value(condition)) {
+                    return Err(Abandon);
+                }
+            }
+            Some(Form::Unrolled(Unrolling { goal: Goal::Complete { .. }, .. }))
+                if taken.is_none() && facts.exiting_blocks == 1 && is_first_test =>
+            {
+                return self.give_up(UNCOUNTED);
+            }
+            _ => {}
+        }
+        Ok(outcome)
+    }
+
+    /// Whether the source's `condition` compares two constants that one more step may bring to pass each other.
+    fn is_last_value(&self, condition: Id) -> bool {
+        let test = self.input.def(condition);
+        let value = |at| self.draft.module.int_value(self.values[test.id(at)]);
+        self.does(Tasks::PROPAGATE)
+            && !self.activation().effects.has_pinned
+            && self.input.facts(test).contains(Facts::INTEGER_COMPARISON)
+            && value(0).zip(value(1)).is_some_and(|(a, b)| {
+                let is_strict = !matches!(
+                    test.op(),
+                    Op::ULessThanEqual | Op::SLessThanEqual | Op::UGreaterThanEqual | Op::SGreaterThanEqual
+                );
+                a.abs_diff(b) == u128::from(is_strict)
+            })
+    }
+
+    /// By how much the innermost loop may grow.
+    fn allowance(&mut self, is_hinted: bool) -> usize {
+        self.remarks.has_declined |= self.plan.is_for_size;
+        let (now, before) = (self.meter, self.loops[self.loops.len() - 1].start.meter);
+        if is_hinted {
+            return before.hinted_budget;
+        }
+        let decisions = now.decisions - before.decisions;
+        let for_indices = if now.known_indices > before.known_indices { FOR_INDICES } else { 0 };
+        let for_decisions = FOR_A_DECISION * decisions.saturating_sub(self.unrolling().first_decisions);
+        if self.plan.is_for_size {
+            0
+        } else {
+            (for_indices + for_decisions.min(FOR_INDICES)).min(before.budget)
+        }
+    }
+
+    /// Goes on with the next trip of the innermost loop, or after the loop if there is none.
+    pub(super) fn end_trip(&mut self, frame: &Frame) -> Step {
+        let depth = self.loops.len() - 1;
+        let (index, back) = (self.loops[depth].index, std::mem::take(&mut self.loops[depth].back_edges));
+        let facts = self.facts_of(&self.loops[depth]);
+        let decisions = self.meter.decisions - self.loops[depth].start.meter.decisions;
+        let Unrolling { goal, trip, trips, .. } = *self.unrolling();
+        if matches!(goal, Goal::Complete { .. }) || goal == Goal::Probe && trips == 1 {
+            let size = self.size_since(trip);
+            let unrolling = self.unrolling();
+            (unrolling.size, unrolling.largest) = (unrolling.size + size, unrolling.largest.max(size));
+            unrolling.first_decisions = if trips == 0 { decisions } else { unrolling.first_decisions };
+        }
+        let exits: Edges = self.pending_since(trip.edge).filter(|it| it.1 != RETURN).map(|it| it.0).collect();
+        let Unrolling { size, largest, .. } = *self.unrolling();
+        match goal {
+            Goal::Complete { .. } if !back.is_empty() && exits.len() >= facts.exiting_blocks as usize => {
+                return self.give_up(UNCOUNTED);
+            }
+            Goal::Complete { is_hinted } => {
+                // No form of the loop is larger than its source with every call inlined.
+                let most = (self.activation().effects.loops[index].size as usize).max(largest + LOOP_SIZE);
+                let allowance = if is_hinted || self.plan.is_for_size {
+                    self.allowance(is_hinted)
+                } else {
+                    2 * FOR_INDICES
+                };
+                if size > most.saturating_add(allowance) {
+                    return self.give_up(TOO_LARGE);
+                }
+            }
+            Goal::Probe if size > LOOP_SIZE / 2 || trips == 1 && !back.is_empty() => return Err(Abandon),
+            Goal::OneTrip if !back.is_empty() => return Err(Abandon),
+            _ => {}
+        }
+        if back.is_empty() {
+            return self.end_unrolling(frame);
+        }
+        if !exits.is_empty() {
+            if !matches!(facts.exit, LoopExit::One(_)) {
+                return Err(Abandon);
+            }
+            // The next trip gives these ids other values.
+            let values: Values = self.live_outs(frame).into_iter().map(|id| self.values[id]).collect();
+            exits.into_iter().for_each(|edge| self.carry_more(edge, &values));
+        }
+        let mark = self.mark();
+        self.join(&back, facts.header);
+        let values = self.receive(&back, facts.header, |_| true)?;
+        let unrolling = self.unrolling();
+        (unrolling.trips, unrolling.trip) = (trips + 1, mark);
+        self.begin_trip(&values)
+    }
+
+    fn end_unrolling(&mut self, frame: &Frame) -> Step {
+        let Unrolling { goal, size, largest, .. } = *self.unrolling();
+        let (is_hinted, growth) = match goal {
+            Goal::Complete { is_hinted } => {
+                let (growth, allowance) =
+                    (size.saturating_sub(largest + LOOP_SIZE), self.allowance(is_hinted));
+                if growth > allowance {
+                    // The loop may be larger than any one trip. Only walking it tells.
+                    self.pop_frame();
+                    let (open, rival) = (self.reopen_loop(), Some(Rival { size, allowance, is_hinted }));
+                    let mut rolled = Rolled::default();
+                    (rolled.rival, rolled.excuse) = (rival, is_hinted.then_some(TOO_LARGE));
+                    return self.begin_rolled(open, rolled);
+                }
+                (is_hinted, growth)
+            }
+            Goal::Chosen { is_hinted, growth } => (is_hinted, growth),
+            Goal::Probe | Goal::OneTrip => (false, 0),
+        };
+        let onward = match self.facts_of(&self.loops[self.loops.len() - 1]).exit {
+            LoopExit::One(target) if target >= frame.end => {
+                self.close_region(frame, target)?.map(|it| (target, it))
+            }
+            _ => None,
+        };
+        let open = self.loops.pop().expect("a loop's frame has its loop");
+        self.pop_frame();
+        self.lift_limits(&open.start);
+        self.remarks.changes += 1;
+        // The growth of the loops inside it is a part of every trip, and so has been paid for once.
+        self.meter.hinted_budget = self.meter.hinted_budget.saturating_sub(growth);
+        self.meter.budget = self.meter.budget.saturating_sub(if is_hinted { 0 } else { growth });
+        onward.map_or(Ok(()), |(target, values)| self.go_to(target, values))
+    }
+
+    /// Whether the rolled loop that has just been walked is better unrolled after all.
+    pub(super) fn weigh_rival(&mut self, depth: usize) -> Option<Goal> {
+        let Form::Rolled(rolled) = &mut self.loops[depth].form else { return None };
+        let Rival { size, allowance, is_hinted } = rolled.rival.take()?;
+        let growth = size.saturating_sub(self.size_since(self.loops[depth].start.mark));
+        (growth <= allowance).then_some(Goal::Chosen { is_hinted, growth })
+    }
+
+    /// Goes back to before the innermost loop if it was being unrolled, and keeps it.
+    pub(super) fn abandon_loop(&mut self) -> Step {
+        let open = self.loops.last().filter(|open| !self.is_exhausted_since(&open.start));
+        let Some(Form::Unrolled(Unrolling { goal, excuse, .. })) = open.map(|open| &open.form) else {
+            self.loops.pop();
+            return Err(Abandon);
+        };
+        let mut rolled = Rolled::default();
+        rolled.has_tried_one_trip = matches!(goal, Goal::OneTrip | Goal::Chosen { .. });
+        if let Goal::Complete { is_hinted: true } | Goal::Chosen { is_hinted: true, .. } = goal {
+            rolled.excuse = Some(if self.meter.is_over_limit() { TOO_LARGE } else { excuse });
+        }
+        let open = self.reopen_loop();
+        self.begin_rolled(open, rolled)
+    }
+}
