@@ -38,6 +38,8 @@ pub(crate) use outline::{Header, LiveRanges, Loop, LoopExit, LoopIndex, Outline,
 pub(crate) use pointers::{Volatility, chain_indices, derived_from, root_of};
 pub(crate) use restrictions::{Objection, objection};
 pub(crate) use roots::{Linkage, Roots, is_settable};
-pub(crate) use structure::{Construct, Structure};
+#[cfg(feature = "fuzz")]
+pub(crate) use structure::Construct;
+pub(crate) use structure::Structure;
 pub(crate) use target::Api;
 pub use target::{Options, TargetEnv, UnknownTargetEnv};

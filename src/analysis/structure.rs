@@ -1,5 +1,7 @@
 //! How selections and loops nest (§2.11).
 
+#![cfg_attr(not(feature = "fuzz"), allow(dead_code, reason = "only transformations ask for all of it"))]
+
 use spirv::Op;
 
 use super::{BlockIndex, Cfg};

@@ -101,6 +101,7 @@ impl Module {
     }
 
     /// Makes a copy of `inst` that defines `result` and is in no list yet.
+    #[cfg(feature = "fuzz")]
     pub(crate) fn duplicate(&mut self, inst: InstId, result: Id) -> InstId {
         let original = self.records[inst.index()];
         let mut copy = Record { result, ..original };
@@ -128,7 +129,7 @@ impl Module {
     }
 
     /// Changes an instruction's opcode to another with the same layout and effect.
-    #[inline]
+    #[cfg(feature = "fuzz")]
     pub(crate) fn set_op(&mut self, inst: InstId, op: Op) {
         let record = &mut self.records[inst.index()];
         record.op = op;

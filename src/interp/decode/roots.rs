@@ -12,7 +12,7 @@ use crate::interp::host::{Resource, Resources};
 use crate::interp::program::{Root, Step};
 use crate::interp::stop::{Cause, Stop};
 use crate::interp::value::{Cell, Scalar};
-use crate::ir::{Id, Module};
+use crate::ir::{Id, Inst, Module};
 
 /// A function that the world can call.
 #[derive(Clone, Debug)]
@@ -159,14 +159,14 @@ impl Decoder<'_> {
 
     /// Lists the module's own variables among `globals`, and stores the initializers of the rest.
     fn initialize(&mut self, mut globals: Vec<Id>, root: &mut Root) -> Result {
-        // An output's initializer shows whether or not anything names it.
-        let outputs = self
-            .module
-            .globals()
-            .iter()
-            .map(|&inst| self.module.inst(inst))
-            .filter(|inst| inst.op() == Op::Variable && inst.word(0) == StorageClass::Output as u32);
-        globals.extend(outputs.take_while(|_| root.workgroup_size.is_none()).map(|inst| inst.result()));
+        // An output's initializer shows whether or not anything names it. So does that of a workgroup block,
+        // through the blocks that overlay it.
+        let shows = |inst: &Inst<'_>| match root.workgroup_size {
+            _ if inst.op() != Op::Variable => false,
+            None => inst.word(0) == StorageClass::Output as u32,
+            Some(_) => matches!(*inst.operands(), [class, _] if class == StorageClass::Workgroup as u32),
+        };
+        globals.extend(self.module.insts_in(Section::Globals).filter(shows).map(Inst::result));
         let mut seen = FxHashSet::default();
         while let Some(id) = globals.pop() {
             let inst = self.module.def(id);
@@ -193,6 +193,7 @@ impl Decoder<'_> {
                 _ => {}
             }
         }
+        root.variables.sort_by_key(|&index| self.program.variables[index as usize].initializer.is_some());
         Ok(())
     }
 

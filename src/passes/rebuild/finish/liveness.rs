@@ -194,7 +194,7 @@ impl Marker<'_> {
             if flags.contains(Flags::CAST) {
                 self.variables[self.draft.slots[slot].variable].escapes = true;
             }
-            if block != BlockId::GLOBAL {
+            if block != BlockId::GLOBAL && !flags.contains(Flags::ALIAS) {
                 self.keep_construct(self.layout.runs_in(self.draft, block));
             }
             if names_ids && self.source.marks(origin).contains(Marks::NAMES_IDS) {

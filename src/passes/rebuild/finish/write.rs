@@ -68,7 +68,7 @@ pub(super) fn write(
     let (code, size) = (writer.words.len(), writer.size);
     writer.write_globals();
 
-    let rest = std::mem::replace(&mut writer.words, Vec::new());
+    let rest = std::mem::take(&mut writer.words);
     writer.words.reserve(rest.len() + rest.len() / 4 + 128);
     let header = module.header;
     writer.words.extend([spirv::MAGIC_NUMBER, header.version.0, header.generator, 0, header.schema]);

@@ -26,6 +26,11 @@ impl<'s> Walk<'s> {
     /// Imports what stays whatever becomes of the code.
     pub(super) fn import_roots(&mut self) {
         let (input, roots) = (self.input, &self.source.roots);
+        // An instruction that we cannot read may define these. Their nodes only hold their numbers.
+        for origin in input.pinned.iter().filter(|&id| input.definition(id).is_none()) {
+            let node = Node { origin, flags: Flags::APART, ..Node::GLOBAL };
+            self.values[origin] = self.draft.add(Op::Label, Id::NONE, &[], node);
+        }
         for &(import, set) in &input.imports {
             let node = self.value(import);
             self.draft.module.imports.push((node, set));
