@@ -6,5 +6,6 @@ mod files;
 mod fold;
 mod folders;
 mod glslang;
+mod modules;
 mod spirv_opt;
 mod text;

@@ -1,0 +1,8 @@
+// A frozen WorkgroupSize is written into LocalSize, which is all that some consumers read.
+// env: vulkan1.1
+// flags: --set-spec-const-default-value 0:4 --freeze-spec-const -O
+// lines: ==1 LocalSize 4 1 1
+#version 450
+layout(local_size_x_id = 0) in;
+layout(binding = 0) buffer Data { uint words[]; };
+void main() { words[gl_LocalInvocationID.x] = gl_WorkGroupSize.x; }
