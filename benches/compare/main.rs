@@ -19,6 +19,7 @@ mod scaling;
 mod spirv_opt;
 mod threads;
 mod validate;
+mod variants;
 
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
@@ -31,6 +32,7 @@ type Section = (&'static str, &'static str, fn(&Bench));
 const SECTIONS: &[Section] = &[
     ("fold", "Freezing and folding, beside spirv-opt's fold pipeline", fold::run),
     ("prepared", "A variant of a prepared module, beside spirv-opt's fold pipeline", prepared::run),
+    ("variants", "Variants with an engine's values, beside spirv-opt", variants::run),
     ("scaling", "Ten times the input", scaling::run),
     ("optimize", "Freezing and -O, beside spirv-opt -O", optimize::beside_spirv_opt),
     ("levels", "-Os and -O, beside our default pipeline", optimize::beside_default),
