@@ -126,6 +126,8 @@ pub(crate) struct FunctionEffects {
     pub is_known: bool,
     /// Whether it holds an unknown instruction, or an id that one may name.
     pub has_pinned: bool,
+    /// Whether it may write a `Private` variable, or through a parameter.
+    pub writes_for_callers: bool,
     /// Its variables that have an initializer.
     pub initialized: Vec<InstId>,
     /// The number of its own instructions, less lines and debug information.
@@ -369,6 +371,10 @@ impl Scan<'_> {
             }
         }
         (effects.has_pinned, effects.own_size) = (self.has_pinned, self.own_size);
+        let is_written =
+            |&it: &InstId| self.accesses.usage(module.inst(it).result()).contains(Usage::WRITTEN);
+        effects.writes_for_callers =
+            effects.whole.privates != Privates::default() || function.params.iter().any(is_written);
         effects.result = module.common_constant(results);
         effects
     }

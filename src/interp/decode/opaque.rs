@@ -173,9 +173,11 @@ impl<'m> Decoder<'m> {
         let mut kind = mix(inst.opcode().into(), self.fingerprint(inst.ty()));
         let mut arguments = Vec::new();
         let mut ids = inst.id_positions().peekable();
+        let is_sampling = self.module.facts(inst).contains(crate::ir::Facts::SAMPLES);
         for (at, &word) in inst.operands().iter().enumerate().take(count) {
             let def = self.module.def(Id(word));
             match ids.next_if_eq(&at).map(|_| def.op()) {
+                None if is_sampling => kind = mix(kind, with_plain_offset(word).into()),
                 None => kind = mix(kind, word.into()),
                 Some(Op::String | Op::ExtInstImport) => kind = mix_words(kind, def.operands()),
                 Some(Op::Function) => {}
@@ -269,4 +271,14 @@ impl<'m> Decoder<'m> {
         }
         Ok(())
     }
+}
+
+/// Image operands with `Offset` in place of `ConstOffset`, which gives the same texels.
+fn with_plain_offset(mask: u32) -> u32 {
+    use spirv::ImageOperands as Mask;
+    let mut mask = Mask::from_bits_retain(mask);
+    if mask.contains(Mask::CONST_OFFSET) {
+        mask = (mask - Mask::CONST_OFFSET) | Mask::OFFSET;
+    }
+    mask.bits()
 }

@@ -96,7 +96,7 @@ impl<'s> Walk<'s> {
             (Op::LogicalAnd, true, &[a, b]) | (Op::LogicalOr, false, &[a, b]) => {
                 [a, b].into_iter().for_each(|inner| self.assume(Id(inner), truth, depth - 1))
             }
-            (op, _, &[a, b]) if [a, b].iter().all(|&it| self.draft.op(Id(it)) != Op::Undef) => {
+            (op, _, &[a, b]) if inst.all_ids(|it| self.draft.op(it) != Op::Undef) => {
                 let Some(mut relation) = Relation::of(op, Id(b)) else { return };
                 relation.order = if truth { relation.order } else { !relation.order };
                 for (value, relation) in [(Id(a), relation), (Id(b), relation.reversed(Id(a)))] {
