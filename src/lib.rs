@@ -31,6 +31,8 @@
 //!
 //! [`Specialization::from_vulkan`] takes the entries and bytes of a `VkSpecializationInfo`.
 //!
+//! [`Flags`] makes a pipeline from the flags of the command, which are spirv-opt's.
+//!
 //! # Add a rule
 //!
 //! For each instruction, the first [rule](mod@fold) that answers wins. This one uses what an
@@ -115,6 +117,7 @@ mod index;
 mod analysis;
 pub mod binary;
 pub mod edit;
+pub mod flags;
 pub mod fold;
 #[cfg(feature = "fuzz")]
 pub mod fuzz;
@@ -126,6 +129,7 @@ pub mod passes;
 pub mod text;
 pub mod validate;
 
+pub use flags::Flags;
 pub use ir::Module;
 pub use passes::{
     Error, Level, Options, Pipeline, Prepared, Report, SpecValue, Specialization, specialization_constants,

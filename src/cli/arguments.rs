@@ -7,23 +7,11 @@ use std::path::{Path, PathBuf};
 use clap::Command;
 use clap::error::{ContextKind, ErrorKind};
 use clap_lex::OsStrExt;
+use spirv_fold::flags::{Flag, refusal};
 use spirv_fold::text;
 
 use super::failure::{Failure, InFile, Result};
-use super::{input, steps};
-
-/// spirv-opt's flags for work that we do not do.
-const LACKING: &str = "\
-    amd-ext-to-khr canonicalize-ids code-sink convert-relaxed-to-half convert-to-sampled-image
-    descriptor-array-scalar-replacement descriptor-composite-scalar-replacement descriptor-scalar-replacement
-    eliminate-dead-input-components fix-func-call-param fix-storage-class flatten-decorations
-    graphics-robust-access inline-entry-points-opaque legalize-hlsl legalize-multidim-array loop-fission
-    loop-fusion loop-invariant-code-motion loop-peeling loop-peeling-threshold loop-unroll-partial loop-unswitch
-    max-id-bound modify-maximal-reconvergence relax-float-ops remove-duplicates
-    replace-desc-array-access-using-var-index replace-invalid-opcode resolve-binding-conflicts
-    split-combined-image-sampler spread-volatile-semantics strength-reduction struct-packing
-    switch-descriptorset trim-capabilities upgrade-memory-model workaround-1209
-    fix-opextinst-opcodes interpolate-fixup remove-dont-inline";
+use super::input;
 
 /// spirv-val's flags for limits and sizes that we cannot change.
 const LACKING_IN_VALIDATE: &str = "\
@@ -59,7 +47,7 @@ pub fn expanded(command: &Command) -> Result<Vec<OsString>> {
 fn level(word: &str) -> std::result::Result<Option<OsString>, String> {
     match word.strip_prefix("-O") {
         None | Some("") => Ok(None),
-        Some("s") => Ok(Some(format!("--{}", steps::SIZE).into())),
+        Some("s") => Ok(Some(format!("--{}", Flag::SIZE).into())),
         Some(_) => Err(format!("there is no `{word}`: use -O, -Os or -Oconfig=FILE")),
     }
 }
@@ -106,18 +94,13 @@ fn leaves_value_open(command: &Command, word: &str) -> std::result::Result<bool,
     Err(lacking_pass(name).unwrap_or_else(|| format!("`{word}` is not a flag of spirv-fold")))
 }
 
-fn is_among(names: &str, flag: &str) -> bool {
-    names.split_whitespace().any(|name| flag.strip_prefix("--") == Some(name))
-}
-
 fn lacking_pass(flag: &str) -> Option<String> {
-    is_among(LACKING, flag).then(|| {
-        format!("spirv-fold does not have spirv-opt's `{flag}`; `spirv-fold --help` lists its passes")
-    })
+    refusal(flag).map(|error| error.to_string())
 }
 
 fn lacking_limit(flag: &str) -> Option<String> {
-    is_among(LACKING_IN_VALIDATE, flag).then(|| format!("spirv-fold does not have spirv-val's `{flag}`"))
+    let is_lacking = LACKING_IN_VALIDATE.split_whitespace().any(|name| flag.strip_prefix("--") == Some(name));
+    is_lacking.then(|| format!("spirv-fold does not have spirv-val's `{flag}`"))
 }
 
 /// Rewords the errors in which clap's guess would mislead.

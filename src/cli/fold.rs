@@ -2,26 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::ArgMatches;
-use clap::parser::ValueSource;
-use spirv_fold::fold::Registry;
 use spirv_fold::interp::CheckOptions;
-use spirv_fold::passes::{Builtin, specialization_constants};
-use spirv_fold::{Module, Options, Pipeline};
+use spirv_fold::passes::{Builtin, SpecKey, specialization_constants};
+use spirv_fold::{Error, Flags, Module, Pipeline};
 
 use super::batch::{self, Jobs};
 use super::failure::{Failure, InFile, Result, is_standard};
+use super::flags::PipelineFlags;
 use super::folder::{self, Found};
 use super::input::{self, Input};
 use super::report::{Folded, Reporter, Reporting, Size};
-use super::spec::Specs;
-use super::steps::{self, Steps};
-use super::validate::Rules;
-use super::{check, diff, output};
+use super::{check, diff, output, validate};
 
 #[derive(clap::Args)]
 #[group(skip)]
-#[command(args = steps::flags())]
 pub struct Args {
     /// A module, binary or assembly, or a folder of them [default: standard input, which is also -]
     #[arg(value_name = "IN")]
@@ -40,70 +34,23 @@ pub struct Args {
     #[command(flatten)]
     jobs: Jobs,
 
-    #[command(flatten)]
-    settings: Settings,
-
-    #[command(flatten)]
-    rules: Rules,
-
-    /// Check that the input and the output are valid, and write nothing if either is not
-    #[arg(long)]
-    validate: bool,
-
-    /// Do not validate the input, which --target-env otherwise does
-    #[arg(long)]
-    skip_validation: bool,
-
-    /// Validate the input, and the module after each pass
-    #[arg(long)]
-    validate_after_all: bool,
-
     /// Check that the result computes the same as the input, and write nothing if it does not
     #[arg(long)]
     verify: bool,
-}
 
-/// The options that bear on all passes, wherever they stand.
-#[derive(clap::Args)]
-#[command(next_help_heading = "Pipeline")]
-struct Settings {
     #[command(flatten)]
-    specs: Specs,
-
-    /// How many instructions unrolling may add to a module [default: 1024, or 16384 for loops marked Unroll]
-    #[arg(long, value_name = "N")]
-    unroll_budget: Option<usize>,
-
-    /// Switch off the folding rule with this name, as --explain shows it
-    #[arg(long, value_name = "NAME", value_parser = rule_name)]
-    disable_rule: Vec<String>,
-
-    /// Also use the inexact float identities that the module itself permits
-    #[arg(long)]
-    fast_math: bool,
-
-    /// Keep unused inputs and outputs even with --remove-unused-interface-variables
-    #[arg(long, hide_short_help = true)]
-    preserve_interface: bool,
-
-    /// Keep unused bindings, as is always done
-    #[arg(long, hide_short_help = true)]
-    preserve_bindings: bool,
-
-    /// Keep unused specialization constants, as is always done
-    #[arg(long, hide_short_help = true)]
-    preserve_spec_constants: bool,
+    flags: PipelineFlags,
 }
 
-pub fn run(args: &Args, matches: &ArgMatches) -> Result {
+pub fn run(args: &Args) -> Result {
     let input = input::named_or_piped(args.input.as_deref())?;
     let output = args.output.as_deref();
     let is_folder = folder::is_folder(input);
     let mut reporter = Reporter::new(&args.reporting, is_folder, output.is_some_and(is_standard));
     if is_folder {
-        fold_folder(args, matches, input, &mut reporter)?;
+        fold_folder(args, input, &mut reporter)?;
     } else {
-        let job = Job::new(args, matches, &args.settings.specs);
+        let job = Job::new(args, args.flags.0.clone());
         let write = |words: &[u32]| output.map_or(Ok(()), |path| output::write_module(path, words));
         reporter.module(input, read(input).and_then(|source| job.fold(input, source, write)));
     }
@@ -116,8 +63,8 @@ fn read(path: &Path) -> Result<(Input, Module)> {
     Ok((input, module))
 }
 
-fn fold_folder(args: &Args, matches: &ArgMatches, input: &Path, reporter: &mut Reporter<'_>) -> Result<()> {
-    let (output, specs) = (args.output.as_deref(), &args.settings.specs);
+fn fold_folder(args: &Args, input: &Path, reporter: &mut Reporter<'_>) -> Result<()> {
+    let (output, flags) = (args.output.as_deref(), &args.flags.0);
     if output.is_some_and(|output| is_standard(output) || output.exists() && !output.is_dir()) {
         return Err(Failure::usage("the input is a folder, so the output must be one too"));
     }
@@ -129,15 +76,15 @@ fn fold_folder(args: &Args, matches: &ArgMatches, input: &Path, reporter: &mut R
         Some(output) => folder::destinations(&modules, input, output)?,
         None => vec![Vec::new(); modules.len()],
     };
-    if let Some(name) = name_that_none_has(specs, &modules) {
+    if let Some(name) = name_that_none_has(flags, &modules) {
         let cause = format!("no module below this folder has a specialization constant named `{name}`");
         return Err(Failure::in_file(input, cause));
     }
-    let job = Job::new(args, matches, specs);
+    let job = Job::new(args, flags.clone());
     let work = |(Found { path, .. }, files): &(Found, Vec<PathBuf>)| {
         let _turn = batch::wait_for_memory(path);
         let (input, module) = read(path)?;
-        let own_job = specs.narrowed_to(&module).map(|specs| Job::new(args, matches, &specs));
+        let own_job = narrowed_to(flags, &module).map(|flags| Job::new(args, flags));
         let write = |words: &[u32]| files.iter().try_for_each(|file| output::update_module(file, words));
         own_job.as_ref().unwrap_or(&job).fold(path, (input, module), write)
     };
@@ -146,8 +93,8 @@ fn fold_folder(args: &Args, matches: &ArgMatches, input: &Path, reporter: &mut R
 }
 
 /// Looks for a misspelt `--spec` before anything is written. It reads only as far as it must.
-fn name_that_none_has<'a>(specs: &'a Specs, modules: &[Found]) -> Option<&'a str> {
-    let mut missing: Vec<&str> = specs.names().collect();
+fn name_that_none_has<'a>(flags: &'a Flags, modules: &[Found]) -> Option<&'a str> {
+    let mut missing: Vec<&str> = spec_names(flags).collect();
     let mut readable = modules.iter().filter_map(|module| read(&module.path).ok());
     while !missing.is_empty()
         && let Some((_, module)) = readable.next()
@@ -159,32 +106,31 @@ fn name_that_none_has<'a>(specs: &'a Specs, modules: &[Found]) -> Option<&'a str
     missing.first().copied()
 }
 
-fn rule_name(name: &str) -> std::result::Result<String, String> {
-    let is_known = Registry::standard().rules().iter().any(|rule| rule.name() == name);
-    if is_known {
-        Ok(name.into())
-    } else {
-        Err("no rule has this name; docs/rules.md lists them, and --explain shows those that apply".into())
-    }
+/// The keys of `--spec` that are names.
+fn spec_names(flags: &Flags) -> impl Iterator<Item = &str> {
+    flags
+        .specs()
+        .iter()
+        .filter_map(|(key, _)| if let SpecKey::Name(name) = key { Some(&**name) } else { None })
 }
 
-impl Settings {
-    fn with_rules(&self, pipeline: Pipeline) -> Pipeline {
-        if self.disable_rule.is_empty() {
-            return pipeline;
-        }
-        let mut rules = Registry::standard().clone();
-        self.disable_rule.iter().for_each(|name| _ = rules.disable(name));
-        pipeline.with_registry(rules)
-    }
+/// `flags` less the names that `module` lacks, if it lacks any.
+fn narrowed_to(flags: &Flags, module: &Module) -> Option<Flags> {
+    spec_names(flags).next()?;
+    let constants = specialization_constants(module);
+    let lacks = |name: &str| constants.iter().all(|constant| constant.name.as_deref() != Some(name));
+    let is_kept = |key: &SpecKey| !matches!(key, SpecKey::Name(name) if lacks(name));
+    spec_names(flags).any(lacks).then(|| flags.clone().retaining_specs(is_kept))
+}
+
+/// Shows the module for `--print-all`.
+fn print(next: Option<Builtin>, module: &Module) {
+    let moment = next.map_or("after last pass".into(), |pass| format!("before pass {}", pass.name()));
+    output::message(format_args!("; IR {moment}\n{}", module.to_text()));
 }
 
 /// What is done to each module.
-struct Job<'a> {
-    /// The rules that the input must keep.
-    rules: Option<&'a Rules>,
-    /// Whether the output must keep them too.
-    validates_output: bool,
+struct Job {
     pipeline: Pipeline,
     verification: Option<CheckOptions>,
     wants_diff: bool,
@@ -192,36 +138,17 @@ struct Job<'a> {
     keeping_ids: Option<Pipeline>,
 }
 
-impl<'a> Job<'a> {
-    fn new(args: &'a Args, matches: &ArgMatches, specs: &Specs) -> Self {
-        let Args { settings, reporting, rules, .. } = args;
-        let mut options = Options::new()
-            .specialization(specs.specialization())
-            .fast_math(settings.fast_math)
-            .explain(reporting.explain)
-            .stats(reporting.stats);
-        if let Some(budget) = settings.unroll_budget {
-            options = options.unroll_budget(budget);
-        }
-        if args.validate_after_all {
-            options = options.validate_after_each_pass(rules.options());
-        }
-        let mut steps = Steps::new(matches);
-        if settings.preserve_interface {
-            steps.remove(Builtin::RemoveUnusedInterface);
-        }
-        let has_target = matches.value_source("target_env") == Some(ValueSource::CommandLine);
-        let validates_input = has_target && !args.skip_validation || args.validate || args.validate_after_all;
+impl Job {
+    fn new(Args { reporting, verify, .. }: &Args, flags: Flags) -> Self {
+        let flags = flags.with_options(|options| options.explain(reporting.explain).stats(reporting.stats));
         let verification =
-            || CheckOptions::new().specialization(specs.over(steps.defaults())).fast_math(settings.fast_math);
+            || CheckOptions::new().specialization(flags.values_in_effect()).fast_math(flags.has_fast_math());
         Job {
-            rules: validates_input.then_some(rules),
-            validates_output: args.validate,
-            pipeline: settings.with_rules(steps.pipeline(&options, reporting.print_all)),
-            verification: args.verify.then(verification),
+            pipeline: if reporting.print_all { flags.watched_pipeline(print) } else { flags.pipeline() },
+            verification: verify.then(verification),
             wants_diff: reporting.diff,
-            keeping_ids: (reporting.diff && steps.remove(Builtin::CompactIds))
-                .then(|| settings.with_rules(steps.pipeline(&options, false))),
+            keeping_ids: (reporting.diff && flags.names(Builtin::CompactIds))
+                .then(|| flags.without(Builtin::CompactIds).pipeline()),
         }
     }
 
@@ -231,7 +158,6 @@ impl<'a> Job<'a> {
         (input, mut module): (Input, Module),
         write: impl FnOnce(&[u32]) -> Result<()>,
     ) -> Result<Folded> {
-        self.rules.map_or(Ok(()), |rules| rules.check(path, &input, &module))?;
         let before = Size { instructions: module.code_size(), bytes: 4 * input.words().len() };
         // The input's words are dropped before the passes run, unless something needs them afterwards.
         let (assembly, input) = if self.wants_diff || self.verification.is_some() {
@@ -239,11 +165,13 @@ impl<'a> Job<'a> {
         } else {
             (input.into_text(), None)
         };
-        let report = self.pipeline.run(&mut module).in_file(path)?;
+        let report = self.pipeline.run(&mut module).map_err(|error| match error {
+            Error::Invalid { pass: None, source, .. } => {
+                validate::invalid(path, assembly.as_deref(), &source)
+            }
+            other => Failure::in_file(path, other),
+        })?;
         let words = module.to_words();
-        if let Some(rules) = self.rules.filter(|_| self.validates_output) {
-            rules.check_output(path, &words)?;
-        }
         let after = Size { instructions: module.code_size(), bytes: 4 * words.len() };
         drop(module);
         let doubt = match input.as_ref().zip(self.verification.as_ref()) {

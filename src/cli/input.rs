@@ -1,6 +1,5 @@
 //! Reading files. A module is binary or assembly, whatever its name says; `-` is standard input.
 
-use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
@@ -51,14 +50,14 @@ impl Input {
             Some(text) => Module::from_text(text).in_file(&self.path),
         })
     }
+}
 
-    /// Says where `message` applies: at a word of a binary, or at a line of assembly, in which case
-    /// the ids in it get their names back.
-    pub fn locate(&self, word_offset: usize, message: impl Display) -> String {
-        match self.text.as_deref().map(Assembly::new) {
-            Some(Ok(assembly)) => assembly.error_at(word_offset, &message.to_string()).to_string(),
-            _ => format!("word {word_offset}: {message}"),
-        }
+/// Says where `message` applies: at a word of a binary, or at a line of `assembly`, in which case
+/// the ids in it get their names back.
+pub fn locate(assembly: Option<&str>, word_offset: usize, message: &str) -> String {
+    match assembly.map(Assembly::new) {
+        Some(Ok(assembly)) => assembly.error_at(word_offset, message).to_string(),
+        _ => format!("word {word_offset}: {message}"),
     }
 }
 

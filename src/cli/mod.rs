@@ -11,6 +11,7 @@ mod completions;
 mod diff;
 mod disassemble;
 mod failure;
+mod flags;
 mod fold;
 mod folder;
 mod fuzz;
@@ -26,7 +27,6 @@ mod run;
 mod shrink;
 mod spec;
 mod specs;
-mod steps;
 mod table;
 mod tool;
 mod validate;
@@ -114,7 +114,7 @@ fn dispatch() -> failure::Result {
     let trouble = if matches!(cli.command, Some(Command::Check(_) | Command::Fuzz(_))) { 2 } else { 1 };
     let status = match cli.command {
         Some(command) => run(command)?,
-        None => fold::run(&cli.fold, &matches)?,
+        None => fold::run(&cli.fold)?,
     };
     // The process is about to end, and freeing these is much of the work for a small file.
     std::mem::forget((parser, matches));

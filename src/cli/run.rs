@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use spirv_fold::interp::{self, Buffer, RunOptions};
 
 use super::failure::{Failure, InFile, Result};
-use super::input::Input;
+use super::input::{self, Input};
 use super::output;
 use super::spec::Specs;
 
@@ -156,7 +156,7 @@ pub fn run(args: &Args) -> Result {
     }
     let input = Input::read(&args.input)?;
     let result = interp::run(&input.module()?, &options).map_err(|error| match error.word_offset() {
-        Some(offset) => input.locate(offset, error),
+        Some(offset) => input::locate(input.text(), offset, &error.to_string()),
         None => error.to_string(),
     });
     for buffer in result.in_file(&args.input)?.buffers() {

@@ -26,6 +26,9 @@ pub enum Error {
         /// The rule that is broken.
         source: ValidationError,
     },
+    /// The result was to be validated, and is not valid.
+    #[error("the output is not valid: {0}")]
+    InvalidOutput(#[source] ValidationError),
     /// A pass failed for a reason of its own.
     #[error("pass `{pass}` failed: {source}")]
     #[non_exhaustive]

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use super::builtin::Work;
 use super::rebuild::Tasks;
 use super::runner::{Runner, Subject};
-use super::{Builtin, Changed, Error, Options, Pass, Report, Specialization};
+use super::{Builtin, Changed, Error, Options, Pass, Report, Specialization, Warning};
 use crate::fold::Registry;
 use crate::ir::Module;
+use crate::validate::{self, validate};
 
 /// One step of a run.
 #[derive(Clone)]
@@ -56,6 +57,8 @@ pub struct Pipeline {
     pub(super) stages: Vec<Stage>,
     registry: Option<Arc<Registry>>,
     pub(super) options: Options,
+    input_rules: Option<validate::Options>,
+    output_rules: Option<validate::Options>,
 }
 
 impl Pipeline {
@@ -66,7 +69,13 @@ impl Pipeline {
 
     /// A pipeline with no passes yet.
     pub fn empty(options: &Options) -> Self {
-        Pipeline { stages: Vec::new(), registry: None, options: options.clone() }
+        Pipeline {
+            stages: Vec::new(),
+            registry: None,
+            options: options.clone(),
+            input_rules: None,
+            output_rules: None,
+        }
     }
 
     /// Adds one of our passes.
@@ -112,8 +121,39 @@ impl Pipeline {
         self
     }
 
+    /// Refuses an input that breaks `rules`.
+    pub fn validating_input(self, rules: validate::Options) -> Self {
+        Pipeline { input_rules: Some(rules), ..self }
+    }
+
+    /// Fails if the result breaks `rules`.
+    pub fn validating_output(self, rules: validate::Options) -> Self {
+        Pipeline { output_rules: Some(rules), ..self }
+    }
+
+    /// Validates the input, if that is wanted, and gives a report with what could not be checked.
+    pub(super) fn check_input(&self, module: &Module) -> Result<Report, Error> {
+        let mut report = Report::default();
+        if let Some(rules) = &self.input_rules {
+            let state = validate::State::new(module, rules);
+            state.validate().map_err(|source| Error::Invalid { pass: None, source })?;
+            report.warnings.extend(state.warnings().map(Warning::about_module));
+        }
+        Ok(report)
+    }
+
+    /// Validates the result as it is written, if that is wanted.
+    pub(super) fn check_output<W: AsRef<[u32]>>(&self, words: impl FnOnce() -> W) -> Result<(), Error> {
+        let Some(rules) = &self.output_rules else { return Ok(()) };
+        validate(&Module::from_words(words().as_ref())?, rules).map_err(Error::InvalidOutput)
+    }
+
     pub(super) fn registry(&self) -> &Registry {
         self.registry.as_deref().unwrap_or_else(|| Registry::standard())
+    }
+
+    fn runner(&self) -> Runner<'_> {
+        Runner::new(self.registry(), &self.options, &self.options.specialization)
     }
 
     /// Runs the passes over `module`.
@@ -123,10 +163,11 @@ impl Pipeline {
     /// If the specialization values do not suit the module, or a pass fails. The module may then be
     /// half rewritten.
     pub fn run(&self, module: &mut Module) -> Result<Report, Error> {
+        let mut report = self.check_input(module)?;
         let mut subject = Subject::new(module);
-        let report = Runner::new(self.registry(), &self.options, &self.options.specialization)
-            .run(&self.stages, &mut subject)?;
-        subject.module()?;
+        report.absorb(self.runner().run(&self.stages, &mut subject)?);
+        let module = subject.module()?;
+        self.check_output(|| module.to_words())?;
         Ok(report)
     }
 
@@ -145,10 +186,12 @@ impl Pipeline {
     ///
     /// As for [`Pipeline::run`].
     pub fn fold_module(&self, mut module: Module) -> Result<(Vec<u32>, Report), Error> {
+        let mut report = self.check_input(&module)?;
         let mut subject = Subject::new(&mut module);
-        let report = Runner::new(self.registry(), &self.options, &self.options.specialization)
-            .run(&self.stages, &mut subject)?;
-        Ok((subject.into_words(), report))
+        report.absorb(self.runner().run(&self.stages, &mut subject)?);
+        let words = subject.into_words();
+        self.check_output(|| &words)?;
+        Ok((words, report))
     }
 }
 

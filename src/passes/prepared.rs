@@ -56,11 +56,12 @@ impl Prepared {
         let early = Stage::Rebuild(Rebuild { tasks: first.tasks - Tasks::OPTIMIZE, ..first.clone() });
         let options = pipeline.options.clone().level(Level::Fold);
         let mut module = Module::from_words(words)?;
+        let mut report = pipeline.check_input(&module)?;
         let mut subject = Subject::new(&mut module);
         let mut runner = Runner::new(pipeline.registry(), &options, &options.specialization);
         // Each variant fills tables that are indexed by id, so leave no gaps.
         runner.renumbers = true;
-        let report = runner.run(&[early], &mut subject)?;
+        report.absorb(runner.run(&[early], &mut subject)?);
         let source = Source::new(Cow::Owned(Module::from_words(&subject.into_words())?));
         Ok(Prepared { source, pipeline, report, only_variant: OnceLock::new() })
     }
@@ -104,6 +105,7 @@ impl Prepared {
             runner.run_stages(rest, &mut subject)?;
             words = subject.into_words();
         }
+        self.pipeline.check_output(|| &words)?;
         Ok((words, runner.report))
     }
 

@@ -39,6 +39,7 @@ impl Report {
         self.warnings.extend(
             later.warnings.into_iter().filter(|it| it.result.is_none() || !said.contains(&it.result)),
         );
+        self.passes.extend(later.passes);
         if !later.explanations.is_empty() {
             self.explanations.retain(|explanation| explanation.rule.is_some());
             self.explanations.extend(later.explanations);

@@ -44,6 +44,12 @@ impl<'m> State<'m> {
         super::unknown::capabilities(self.module)
     }
 
+    /// For each of [those](Self::unknown_capabilities), a sentence that tells a user so.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let warning = |number| format!("capability {number} is not known, so what it brings is not checked");
+        self.unknown_capabilities().map(warning)
+    }
+
     /// Checks an instruction before it is added to the module, which must be valid: that its opcode
     /// is enabled and its operands have the right types. `operands` are the words after the result.
     ///

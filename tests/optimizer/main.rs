@@ -3,6 +3,7 @@
 mod driver;
 mod editor;
 mod expand;
+mod flags;
 mod passes;
 mod properties;
 mod rules;

@@ -302,6 +302,13 @@ impl Specialization {
     }
 }
 
+/// [Sets](Specialization::set) each constant.
+impl FromIterator<(SpecKey, SpecValue)> for Specialization {
+    fn from_iter<I: IntoIterator<Item = (SpecKey, SpecValue)>>(pairs: I) -> Self {
+        pairs.into_iter().fold(Self::new(), |all, (key, value)| all.set(key, value))
+    }
+}
+
 /// The declarations of the constants with this name, of which there is at least one.
 fn find_named(module: &Module, name: &str) -> Result<Vec<InstId>, Cause> {
     let names = list::names(module);
