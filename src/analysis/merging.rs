@@ -28,6 +28,30 @@ impl Features {
         }
     }
 
+    /// Whether a `ty` stands for a resource or a place, and so must come straight from its variable.
+    pub(crate) fn is_resource(&self, module: &Module, ty: Id) -> bool {
+        match module.ty(ty) {
+            Type::Pointer { class, .. } => !match class {
+                StorageClass::PhysicalStorageBuffer => true,
+                StorageClass::StorageBuffer if self.variable_pointers() => true,
+                StorageClass::Workgroup if self.has(Capability::VariablePointers) => true,
+                _ => self.has(Capability::Addresses),
+            },
+            _ => match module.def(ty).op() {
+                Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage => {
+                    self.is_shader() && !self.has(Capability::BindlessTextureNV)
+                }
+                op => op == Op::TypeAccelerationStructureKHR,
+            },
+        }
+    }
+
+    /// Whether `ty` is [such a type](Self::is_resource), or an aggregate with one in it.
+    pub(crate) fn holds_resource(&self, module: &Module, ty: Id) -> bool {
+        module.def(ty).op() != Op::TypeFunction
+            && module.contains_type(ty, false, |part| self.is_resource(module, part))
+    }
+
     /// Whether `value` may be an operand of anything but the instructions that it has been given to.
     /// In a shader, a conversion with a rounding mode may only be stored, and a pointer to a column
     /// has its stride from the chain that it comes from.

@@ -1,10 +1,11 @@
 //! Inserting, rewriting, replacing and removing instructions.
 
+use rustc_hash::FxHashSet;
 use spirv::Op;
 
 use super::{EditError, Editor, Home, Point};
 use crate::grammar::{self, Facts, Places, Section};
-use crate::ir::{Block, Id, InstId, Module};
+use crate::ir::{Id, InstId, Module};
 
 impl Editor<'_> {
     pub(super) fn misplaced(op: Op) -> EditError {
@@ -31,12 +32,12 @@ impl Editor<'_> {
         named.try_for_each(|id| self.check_defined(id))
     }
 
-    fn check_defined(&mut self, id: Id) -> Result<(), EditError> {
+    pub(super) fn check_defined(&mut self, id: Id) -> Result<(), EditError> {
         self.home(self.module.def_id(id)).map(drop).ok_or(EditError::Undefined(id))
     }
 
     /// The position of the function and of the block that hold `inst`, and its own.
-    fn locate(&mut self, inst: InstId) -> Result<(usize, usize, Option<usize>), EditError> {
+    pub(super) fn locate(&mut self, inst: InstId) -> Result<(usize, usize, Option<usize>), EditError> {
         let Some(Home::Block(function, label)) = self.home(inst) else {
             return Err(Self::misplaced(self.module.inst(inst).op()));
         };
@@ -48,7 +49,7 @@ impl Editor<'_> {
         ))
     }
 
-    fn resolve(&mut self, point: Point) -> Result<(usize, usize, usize), EditError> {
+    pub(super) fn resolve(&mut self, point: Point) -> Result<(usize, usize, usize), EditError> {
         let anchor = match point {
             Point::Before(inst) | Point::After(inst) => inst,
             Point::StartOf(label) => self.module.definition(label).ok_or(EditError::Undefined(label))?,
@@ -91,6 +92,12 @@ impl Editor<'_> {
         let (function, block, at) = self.resolve(point)?;
         let result = if ty.is_some() { self.module.fresh_id() } else { Id::NONE };
         let inst = self.module.create(op, ty.unwrap_or(Id::NONE), result, operands);
+        self.place(inst, (function, block, at));
+        Ok(inst)
+    }
+
+    fn place(&mut self, inst: InstId, (function, block, at): (usize, usize, usize)) {
+        let op = self.module.inst(inst).op();
         let block = &mut self.module.functions[function].blocks[block];
         let at = match op {
             Op::Phi | Op::Variable | Op::UntypedVariableKHR => 0,
@@ -100,7 +107,72 @@ impl Editor<'_> {
         block.insts.insert(at, inst);
         let home = Home::Block(function, block.label);
         self.note(inst, home);
-        Ok(inst)
+    }
+
+    /// Inserts a copy of `inst`, with a result of its own that has the same decorations.
+    ///
+    /// # Errors
+    ///
+    /// If `inst` could not be inserted at `point`.
+    pub fn duplicate(&mut self, inst: InstId, point: Point) -> Result<InstId, EditError> {
+        self.check_movable(inst)?;
+        let (place, original) = (self.resolve(point)?, self.module.inst(inst).result_id());
+        let result = original.map_or(Id::NONE, |_| self.module.fresh_id());
+        let copy = self.module.duplicate(inst, result);
+        self.place(copy, place);
+        original.map_or(Ok(()), |original| self.copy_decorations(original, result))?;
+        Ok(copy)
+    }
+
+    /// Takes instructions out of their blocks, and puts them at `point` in this order.
+    ///
+    /// # Errors
+    ///
+    /// If one of them must stay in its place, as a phi or a terminator must, or `point` is at one of them.
+    pub fn move_to(&mut self, insts: &[InstId], point: Point) -> Result<(), EditError> {
+        insts.iter().try_for_each(|&inst| self.check_movable(inst))?;
+        if let Point::Before(anchor) | Point::After(anchor) = point
+            && insts.contains(&anchor)
+        {
+            return Err(Self::misplaced(self.module.inst(anchor).op()));
+        }
+        self.resolve(point)?;
+        self.take_out(&insts.iter().copied().collect());
+        let (function, block, at) = self.resolve(point)?;
+        let block = &mut self.module.functions[function].blocks[block];
+        block.insts.splice(at..at, insts.iter().copied());
+        let home = Home::Block(function, block.label);
+        insts.iter().for_each(|&inst| self.note(inst, home));
+        Ok(())
+    }
+
+    fn check_movable(&mut self, handle: InstId) -> Result<(), EditError> {
+        let is_in_block = matches!(self.home(handle), Some(Home::Block(..)));
+        let inst = self.module.inst(handle);
+        let is_tied = inst.is_terminator()
+            || grammar::names_code(inst.op()) && inst.op() != Op::FunctionCall
+            || matches!(inst.op(), Op::Label | Op::Phi | Op::Variable | Op::UntypedVariableKHR);
+        if is_in_block && !is_tied && !inst.is_opaque() { Ok(()) } else { Err(Self::misplaced(inst.op())) }
+    }
+
+    /// Takes `insts` out of their lists, with one sweep over each.
+    fn take_out(&mut self, insts: &FxHashSet<InstId>) {
+        let mut homes = FxHashSet::default();
+        for &inst in insts {
+            let Some(home) = self.index().homes.remove(&inst) else { continue };
+            self.drop_answers(inst, home);
+            homes.insert(home);
+        }
+        for home in homes {
+            match home {
+                Home::Section(section) => _ = self.module.retain_in(section, |_, it| !insts.contains(&it)),
+                Home::Block(function, label) => {
+                    let block = self.index().blocks[&label];
+                    self.module.functions[function].blocks[block].insts.retain(|it| !insts.contains(it));
+                }
+                Home::Function(_) => {}
+            }
+        }
     }
 
     /// Gives `inst` another opcode and operands. It keeps its place, its result and its type.
@@ -211,7 +283,7 @@ impl Editor<'_> {
     }
 
     /// Whether `inst` gives `id` a name or a decoration.
-    fn annotates(&mut self, inst: InstId, id: Id) -> bool {
+    pub(super) fn annotates(&mut self, inst: InstId, id: Id) -> bool {
         let is_annotation =
             matches!(self.home(inst), Some(Home::Section(Section::Names | Section::Annotations)));
         let inst = self.module.inst(inst);
@@ -225,88 +297,48 @@ impl Editor<'_> {
     ///
     /// If its result is still used, or it is a label, a terminator or a part of a function's frame.
     pub fn remove(&mut self, inst: InstId) -> Result<(), EditError> {
-        let (op, result) = (self.module.inst(inst).op(), self.module.inst(inst).result());
-        let may_go = op != Op::Label && !self.module.inst(inst).is_terminator();
-        let home = self
-            .home(inst)
-            .filter(|it| may_go && !matches!(it, Home::Function(_)))
-            .ok_or_else(|| Self::misplaced(op))?;
-        let users = if result == Id::NONE { Vec::new() } else { self.uses(result) };
-        if self.module.is_pinned(result)
-            || users.iter().any(|&user| user != inst && !self.annotates(user, result))
-        {
-            return Err(EditError::StillUsed(result));
-        }
-        for user in users.into_iter().filter(|&user| user != inst) {
-            match (self.module.inst(user).op(), self.module.inst(user).operands()) {
-                (op @ (Op::GroupDecorate | Op::GroupMemberDecorate), [group, targets @ ..]) => {
-                    let targets = targets
-                        .chunks(if op == Op::GroupDecorate { 1 } else { 2 })
-                        .filter(|it| it[0] != result.0);
-                    let operands: Vec<u32> = [group].into_iter().chain(targets.flatten()).copied().collect();
-                    self.rewrite(user, op, &operands)?;
+        self.remove_all(&[inst])
+    }
+
+    /// Removes instructions, which may use each other. This is quicker than one by one.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Editor::remove`].
+    pub fn remove_all(&mut self, insts: &[InstId]) -> Result<(), EditError> {
+        let mut going: FxHashSet<InstId> = insts.iter().copied().collect();
+        let (mut results, mut groups) = (FxHashSet::default(), Vec::new());
+        for &inst in insts {
+            let (op, result) = (self.module.inst(inst).op(), self.module.inst(inst).result_id());
+            let may_go = op != Op::Label && !self.module.inst(inst).is_terminator();
+            if !may_go || matches!(self.home(inst), None | Some(Home::Function(_))) {
+                return Err(Self::misplaced(op));
+            }
+            let Some(result) = result else { continue };
+            results.insert(result.0);
+            if self.module.is_pinned(result) {
+                return Err(EditError::StillUsed(result));
+            }
+            for user in self.uses(result) {
+                match self.module.inst(user).op() {
+                    _ if going.contains(&user) => {}
+                    _ if !self.annotates(user, result) => return Err(EditError::StillUsed(result)),
+                    Op::GroupDecorate | Op::GroupMemberDecorate => groups.push(user),
+                    _ => _ = going.insert(user),
                 }
-                _ => self.remove(user)?,
             }
         }
-        match home {
-            Home::Section(section) => _ = self.module.retain_in(section, |_, other| other != inst),
-            _ => {
-                let (function, block, _) = self.locate(inst)?;
-                self.module.functions[function].blocks[block].insts.retain(|&other| other != inst);
-            }
+        groups.sort_unstable();
+        groups.dedup();
+        for user in groups {
+            let (op, operands) = (self.module.inst(user).op(), self.module.inst(user).operands());
+            let targets = operands[1..].chunks(if op == Op::GroupDecorate { 1 } else { 2 });
+            let kept = targets.filter(|target| !results.contains(&target[0])).flatten();
+            let operands: Vec<u32> = operands[..1].iter().chain(kept).copied().collect();
+            self.rewrite(user, op, &operands)?;
         }
-        self.index().homes.remove(&inst);
-        self.drop_answers(inst, home);
-        self.changes += 1;
+        self.take_out(&going);
+        self.changes += going.len();
         Ok(())
-    }
-
-    /// Cuts a block in two at `point`, and gives the label of the second part, to which the first branches.
-    ///
-    /// # Errors
-    ///
-    /// If `point` is in no block, or in the header of a loop, whose merge instruction must stay with its label.
-    pub fn split_block(&mut self, point: Point) -> Result<Id, EditError> {
-        let (function, block, at) = self.resolve(point)?;
-        let first = &self.module.functions[function].blocks[block];
-        if first.merge(self.module).is_some_and(|merge| self.module.inst(merge).op() == Op::LoopMerge) {
-            return Err(Self::misplaced(Op::LoopMerge));
-        }
-        let (old, label) = (first.label, self.module.create_label());
-        let branch = self.module.create_statement(Op::Branch, &[label.0]);
-        let first = &mut self.module.functions[function].blocks[block].insts;
-        let insts = first.splice(at.., [branch]).collect();
-        self.place_block(function, block + 1, Block { label, insts });
-        self.note(branch, Home::Block(function, old));
-        for user in self.uses(old) {
-            if self.module.inst(user).op() == Op::Phi {
-                self.replace_operand(user, old, label)?;
-            }
-        }
-        Ok(label)
-    }
-
-    /// Adds a block after the block `before`, and gives its label. It ends with `OpUnreachable`, to be rewritten.
-    ///
-    /// # Errors
-    ///
-    /// If `before` is not a label.
-    pub fn add_block(&mut self, before: Id) -> Result<Id, EditError> {
-        let (function, block, _) = self.resolve(Point::StartOf(before))?;
-        let (label, end) = (self.module.create_label(), self.module.create_statement(Op::Unreachable, &[]));
-        self.place_block(function, block + 1, Block { label, insts: vec![end] });
-        Ok(label)
-    }
-
-    fn place_block(&mut self, function: usize, at: usize, block: Block) {
-        let home = Home::Block(function, block.label);
-        let insts: Vec<InstId> =
-            [self.module.def_id(block.label)].into_iter().chain(block.insts.iter().copied()).collect();
-        let blocks = &mut self.module.functions[function].blocks;
-        blocks.insert(at, block);
-        let moved: Vec<(Id, usize)> = blocks.iter().map(|block| block.label).zip(0..).skip(at).collect();
-        self.index().blocks.extend(moved);
-        insts.into_iter().for_each(|inst| self.note(inst, home));
     }
 }

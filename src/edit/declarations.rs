@@ -1,6 +1,6 @@
 //! Making what stands outside functions.
 
-use spirv::{Capability, Decoration, Op};
+use spirv::{Capability, Decoration, Op, StorageClass};
 
 use super::{EditError, Editor, Home};
 use crate::fold::Value;
@@ -32,6 +32,33 @@ impl Editor<'_> {
     /// have the shape of the type.
     pub fn constant(&mut self, ty: Id, value: &Value) -> Option<Id> {
         self.with_globals(|module| value.intern(module, ty))
+    }
+
+    /// The type of a pointer to a `pointee`.
+    ///
+    /// # Errors
+    ///
+    /// If `pointee` is not defined.
+    pub fn pointer_type(&mut self, class: StorageClass, pointee: Id) -> Result<Id, EditError> {
+        self.declare_type(Op::TypePointer, &[class as u32, pointee.0])
+    }
+
+    /// The unsigned 32-bit constant with this value.
+    pub fn uint(&mut self, value: u32) -> Id {
+        self.with_globals(|module| {
+            let ty = module.intern(Op::TypeInt, Id::NONE, &[32, 0]);
+            module.intern(Op::Constant, ty, &[value])
+        })
+    }
+
+    /// An `OpUndef` of the type `ty`.
+    pub fn undef(&mut self, ty: Id) -> Id {
+        self.with_globals(|module| module.undef(ty))
+    }
+
+    /// A member of a composite constant or of an `OpUndef`.
+    pub fn constant_member(&mut self, constant: Id, index: u32) -> Option<Id> {
+        self.with_globals(|module| module.constant_member(constant, &[index]))
     }
 
     /// Appends an instruction to the section that its opcode belongs in. `ty` is its result type, if it has one.
@@ -66,6 +93,61 @@ impl Editor<'_> {
         parameters: &[u32],
     ) -> Result<(), EditError> {
         self.declare(Op::Decorate, None, &[&[target.0, decoration as u32], parameters].concat()).map(drop)
+    }
+
+    /// Gives `to` the decorations that `from` itself has.
+    ///
+    /// # Errors
+    ///
+    /// If `to` is not defined.
+    pub fn copy_decorations(&mut self, from: Id, to: Id) -> Result<(), EditError> {
+        for user in self.uses(from) {
+            let inst = self.module.inst(user);
+            let (op, operands) = match (inst.op(), inst.operands()) {
+                (op @ (Op::Decorate | Op::DecorateId | Op::DecorateString), [target, rest @ ..])
+                    if *target == from.0 =>
+                {
+                    (op, [&[to.0], rest].concat())
+                }
+                (Op::GroupDecorate, &[group, ..]) if group != from.0 => {
+                    (Op::GroupDecorate, vec![group, to.0])
+                }
+                _ => continue,
+            };
+            self.declare(op, None, &operands)?;
+        }
+        Ok(())
+    }
+
+    /// The name that `OpName` gives to `id`.
+    pub fn name_of(&mut self, id: Id) -> Option<String> {
+        let name = self.uses(id).into_iter().find(|&user| self.module.inst(user).op() == Op::Name)?;
+        Some(self.module.inst(name).string(1))
+    }
+
+    /// Gives `target` a name.
+    ///
+    /// # Errors
+    ///
+    /// If `target` is not defined, or the name is too long for an instruction.
+    pub fn name(&mut self, target: Id, name: &str) -> Result<(), EditError> {
+        let mut operands = vec![target.0];
+        grammar::encode_string(name.as_bytes(), &mut operands);
+        self.declare(Op::Name, None, &operands).map(drop)
+    }
+
+    /// Declares the extension with this name, unless the module does.
+    pub fn extend(&mut self, name: &str) {
+        if !self
+            .module
+            .insts_in(Section::Extensions)
+            .any(|it| it.op() == Op::Extension && it.string(0) == name)
+        {
+            let mut words = Vec::new();
+            grammar::encode_string(name.as_bytes(), &mut words);
+            // It has no ids, so nothing can be wrong with it.
+            let _ = self.declare(Op::Extension, None, &words);
+        }
     }
 
     /// Declares `capability`, unless the module does.

@@ -31,6 +31,7 @@
 //! for the pass to see to; [`Options::validate_after_each_pass`](crate::Options::validate_after_each_pass)
 //! checks it.
 
+mod blocks;
 mod changes;
 mod declarations;
 mod questions;
@@ -88,7 +89,7 @@ pub enum EditError {
 }
 
 /// Where an instruction is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Home {
     Section(Section),
     /// The function at this position: it is a parameter, or one of its two ends.

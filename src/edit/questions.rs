@@ -5,6 +5,7 @@ use spirv::{Decoration, Op};
 use super::{Editor, Home};
 use crate::analysis::{BlockIndex, Decorations, Flow};
 use crate::fold::Value;
+use crate::grammar::Effect;
 use crate::ir::{Id, InstId, Type};
 
 /// One decoration of an id, stated directly or through a group.
@@ -40,6 +41,23 @@ impl Editor<'_> {
         users.sort_unstable();
         users.dedup();
         users.to_vec()
+    }
+
+    /// Those of its [uses](Self::uses) that do something with `id`: not names, decorations, interface lists or
+    /// debug information.
+    pub fn consumers(&mut self, id: Id) -> Vec<InstId> {
+        let mut users = self.uses(id);
+        users.retain(|&user| {
+            let inst = self.module.inst(user);
+            inst.op() != Op::EntryPoint && inst.effect() != Effect::Describes && !self.annotates(user, id)
+        });
+        users
+    }
+
+    /// The instructions of the block `label`, up to and including its terminator.
+    pub fn block(&mut self, label: Id) -> &[InstId] {
+        let Ok((function, block, _)) = self.locate(self.module.def_id(label)) else { return &[] };
+        &self.module.functions[function].blocks[block].insts
     }
 
     /// The type of the value `id`.
@@ -124,6 +142,11 @@ impl Editor<'_> {
     /// The header of the innermost selection or loop around the block `label`, other than one that it heads.
     pub fn enclosing_header(&mut self, label: Id) -> Option<Id> {
         self.ask(label, |flow, block| flow.structure.enclosing(block)).pop()
+    }
+
+    /// Whether the block `label` is in the continue construct of some loop.
+    pub fn is_in_continue(&mut self, label: Id) -> bool {
+        !self.ask(label, |flow, block| flow.structure.is_in_continue(block).then_some(block)).is_empty()
     }
 
     /// Whether both blocks can be reached, and every path to `block` passes `dominator` or ends there.

@@ -21,9 +21,7 @@ const REFUSED: &[(&str, &str)] = &[
     ),
     (
         "descriptor-array-scalar-replacement descriptor-composite-scalar-replacement descriptor-scalar-replacement
-        fix-storage-class flatten-decorations legalize-hlsl legalize-multidim-array loop-invariant-code-motion
-        max-id-bound remove-duplicates replace-invalid-opcode spread-volatile-semantics fix-opextinst-opcodes
-        interpolate-fixup remove-dont-inline",
+        legalize-hlsl legalize-multidim-array interpolate-fixup",
         RUN_FIRST,
     ),
 ];

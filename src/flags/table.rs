@@ -102,7 +102,6 @@ impl Flag {
     /// What it does: a line, and perhaps more after an empty one.
     pub fn help(&self) -> Cow<'static, str> {
         match self.meaning {
-            Meaning::Passes([]) => "Does nothing".into(),
             Meaning::Passes(passes) => {
                 format!("Runs {}", passes.iter().map(|pass| pass.name()).collect::<Vec<_>>().join(", "))
                     .into()
@@ -185,6 +184,13 @@ const OPTIONS: &[Flag] = &[
         .among(Group::Compatibility),
     switch("preserve-spec-constants", "Keep unused specialization constants, as is always done", |_| {})
         .among(Group::Compatibility),
+    setting(
+        "max-id-bound",
+        "N",
+        "Raise the limit on ids, which is never needed: they are renumbered to stay below 4194303",
+        |_, text| values::id_bound(text).map(drop),
+    )
+    .among(Group::Compatibility),
     switch(
         "validate",
         "Check that the input and the output are valid, and write nothing if either is not",
@@ -214,32 +220,40 @@ const PASSES: &[Flag] = &[
     passes("eliminate-dead-const", &[RemoveDeadConstants]),
     passes("eliminate-dead-functions", &[RemoveDeadFunctions]),
     passes("eliminate-dead-inserts", &[TrimLanes]),
-    passes("eliminate-dead-members", &[]),
+    passes("eliminate-dead-members", &[RemoveDeadMembers]),
     passes("eliminate-dead-variables", &[RemoveDeadGlobals]),
     passes("eliminate-insert-extract", &[Simplify]),
     passes("eliminate-local-multi-store", &[Promote]),
     passes("eliminate-local-single-block", &[Promote]),
     passes("eliminate-local-single-store", &[Promote]),
+    passes("fix-opextinst-opcodes", &[FixForwardReferences]),
+    passes("fix-storage-class", &[FixStorageClasses]),
+    passes("flatten-decorations", &[FlattenDecorations]),
     passes("fold-spec-const-op-composite", &[FoldSpecConstants]),
     passes("if-conversion", &[FlattenSelections]),
-    passes("inline-entry-points-exhaustive", &[Inline]),
+    passes("inline-entry-points-exhaustive", &[InlineExhaustively]),
     passes("local-redundancy-elimination", &[Reuse]),
+    passes("loop-invariant-code-motion", &[HoistInvariants]),
     passes("loop-unroll", &[Unroll]),
     passes("merge-blocks", &[MergeBlocks]),
-    passes("merge-return", &[]),
+    passes("merge-return", &[MergeReturns]),
     passes("private-to-local", &[LocalizePrivate]),
-    passes("reduce-load-size", &[]).with_limit(),
+    passes("reduce-load-size", &[NarrowLoads]).with_limit(),
     passes("redundancy-elimination", &[Reuse]),
+    passes("remove-dont-inline", &[RemoveDontInline]),
+    passes("remove-duplicates", &[RemoveDuplicates]),
     passes("remove-unused-interface-variables", &[RemoveUnusedInterface]),
+    passes("replace-invalid-opcode", &[ReplaceInvalidOpcodes]),
     passes("scalar-replacement", &[SplitAggregates]).with_limit(),
     passes("simplify-instructions", &[Simplify]),
+    passes("spread-volatile-semantics", &[SpreadVolatile]),
     passes("ssa-rewrite", &[Promote]),
     passes("strip-debug", &[StripDebug]),
     passes("strip-nonsemantic", &[StripNonSemantic]),
     passes("strip-reflect", &[StripNonSemantic]),
     passes("unify-const", &[FoldSpecConstants]),
     passes("vector-dce", &[TrimLanes]),
-    passes("wrap-opkill", &[]),
+    passes("wrap-opkill", &[WrapKills]),
 ];
 
 const RULES: &[Flag] = &[

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use crate::fold::Registry;
+use crate::ir::Id;
 use crate::passes::{SpecKey, SpecValue};
 
 pub(super) fn parse<T: FromStr<Err: Display>>(text: &str) -> Result<T, String> {
@@ -25,7 +26,7 @@ pub fn parse_spec(text: &str) -> Result<(SpecKey, SpecValue), String> {
 }
 
 /// A number in decimal or with `0x`.
-pub(super) fn number(text: &str) -> Option<u32> {
+fn number(text: &str) -> Option<u32> {
     text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16)).ok()
 }
 
@@ -50,6 +51,12 @@ pub(super) fn defaults(text: &str) -> Result<Vec<(u32, SpecValue)>, String> {
 fn could_be_octal(number: &str) -> bool {
     let digits = number.trim_start_matches(['-', '+']);
     digits.starts_with('0') && digits.parse::<u64>().is_ok_and(|decimal| decimal > 7)
+}
+
+/// The value of `--max-id-bound`, which can only raise the specification's limit.
+pub(super) fn id_bound(text: &str) -> Result<u32, String> {
+    let bound = number(text).filter(|&bound| bound >= Id::MAX_BOUND);
+    bound.ok_or_else(|| format!("expected a number of at least {}", Id::MAX_BOUND))
 }
 
 pub(super) fn rule_name(name: &str) -> Result<String, String> {

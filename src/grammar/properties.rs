@@ -6,7 +6,7 @@ use super::base::{Class, Instruction};
 use super::{Facts, newer};
 
 /// The parts of a module that come before its functions, in order (§2.4).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Section {
     Capabilities,
     Extensions,

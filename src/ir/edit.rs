@@ -101,7 +101,6 @@ impl Module {
     }
 
     /// Makes a copy of `inst` that defines `result` and is in no list yet.
-    #[cfg(feature = "fuzz")]
     pub(crate) fn duplicate(&mut self, inst: InstId, result: Id) -> InstId {
         let original = self.records[inst.index()];
         let mut copy = Record { result, ..original };

@@ -1,7 +1,7 @@
 //! Our passes by name, and the order in which the standard pipeline runs them.
 
 use super::rebuild::Tasks;
-use super::{Changed, Level, Options, edits};
+use super::{Changed, Context, Error, Level, Options, Pass, edits};
 use crate::ir::Module;
 
 /// The passes that come with the library. Each keeps a valid module valid, so they can run in any
@@ -61,6 +61,33 @@ pub enum Builtin {
     StripNonSemantic,
     /// Renumbers ids from one, without gaps.
     CompactIds,
+    /// Replaces every call that can be inlined, whatever that adds. A function that is marked `DontInline` stays.
+    InlineExhaustively,
+    /// Leaves each function with one return.
+    MergeReturns,
+    /// Moves the `OpKill`s that a continue construct can reach into a function of their own, so that the
+    /// functions that held them can be inlined there.
+    WrapKills,
+    /// Takes the `DontInline` hint off all functions.
+    RemoveDontInline,
+    /// Loads only the members that are used of a struct or an array.
+    NarrowLoads,
+    /// Moves in front of a loop the arithmetic that is the same in every trip, and safe to do in any case.
+    HoistInvariants,
+    /// Removes the members of structs that nothing uses. Those that stay keep their offsets.
+    RemoveDeadMembers,
+    /// Merges equal types, decorations, capabilities, extensions and imports.
+    RemoveDuplicates,
+    /// Replaces decoration groups with plain decorations.
+    FlattenDecorations,
+    /// Gives each derived pointer the storage class and the type of what it points into.
+    FixStorageClasses,
+    /// Uses `OpExtInstWithForwardRefsKHR` for just those instructions that name a later one.
+    FixForwardReferences,
+    /// Puts zero in place of a derivative or an implicit level of detail in a stage that has none, with a warning.
+    ReplaceInvalidOpcodes,
+    /// Makes the built-ins volatile whose values can change while an invocation runs.
+    SpreadVolatile,
 }
 
 impl Builtin {
@@ -90,6 +117,19 @@ impl Builtin {
             Self::StripDebug => "strip-debug",
             Self::StripNonSemantic => "strip-nonsemantic",
             Self::CompactIds => "compact-ids",
+            Self::InlineExhaustively => "inline-exhaustively",
+            Self::MergeReturns => "merge-returns",
+            Self::WrapKills => "wrap-kills",
+            Self::RemoveDontInline => "remove-dont-inline",
+            Self::NarrowLoads => "narrow-loads",
+            Self::HoistInvariants => "hoist-invariants",
+            Self::RemoveDeadMembers => "remove-dead-members",
+            Self::RemoveDuplicates => "remove-duplicates",
+            Self::FlattenDecorations => "flatten-decorations",
+            Self::FixStorageClasses => "fix-storage-classes",
+            Self::FixForwardReferences => "fix-forward-references",
+            Self::ReplaceInvalidOpcodes => "replace-invalid-opcodes",
+            Self::SpreadVolatile => "spread-volatile",
         }
     }
 
@@ -127,6 +167,19 @@ impl Builtin {
             Self::StripDebug => return Work::Edit(edits::strip_debug),
             Self::StripNonSemantic => return Work::Edit(edits::strip_non_semantic),
             Self::CompactIds => return Work::Edit(edits::compact_ids),
+            Self::InlineExhaustively => return Work::Run(edits::inline_exhaustively),
+            Self::MergeReturns => return Work::Run(edits::merge_returns),
+            Self::WrapKills => return Work::Run(edits::wrap_kills),
+            Self::RemoveDontInline => return Work::Run(edits::remove_dont_inline),
+            Self::NarrowLoads => return Work::Run(edits::narrow_loads),
+            Self::HoistInvariants => return Work::Run(edits::hoist_invariants),
+            Self::RemoveDeadMembers => return Work::Run(edits::remove_dead_members),
+            Self::RemoveDuplicates => return Work::Run(edits::remove_duplicates),
+            Self::FlattenDecorations => return Work::Run(edits::flatten_decorations),
+            Self::FixStorageClasses => return Work::Run(edits::fix_storage_classes),
+            Self::FixForwardReferences => return Work::Run(edits::fix_forward_references),
+            Self::ReplaceInvalidOpcodes => return Work::Run(edits::replace_invalid_opcodes),
+            Self::SpreadVolatile => return Work::Run(edits::spread_volatile),
         })
     }
 }
@@ -137,4 +190,21 @@ pub(super) enum Work {
     Rebuild(Tasks),
     /// By changing the module in place.
     Edit(fn(&mut Module) -> Changed),
+    /// As a pass from outside would be: it may warn, fail, and have walks of its own.
+    Run(Run),
+}
+
+type Run = fn(&mut Module, &mut Context<'_>) -> Result<Changed, Error>;
+
+/// The [`Pass`] for a [`Work::Run`].
+pub(super) struct Named(pub Builtin, pub Run);
+
+impl Pass for Named {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn run(&self, module: &mut Module, context: &mut Context<'_>) -> Result<Changed, Error> {
+        (self.1)(module, context)
+    }
 }

@@ -2,6 +2,7 @@
 
 use super::SpecError;
 use crate::binary::ReadError;
+use crate::edit::EditError;
 use crate::validate::ValidationError;
 
 /// Why a module could not be folded.
@@ -29,6 +30,9 @@ pub enum Error {
     /// The result was to be validated, and is not valid.
     #[error("the output is not valid: {0}")]
     InvalidOutput(#[source] ValidationError),
+    /// One of our passes could not make an edit, which takes a module that is not valid.
+    #[error("the module cannot be edited: {0}")]
+    Edit(#[from] EditError),
     /// A pass failed for a reason of its own.
     #[error("pass `{pass}` failed: {source}")]
     #[non_exhaustive]

@@ -1,5 +1,8 @@
 //! What a pass of your own implements, and what it is given.
 
+use std::borrow::Cow;
+
+use super::rebuild::{self, Plan, Source, Tasks};
 use super::{Error, Report, Warning};
 use crate::fold::Registry;
 use crate::ir::Module;
@@ -58,18 +61,29 @@ pub trait Pass: Send + Sync {
 
 /// What a [`Pass`] can use besides the module.
 pub struct Context<'a> {
-    pub(super) registry: &'a Registry,
+    /// The rules and the options of the run, with no tasks.
+    pub(super) plan: Plan<'a>,
     pub(super) report: &'a mut Report,
 }
 
 impl<'a> Context<'a> {
     /// The rules that this pipeline folds with.
     pub fn registry(&self) -> &'a Registry {
-        self.registry
+        self.plan.registry
     }
 
     /// Adds a warning to the report.
     pub fn warn(&mut self, message: impl Into<String>) {
         self.report.warnings.push(Warning::about_module(message.into()));
+    }
+
+    /// Puts `module`, which must have no names or decorations without a target, through a walk.
+    pub(super) fn rebuild(&mut self, module: &mut Module, tasks: Tasks) -> Result<Changed, Error> {
+        let source = Source::new(Cow::Owned(Module::from_words(&module.to_words())?));
+        let rebuilt = rebuild::rebuild(&source, &Plan { tasks, ..self.plan })?;
+        self.report.absorb(rebuilt.report);
+        let Some(words) = rebuilt.words else { return Ok(Changed::NOTHING) };
+        *module = Module::from_words(&words)?;
+        Ok(Changed::count(rebuilt.changes.max(1)))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::builtin::Work;
+use super::builtin::{Named, Work};
 use super::rebuild::Tasks;
 use super::runner::{Runner, Subject};
 use super::{Builtin, Changed, Error, Options, Pass, Report, Specialization, Warning};
@@ -82,7 +82,7 @@ impl Pipeline {
     pub fn then(mut self, pass: Builtin) -> Self {
         let weight = |pass: Builtin| match pass.work() {
             Work::Rebuild(tasks) => tasks.bits().count_ones(),
-            Work::Edit(_) => 0,
+            _ => 0,
         };
         let values = (pass == Builtin::Specialize).then_some(Values::OfRun);
         match (pass.work(), self.stages.last_mut()) {
@@ -94,6 +94,7 @@ impl Pipeline {
                 self.stages.push(Stage::Rebuild(Rebuild { chief: pass, tasks, values }))
             }
             (Work::Edit(edit), _) => self.stages.push(Stage::Edit(pass.name(), edit)),
+            (Work::Run(run), _) => self.stages.push(Stage::Custom(Arc::new(Named(pass, run)))),
         }
         self
     }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use super::pipeline::{Rebuild, Stage, Values};
-use super::rebuild::{self, Plan, Source};
+use super::rebuild::{self, Plan, Source, Tasks};
 use super::spec::Assignment;
 use super::{Changed, Context, Error, Level, Options, Report, Specialization, Warning, edits};
 use crate::fold::Registry;
@@ -126,10 +126,10 @@ impl<'a> Runner<'a> {
                     changed
                 }
                 Stage::Edit(_, edit) => edit(subject.module()?),
-                Stage::Custom(pass) => pass.run(
-                    subject.module()?,
-                    &mut Context { registry: self.registry, report: &mut self.report },
-                )?,
+                Stage::Custom(pass) => {
+                    let plan = Plan { is_for_size: false, ..self.plan() };
+                    pass.run(subject.module()?, &mut Context { plan, report: &mut self.report })?
+                }
             };
             if changed.any() && !matches!(stage, Stage::Rebuild(_)) {
                 subject.is_edited = true;
@@ -183,6 +183,19 @@ impl<'a> Runner<'a> {
         Ok(assignments)
     }
 
+    /// The plan for a walk that does nothing.
+    fn plan(&self) -> Plan<'a> {
+        Plan {
+            tasks: Tasks::empty(),
+            options: self.options,
+            registry: self.registry,
+            assignments: &[],
+            is_specialized: self.is_specialized,
+            is_for_size: self.options.level == Level::Size,
+            renumbers: self.renumbers,
+        }
+    }
+
     /// Gives the words of the new module, unless nothing has changed.
     pub fn rebuild(
         &self,
@@ -190,15 +203,7 @@ impl<'a> Runner<'a> {
         source: &Source<'_>,
         assignments: &[Assignment],
     ) -> Result<(Option<Vec<u32>>, Changed, Report), Error> {
-        let plan = Plan {
-            tasks: stage.tasks,
-            options: self.options,
-            registry: self.registry,
-            assignments,
-            is_specialized: self.is_specialized,
-            is_for_size: self.options.level == Level::Size,
-            renumbers: self.renumbers,
-        };
+        let plan = Plan { tasks: stage.tasks, assignments, ..self.plan() };
         let rebuilt = rebuild::rebuild(source, &plan)?;
 
         let changes = if rebuilt.words.is_some() { rebuilt.changes + assignments.len() } else { 0 };

@@ -72,6 +72,7 @@ mod variables;
 mod tests;
 
 pub use error::ValidationError;
+pub(crate) use stages::takes_derivatives;
 pub use state::State;
 
 pub use crate::analysis::{Features, Options, TargetEnv, UnknownTargetEnv};

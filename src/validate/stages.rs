@@ -174,3 +174,8 @@ impl Stages {
         }
     }
 }
+
+/// Whether `op` compares the values of neighbouring invocations.
+pub(crate) fn takes_derivatives(op: Op) -> bool {
+    super::images::has_implicit_lod(op) || (Op::DPdx..=Op::FwidthCoarse).contains(&op)
+}

@@ -7,3 +7,4 @@ mod flags;
 mod passes;
 mod properties;
 mod rules;
+mod toolchain;

@@ -1,13 +1,48 @@
 //! The passes that change a module in place.
 
+mod calls;
+mod duplicates;
+mod forward_references;
+mod groups;
+mod hoist;
 mod ids;
 mod interface;
+mod loads;
+mod members;
 mod orphans;
 mod private;
+mod stages;
+mod storage_classes;
 mod strip;
 
+pub(super) use calls::{inline_exhaustively, merge_returns, remove_dont_inline, wrap_kills};
+pub(super) use duplicates::remove_duplicates;
+pub(super) use forward_references::fix_forward_references;
+pub(super) use groups::flatten_decorations;
+pub(super) use hoist::hoist_invariants;
 pub(super) use ids::{compact_ids, keep_ids_within_limit};
 pub(super) use interface::remove_unused_interface;
+pub(super) use loads::narrow_loads;
+pub(super) use members::remove_dead_members;
 pub(super) use orphans::remove_orphans;
 pub(super) use private::localize_private_variables;
+pub(super) use stages::{replace_invalid_opcodes, spread_volatile};
+pub(super) use storage_classes::fix_storage_classes;
 pub(super) use strip::{strip_debug, strip_non_semantic};
+
+use super::{Changed, Error};
+use crate::edit::{EditError, Editor};
+use crate::ir::Module;
+
+/// What a step on the editor gives.
+pub(super) type Edited<T = ()> = Result<T, EditError>;
+
+/// Runs `work` with an editor of its own, and counts its edits.
+pub(super) fn edit(
+    module: &mut Module,
+    work: impl FnOnce(&mut Editor<'_>) -> Edited,
+) -> Result<Changed, Error> {
+    let mut editor = Editor::new(module);
+    work(&mut editor)?;
+    Ok(editor.changed())
+}

@@ -32,6 +32,12 @@ bitflags::bitflags! {
         const DEAD_CONSTANTS = 1 << 15;
         /// Removes unused types and variables too.
         const DEAD_GLOBALS = 1 << 16;
+        /// Inlines for as long as the result can have ids.
+        const EXHAUSTIVE = 1 << 24;
+        /// Leaves each function with one return.
+        const ONE_RETURN = 1 << 25;
+        /// Treats resources as any other value, in phis and aggregates that legalization then resolves.
+        const RESOURCES = 1 << 26;
     }
 }
 

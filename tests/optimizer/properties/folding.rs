@@ -15,7 +15,7 @@ pub const LEVELS: [Level; 3] = [Level::Fold, Level::Size, Level::Speed];
 /// How many modules each property is tried on.
 pub const CASES: u32 = 300;
 
-const PASSES: [Builtin; 19] = [
+const PASSES: [Builtin; 26] = [
     Builtin::Specialize,
     Builtin::FoldSpecConstants,
     Builtin::Promote,
@@ -35,6 +35,13 @@ const PASSES: [Builtin; 19] = [
     Builtin::RemoveDeadFunctions,
     Builtin::RemoveDeadGlobals,
     Builtin::CompactIds,
+    Builtin::InlineExhaustively,
+    Builtin::MergeReturns,
+    Builtin::NarrowLoads,
+    Builtin::HoistInvariants,
+    Builtin::RemoveDeadMembers,
+    Builtin::RemoveDuplicates,
+    Builtin::FixStorageClasses,
 ];
 
 /// Seeded, with room to shrink a module to a few statements.

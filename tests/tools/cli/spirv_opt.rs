@@ -20,7 +20,7 @@ fn after(source: &str, flags: &str) -> String {
 
 #[track_caller]
 fn assert_removes(flags: &str, gone: &[&str], kept: &[&str]) {
-    let (before, text) = (after(EXTRAS, "--merge-return"), after(EXTRAS, flags));
+    let (before, text) = (after(EXTRAS, "--wrap-opkill"), after(EXTRAS, flags));
     for part in gone {
         assert_has(&before, part);
         assert!(!text.contains(part), "`{part}` is still in:\n{text}");

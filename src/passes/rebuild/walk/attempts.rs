@@ -52,7 +52,10 @@ impl Meter {
             hinted_budget = hinted_budget.min(source.size);
         }
         let for_hints = if plan.tasks.contains(Tasks::UNROLL) { hinted_budget.saturating_mul(16) } else { 0 };
-        let inline_limit = GROWTH_FLOOR + (1 + GROWTH_FACTOR) * source.size;
+        let inline_limit = match plan.tasks.contains(Tasks::EXHAUSTIVE) {
+            true => Id::MAX_BOUND as usize,
+            false => GROWTH_FLOOR + (1 + GROWTH_FACTOR) * source.size,
+        };
         let for_inlining = if plan.tasks.contains(Tasks::INLINE) { inline_limit } else { 0 };
         Meter {
             work: 0,

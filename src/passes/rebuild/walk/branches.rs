@@ -18,7 +18,9 @@ impl Walk<'_> {
             Op::Branch => self.jump(ranks.rank(inst.id(0))),
             Op::BranchConditional => self.branch(block, [1, 2].map(|at| ranks.rank(inst.id(at)))),
             Op::Switch => self.switch(block),
-            Op::Return | Op::ReturnValue if self.activation().call.is_some() => {
+            Op::Return | Op::ReturnValue
+                if self.activation().call.is_some() || self.does(Tasks::ONE_RETURN) =>
+            {
                 let result: Values = inst.ids().map(|id| self.value(id)).collect();
                 self.go_to(RETURN, result)
             }

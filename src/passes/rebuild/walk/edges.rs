@@ -108,12 +108,13 @@ impl<'s> Walk<'s> {
         arrivals.filter_map(move |(at, arrival)| Some((first + at, arrival.target?)))
     }
 
-    /// The phis of the block `target`, or the call that gives the result of a return.
+    /// The phis of the block `target`, or the call that gives the result of a return, or else the function.
     pub(super) fn receivers(&self, target: Rank) -> SmallVec<[InstId; 4]> {
         let (input, Activation { function, outline, call, .. }) = (self.input, self.activation());
         if target == RETURN {
             let has_result = |&call: &InstId| input.def(input.inst(call).ty()).op() != spirv::Op::TypeVoid;
-            return call.as_ref().map(|call| call.inst).filter(has_result).into_iter().collect();
+            let receiver = call.as_ref().map_or(input.def_id(function.id), |call| call.inst);
+            return Some(receiver).filter(has_result).into_iter().collect();
         }
         let head = &outline.block(function, target).insts[..outline.blocks[target].head as usize];
         head.iter().copied().filter(|&inst| input.inst(inst).op() == spirv::Op::Phi).collect()

@@ -23,6 +23,8 @@ pub(super) enum Kind {
     LoopBody,
     /// The last of [`Walk::activations`].
     Call,
+    /// A function whose returns are to become one.
+    Body,
 }
 
 /// The blocks of the source from `start` up to `end`.
@@ -71,6 +73,7 @@ impl Walk<'_> {
             Kind::Region => self.close_region(&frame, frame.end)?,
             Kind::LoopBody => self.close_loop_body(&frame)?,
             Kind::Loop => return self.close_loop(&frame),
+            Kind::Body => return self.close_body(&frame),
             Kind::Call => {
                 return match self.close_region(&frame, RETURN)? {
                     Some(values) => self.return_to_caller(values),

@@ -9,6 +9,9 @@ use index_vec::IndexVec;
 use spirv::Op;
 
 use super::contents::State;
+use super::edges::RETURN;
+use super::emit::Candidate;
+use super::frames::{Frame, Kind};
 use super::{Activation, Cursor, Step, Values, Walk};
 use crate::analysis::{FunctionIndex, Marks, Rank, Shape};
 use crate::grammar::Effect;
@@ -189,6 +192,24 @@ impl Walk<'_> {
             insts.filter(|inst| inst.op() == Op::Variable).for_each(|inst| _ = self.value(inst.result()));
         }
         self.cursor = Some(Cursor { rank: Rank::ENTRY, at: 0 });
+        if self.does(Tasks::ONE_RETURN) && self.activation().call.is_none() {
+            self.rank = Rank::ENTRY;
+            self.push_frame(Kind::Body, RETURN)?;
+        }
+        Ok(())
+    }
+
+    /// Joins the returns of a function as if it had been inlined, and returns from there.
+    pub(super) fn close_body(&mut self, frame: &Frame) -> Step {
+        if let Some(result) = self.close_region(frame, RETURN)? {
+            let ty = self.value(self.input.type_of(self.activation().function.id));
+            let value = result.first().map(|value| value.get().unwrap_or_else(|| self.draft.undef(ty)).0);
+            let op = if value.is_some() { Op::ReturnValue } else { Op::Return };
+            let end = self.add_apart(Candidate::new(op, Id::NONE, value.as_slice()));
+            self.end_block(Exit::End(end));
+            self.remarks.changes += 1;
+        }
+        self.pop_frame();
         Ok(())
     }
 

@@ -76,7 +76,8 @@ impl Walk<'_> {
             let receiver = self.input.inst(receiver);
             let carried = |(at, &edge)| self.carried_by(edge).get(nth).copied().filter(|_| is_meant(at));
             let inputs: Values = edges.iter().enumerate().map(|it| carried(it).unwrap_or(Id::NONE)).collect();
-            let phi = Phi { ty: self.value(receiver.ty()), origin: receiver.result(), flags: Flags::empty() };
+            let origin = if receiver.op() == Op::Function { Id::NONE } else { receiver.result() };
+            let phi = Phi { ty: self.value(receiver.ty()), origin, flags: Flags::empty() };
             let was_phi = receiver.op() == Op::Phi && !inputs.contains(&Id::NONE);
             let value = match self.common_value(self.block, &inputs) {
                 Some(value) => value,
@@ -114,7 +115,10 @@ impl Walk<'_> {
 
     #[inline]
     pub(super) fn allows_phi_of(&mut self, ty: Id) -> bool {
-        let ask = || self.source.features().allows_phi_of(&self.draft.module, ty);
+        let (features, module) = (self.source.features(), &self.draft.module);
+        let takes_resources = self.does(Tasks::RESOURCES);
+        let ask =
+            || features.allows_phi_of(module, ty) || takes_resources && features.holds_resource(module, ty);
         match self.draft.op(ty) {
             Op::TypeStruct | Op::TypeArray => *self.contents.phi_types.entry(ty).or_insert_with(ask),
             _ => ask(),
