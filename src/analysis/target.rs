@@ -28,7 +28,7 @@ pub struct Options {
     pub allow_offset_texture_operand: bool,
     /// Allows bit-field instructions on integers of any width, as `maintenance9` does.
     pub allow_vulkan_32_bit_bitwise: bool,
-    /// Lets logical pointers of any storage class be held, chosen, passed and returned.
+    /// Lets logical pointers of any storage class be held, passed and returned.
     pub relax_logical_pointer: bool,
     /// Lets a struct be stored as another struct type with the same members and offsets.
     pub relax_struct_store: bool,

@@ -19,11 +19,6 @@ const REFUSED: &[(&str, &str)] = &[
         trim-capabilities upgrade-memory-model workaround-1209",
         RUN_FIRST,
     ),
-    (
-        "descriptor-array-scalar-replacement descriptor-composite-scalar-replacement descriptor-scalar-replacement
-        legalize-hlsl legalize-multidim-array interpolate-fixup",
-        RUN_FIRST,
-    ),
 ];
 
 /// The error for `flag`, with its dashes and without a value, if it is one that spirv-opt has and we lack.

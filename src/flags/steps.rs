@@ -91,15 +91,20 @@ impl Flags {
 
     /// One with no passes yet, but with the rules to fold and to validate by.
     fn empty_pipeline(&self, mut options: Options) -> Pipeline {
+        // What is to be legalized need not be legal yet, and afterwards it must be.
+        let legalizes = self.names(Builtin::Legalize);
+        let (mut before, mut after) = (self.rules, self.rules);
+        before.before_hlsl_legalization |= legalizes;
+        after.before_hlsl_legalization &= !legalizes;
         if self.validates_each_pass {
-            options = options.validate_after_each_pass(self.rules);
+            options = options.validate_after_each_pass(before);
         }
         let mut pipeline = Pipeline::empty(&options);
-        if self.has_target && !self.skips_validation || self.validates_both {
-            pipeline = pipeline.validating_input(self.rules);
+        if self.has_target && !self.skips_validation && !legalizes || self.validates_both {
+            pipeline = pipeline.validating_input(before);
         }
-        if self.validates_both {
-            pipeline = pipeline.validating_output(self.rules);
+        if self.validates_both || legalizes && !self.skips_validation {
+            pipeline = pipeline.validating_output(after);
         }
         if !self.disabled_rules.is_empty() {
             let mut registry = Registry::standard().clone();

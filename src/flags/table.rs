@@ -215,6 +215,9 @@ const PASSES: &[Flag] = &[
     passes("compact-ids", &[CompactIds]),
     passes("convert-local-access-chains", &[SplitAggregates]),
     passes("copy-propagate-arrays", &[SplitAggregates]),
+    passes("descriptor-array-scalar-replacement", &[SplitResourceArrays]),
+    passes("descriptor-composite-scalar-replacement", &[SplitResourceStructs]),
+    passes("descriptor-scalar-replacement", &[SplitResources]),
     passes("eliminate-dead-branches", &[Simplify]),
     passes("eliminate-dead-code-aggressive", &[RemoveDeadCode, RemoveDeadFunctions, RemoveDeadGlobals]),
     passes("eliminate-dead-const", &[RemoveDeadConstants]),
@@ -232,6 +235,9 @@ const PASSES: &[Flag] = &[
     passes("fold-spec-const-op-composite", &[FoldSpecConstants]),
     passes("if-conversion", &[FlattenSelections]),
     passes("inline-entry-points-exhaustive", &[InlineExhaustively]),
+    passes("interpolate-fixup", &[FixInterpolants]),
+    passes("legalize-hlsl", &[Legalize]),
+    passes("legalize-multidim-array", &[FlattenResourceArrays]),
     passes("local-redundancy-elimination", &[Reuse]),
     passes("loop-invariant-code-motion", &[HoistInvariants]),
     passes("loop-unroll", &[Unroll]),
@@ -294,7 +300,7 @@ const RULES: &[Flag] = &[
     }),
     rule(
         "relax-logical-pointer",
-        "Let logical pointers be held in variables, chosen, passed and returned",
+        "Let logical pointers be held in variables, passed and returned",
         |rules| rules.relax_logical_pointer = true,
     ),
     rule(

@@ -1,7 +1,7 @@
 //! Our passes by name, and the order in which the standard pipeline runs them.
 
 use super::rebuild::Tasks;
-use super::{Changed, Context, Error, Level, Options, Pass, edits};
+use super::{Changed, Context, Error, Level, Options, Pass, edits, legalize};
 use crate::ir::Module;
 
 /// The passes that come with the library. Each keeps a valid module valid, so they can run in any
@@ -88,6 +88,19 @@ pub enum Builtin {
     ReplaceInvalidOpcodes,
     /// Makes the built-ins volatile whose values can change while an invocation runs.
     SpreadVolatile,
+    /// Makes what an HLSL front end emits legal for Vulkan: it inlines, and has every texture, sampler and buffer
+    /// come straight from its binding. It fails with [`Error::Illegal`] where that cannot be done.
+    Legalize,
+    /// Gives each member of a struct of resources a variable of its own, with consecutive bindings.
+    SplitResourceStructs,
+    /// Does the same for each element of an array of resources.
+    SplitResourceArrays,
+    /// Does both.
+    SplitResources,
+    /// Gives each array of arrays of resources one dimension.
+    FlattenResourceArrays,
+    /// Gives an interpolation function the pointer to an input, in place of the value that was loaded from it.
+    FixInterpolants,
 }
 
 impl Builtin {
@@ -130,6 +143,12 @@ impl Builtin {
             Self::FixForwardReferences => "fix-forward-references",
             Self::ReplaceInvalidOpcodes => "replace-invalid-opcodes",
             Self::SpreadVolatile => "spread-volatile",
+            Self::Legalize => "legalize",
+            Self::SplitResourceStructs => "split-resource-structs",
+            Self::SplitResourceArrays => "split-resource-arrays",
+            Self::SplitResources => "split-resources",
+            Self::FlattenResourceArrays => "flatten-resource-arrays",
+            Self::FixInterpolants => "fix-interpolants",
         }
     }
 
@@ -180,6 +199,12 @@ impl Builtin {
             Self::FixForwardReferences => return Work::Run(edits::fix_forward_references),
             Self::ReplaceInvalidOpcodes => return Work::Run(edits::replace_invalid_opcodes),
             Self::SpreadVolatile => return Work::Run(edits::spread_volatile),
+            Self::Legalize => return Work::Run(legalize::legalize),
+            Self::SplitResourceStructs => return Work::Run(legalize::split_resource_structs),
+            Self::SplitResourceArrays => return Work::Run(legalize::split_resource_arrays),
+            Self::SplitResources => return Work::Run(legalize::split_resources),
+            Self::FlattenResourceArrays => return Work::Run(legalize::flatten_resource_arrays),
+            Self::FixInterpolants => return Work::Run(legalize::fix_interpolants),
         })
     }
 }

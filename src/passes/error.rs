@@ -30,6 +30,15 @@ pub enum Error {
     /// The result was to be validated, and is not valid.
     #[error("the output is not valid: {0}")]
     InvalidOutput(#[source] ValidationError),
+    /// Legalization has left something that Vulkan does not allow.
+    #[error("the module cannot be made legal: {cause}\n    {instruction}")]
+    #[non_exhaustive]
+    Illegal {
+        /// What is wrong.
+        cause: &'static str,
+        /// The instruction, as assembly.
+        instruction: String,
+    },
     /// One of our passes could not make an edit, which takes a module that is not valid.
     #[error("the module cannot be edited: {0}")]
     Edit(#[from] EditError),

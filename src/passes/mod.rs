@@ -12,6 +12,7 @@ mod spec;
 
 // The passes: those that build a new module in one walk, and those that edit one in place.
 mod edits;
+mod legalize;
 mod rebuild;
 
 // Running them.

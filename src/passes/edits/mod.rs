@@ -15,19 +15,21 @@ mod stages;
 mod storage_classes;
 mod strip;
 
-pub(super) use calls::{inline_exhaustively, merge_returns, remove_dont_inline, wrap_kills};
+pub(super) use calls::{
+    allow_inlining, inline_exhaustively, merge_returns, reached_from, remove_dont_inline, wrap_kills,
+};
 pub(super) use duplicates::remove_duplicates;
 pub(super) use forward_references::fix_forward_references;
 pub(super) use groups::flatten_decorations;
 pub(super) use hoist::hoist_invariants;
 pub(super) use ids::{compact_ids, keep_ids_within_limit};
 pub(super) use interface::remove_unused_interface;
-pub(super) use loads::narrow_loads;
+pub(super) use loads::{extract_from_member, load_member, narrow_loads, point_to_member};
 pub(super) use members::remove_dead_members;
 pub(super) use orphans::remove_orphans;
 pub(super) use private::localize_private_variables;
 pub(super) use stages::{replace_invalid_opcodes, spread_volatile};
-pub(super) use storage_classes::fix_storage_classes;
+pub(super) use storage_classes::{convert, fix_storage_classes};
 pub(super) use strip::{strip_debug, strip_non_semantic};
 
 use super::{Changed, Error};

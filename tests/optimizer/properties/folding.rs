@@ -15,7 +15,7 @@ pub const LEVELS: [Level; 3] = [Level::Fold, Level::Size, Level::Speed];
 /// How many modules each property is tried on.
 pub const CASES: u32 = 300;
 
-const PASSES: [Builtin; 26] = [
+const PASSES: [Builtin; 27] = [
     Builtin::Specialize,
     Builtin::FoldSpecConstants,
     Builtin::Promote,
@@ -42,6 +42,7 @@ const PASSES: [Builtin; 26] = [
     Builtin::RemoveDeadMembers,
     Builtin::RemoveDuplicates,
     Builtin::FixStorageClasses,
+    Builtin::Legalize,
 ];
 
 /// Seeded, with room to shrink a module to a few statements.

@@ -14,7 +14,7 @@
 use spirv_fold::interp::{CheckOptions, Verdict, check};
 use spirv_fold::validate::{Options, TargetEnv, validate};
 use spirv_fold::{Flags, Module, text};
-use spirv_fold_testing::repository;
+use spirv_fold_testing::{external, repository};
 
 struct Case<'t> {
     comment: &'t str,
@@ -93,4 +93,43 @@ fn assembly(file: &str) {
 #[test]
 fn passes() {
     assembly("passes.spvasm");
+}
+
+#[test]
+fn legalization() {
+    assembly("legalize.spvasm");
+}
+
+/// Each shader is compiled for the oldest Vulkan, and with debug information for one that lists all variables.
+#[test]
+#[ignore = "needs glslang and spirv-val"]
+fn hlsl() {
+    let folder = tempfile::tempdir().unwrap();
+    let (source, binary) = (folder.path().join("in.hlsl"), folder.path().join("in.spv"));
+    each_case("legalize.hlsl", "// ", |case| {
+        std::fs::write(&source, &case.text).unwrap();
+        for (env, debug) in [("vulkan1.0", "-g0"), ("vulkan1.2", "-gV")] {
+            let mut glslang = external::tool("glslang");
+            glslang.args([
+                "-D",
+                "-Od",
+                "-e",
+                "main",
+                "--auto-map-bindings",
+                "--target-env",
+                env,
+                debug,
+                "-S",
+            ]);
+            glslang.arg(case.values("stage:").next().unwrap_or("frag")).arg(&source).arg("-o").arg(&binary);
+            let compiled = glslang.output().unwrap();
+            if !compiled.status.success() {
+                return Err(String::from_utf8_lossy(&compiled.stdout).into());
+            }
+            if let Some(words) = case.judge(&external::read_words(&binary))? {
+                external::spirv_val(&words, &["--target-env", env])?;
+            }
+        }
+        Ok(())
+    });
 }

@@ -116,7 +116,7 @@ fn what_we_lack_is_named() {
     let sandbox = Sandbox::default();
     for (flag, cause) in [
         ("--loop-fusion=4", "does not have spirv-opt's `--loop-fusion`"),
-        ("--legalize-hlsl", "does not have spirv-opt's `--legalize-hlsl`"),
+        ("--loop-unroll-partial=2", "`--loop-unroll-partial`: use --loop-unroll"),
         ("--cpp", "'--cpp'"),
         ("--set-spec-const-default-value=0:010", "octal"),
         ("-O3", "there is no `-O3`"),
@@ -210,11 +210,12 @@ fn each_flag_of_spirv_opt_is_ours_or_named_as_lacking() {
         String::from_utf8(external::tool("spirv-opt").arg("--help").output().unwrap().stdout).unwrap();
     let names = theirs.lines().filter_map(|line| line.strip_prefix("  --")?.split([' ', '=', '[']).next());
     let others: Vec<_> = names.filter(|name| !ours.contains(&format!("--{name}"))).collect();
-    assert!(others.contains(&"legalize-hlsl"));
+    assert!(others.contains(&"loop-fusion"));
     for name in others {
         let output = sandbox.command(&format!("in.spv -o out.spv --{name}")).output().unwrap();
         if !output.status.success() {
             assert_has(&String::from_utf8_lossy(&output.stderr), "does not have spirv-opt's");
+            assert_has(include_str!("../../../docs/spirv-opt.md"), &format!("`--{name}`"));
         }
     }
 }

@@ -1,0 +1,156 @@
+// flags: --legalize-hlsl
+// has: 0 OpFunctionCall
+
+// case: structs of resources are passed, returned, copied and kept in static variables
+// has: 0 OpTypeStruct
+// has: 3 OpImageSampleImplicitLod
+Texture2D base, detail;
+SamplerState bilinear;
+struct Layer {
+    Texture2D image;
+    SamplerState filter;
+    float4 tap(float2 uv) { return image.Sample(filter, uv); }
+};
+static Layer spare;
+Layer pair(Texture2D image) { Layer l; l.image = image; l.filter = bilinear; return l; }
+void fetch(out Layer l) { l = spare; }
+float4 main(float2 uv : UV) : SV_Target {
+    spare = pair(detail);
+    Layer first = pair(base), second;
+    fetch(second);
+    float4 colour = first.tap(uv);
+    if (uv.x > 0.5) colour *= second.tap(uv * 8);
+    return colour + first.tap(-uv);
+}
+
+// case: the same texture on both ways needs no switch, and the data beside it may be indexed
+// has: 0 OpSwitch
+// has: 1 OpImageFetch
+Texture2D image;
+int count;
+struct Kernel { Texture2D source; float weights[4]; };
+float4 apply(Kernel k) { return k.source.Load(0) * k.weights[count]; }
+float4 main() : SV_Target {
+    Kernel k;
+    if (count > 1) k.source = image; else { k.source = image; k.weights[0] = 2; }
+    for (int i = 0; i < count; i++) k.weights[i] = i;
+    Kernel copy = k;
+    return apply(copy);
+}
+
+// case: a texture and a sampler that are both chosen at run time give a sample for each pair
+// has: 4 OpImageSampleExplicitLod
+Texture2D day, night;
+SamplerState sharp, smooth;
+int mode;
+float4 main(float2 uv : UV) : SV_Target {
+    Texture2D sky = day;
+    SamplerState filter = sharp;
+    if (mode & 1) sky = night;
+    if (mode & 2) filter = smooth;
+    return sky.SampleLevel(filter, uv, 0);
+}
+
+// case: two images swap places in a loop
+// stage: comp
+// has: 2 OpImageWrite
+// has: 2 OpImageRead
+RWTexture2D<uint> ping, pong;
+int passes;
+[numthreads(1, 1, 1)] void main(uint2 at : SV_DispatchThreadID) {
+    RWTexture2D<uint> from = ping, to = pong;
+    for (int i = 0; i < passes; i++) {
+        to[at] = from[at] + 1;
+        RWTexture2D<uint> last = to;
+        to = from;
+        from = last;
+    }
+}
+
+// case: a local array of textures is written and read at computed places
+// has: 2 OpImageFetch
+Texture2D plain, special;
+int chosen;
+struct Slot { Texture2D image; float gain; };
+float4 main(int at : AT) : SV_Target {
+    Slot slots[5];
+    for (int i = 0; i < 5; i++) { slots[i].image = plain; slots[i].gain = i; }
+    slots[chosen].image = special;
+    Slot slot = slots[at];
+    return slot.image.Load(0) * slot.gain;
+}
+
+// case: a copy of an array of textures is indexed where the array is bound
+// has: 0 OpSwitch
+// has: 1 OpImageFetch
+Texture2D layers[64];
+int layer;
+float4 pick(Texture2D all[64]) { return all[layer].Load(0); }
+float4 main() : SV_Target { return pick(layers); }
+
+// case: an array of arrays of samplers gets one dimension
+// has: 1 OpTypeArray
+// has: 1 OpIMul
+Texture2D image;
+SamplerState filters[2][3];
+int row;
+float4 main(float2 uv : UV) : SV_Target { return image.Sample(filters[row][2], uv); }
+
+// case: buffers and images are passed to functions with atomic operations
+// stage: comp
+// has: 2 OpAtomicIAdd
+// has: 1 OpImageTexelPointer
+RWTexture2D<uint> histogram;
+RWByteAddressBuffer totals;
+void count(RWTexture2D<uint> image, uint2 at) { InterlockedAdd(image[at], 1u); }
+void add(RWByteAddressBuffer buffer, uint amount) { uint old; buffer.InterlockedAdd(8, amount, old); }
+[numthreads(8, 8, 1)] void main(uint2 at : SV_DispatchThreadID) { count(histogram, at); add(totals, at.x); }
+
+// case: interpolants are members, elements and swizzles of copies
+// has: 2 InterpolateAtCentroid
+// has: 1 InterpolateAtSample
+struct Varyings { float2 uv : UV; float4 tints[2] : TINT; };
+float2 centred(float2 value) { return EvaluateAttributeAtCentroid(value); }
+float4 main(Varyings v, int samples : SAMPLES) : SV_Target {
+    Varyings copy = v;
+    float4 sum = centred(copy.uv).xyxy + centred(v.tints[0].zy).xxyy;
+    for (int i = 0; i < samples; i++) sum += EvaluateAttributeAtSample(copy.tints[1], i);
+    return sum;
+}
+
+// case: loops are unrolled until their offsets are constant, marked or not
+// has: 52 ConstOffset
+Texture2D image;
+SamplerState filter;
+static const int2 TAPS[3] = { int2(0, 1), int2(1, 0), int2(-1, -1) };
+float4 tap(float2 uv, int2 offset) { return image.Sample(filter, uv, offset); }
+float4 main(float2 uv : UV) : SV_Target {
+    float4 sum = 0;
+    for (int y = -3; y <= 3; y++) for (int x = -3; x <= 3; x++) sum += tap(uv, int2(x, y));
+    [unroll] for (int i = 0; i < 3; i++) sum += tap(uv * 2, TAPS[i]);
+    return sum;
+}
+
+// case: four offsets that are computed take four gathers
+// has: 5 OpImageGather
+// has: 1 ConstOffsets
+Texture2D image;
+SamplerState filter;
+int2 shift;
+float4 around(int2 o) { return image.GatherRed(filter, 0.5, o, o + 1, o.yx, -o); }
+float4 main() : SV_Target { return around(int2(1, 2)) + around(shift); }
+
+// case: an unused input stays, unless it may not be declared
+// has: 1 OpVariable %_ptr_Input
+// warning: is removed: it is unused
+float4 main(bool flag : FLAG, float4 tint : TINT) : SV_Target { return 1; }
+
+// case: a texture that was never assigned is pointed out
+// warning: never been assigned
+struct Material { Texture2D image; };
+float4 shade(Material m) { return m.image.Load(0); }
+float4 main() : SV_Target { Material m; return shade(m); }
+
+// case: a computed value cannot be interpolated
+// error: what is interpolated is not an input
+float4 main(float4 tint : TINT) : SV_Target { float4 twice = tint * 2; return EvaluateAttributeAtCentroid(twice); }
