@@ -17,9 +17,12 @@ impl Writer<'_> {
     pub(super) fn write_names(&mut self) {
         let (source, draft) = (self.source, self.draft);
         let names = |&node: &Id| source.names.of(draft[node].origin).map(move |name| (name, node));
-        let mut stated: Vec<(InstId, Id)> = self.written.iter().flat_map(names).collect();
+        // Which of several equal constants has given its name to all depends on what was switched off.
+        let keeps_name =
+            |&&it: &&Id| !(self.is_canonical && draft.module.is_constant(it) && self.is_plain(it));
+        let mut stated: Vec<(InstId, Id)> = self.written.iter().filter(keeps_name).flat_map(names).collect();
         self.add_unknown(Section::Names, &mut stated);
-        stated.sort_unstable();
+        self.sort(&mut stated);
         stated.into_iter().for_each(|(name, node)| self.restate(source.module.inst(name), node));
     }
 
@@ -49,7 +52,7 @@ impl Writer<'_> {
             }
         }
         self.add_unknown(Section::Annotations, &mut stated);
-        stated.sort_unstable();
+        self.sort(&mut stated);
         for (handle, node) in stated {
             match module.inst(handle) {
                 inst if inst.op() == Op::GroupDecorate => self.write_group(inst, 1, &members),
@@ -60,6 +63,14 @@ impl Writer<'_> {
         for node in relaxed {
             let operands = [self.number(node), Decoration::RelaxedPrecision as u32];
             self.write(Op::Decorate, &operands);
+        }
+    }
+
+    /// Puts annotations in the order of the source, or else in that of their targets.
+    fn sort(&self, stated: &mut [(InstId, Id)]) {
+        match self.is_canonical {
+            true => stated.sort_unstable_by_key(|&(handle, node)| (self.number_so_far(node), handle)),
+            false => stated.sort_unstable(),
         }
     }
 

@@ -57,6 +57,9 @@ impl Writer<'_> {
         let mut globals: Vec<u64> =
             globals.iter().map(|it| u64::from(keys[it.0 as usize]) << 32 | u64::from(it.0)).collect();
         globals.sort_unstable();
+        if self.is_canonical {
+            self.order_canonically(&mut globals);
+        }
         let mut statements = source.roots.statements.iter().copied().peekable();
         for entry in globals {
             while let Some(statement) = statements.next_if(|it| 2 * u64::from(it.0) < entry >> 32) {

@@ -2,6 +2,7 @@
 
 mod annotations;
 mod blocks;
+mod canonical;
 mod debug_globals;
 mod flatten;
 mod globals;

@@ -23,6 +23,8 @@ pub(super) struct Writer<'a> {
     pub words: Vec<u32>,
     /// The nodes that have numbers, and may have names or decorations.
     pub written: Vec<Id>,
+    /// Whether nothing but the code and the interface may decide the words.
+    pub is_canonical: bool,
     numbers: Vec<u32>,
     /// The ids of the source that a node has taken, unless all are numbered afresh.
     taken: Option<IdSet>,
@@ -53,6 +55,7 @@ pub(super) fn write(
         layout,
         words: Vec::with_capacity(4 * draft.next_id().0 as usize),
         written: Vec::with_capacity(128),
+        is_canonical: renumbers && plan.renumbers,
         numbers: vec![0; draft.next_id().0 as usize],
         taken: (!renumbers).then(|| IdSet::new(module.dense_bound())),
         next: if renumbers { 1 } else { module.bound() },
@@ -87,6 +90,11 @@ impl Writer<'_> {
             0 => self.assign_number(node),
             number => number,
         }
+    }
+
+    /// The number of `node`, or zero if nothing has named it yet.
+    pub(super) fn number_so_far(&self, node: Id) -> u32 {
+        self.numbers[node.0 as usize]
     }
 
     #[inline(never)]
@@ -198,6 +206,9 @@ impl Writer<'_> {
         operands[1] = self.number_of(inst.id(1));
         for id in inst.ids().skip(1) {
             operands.extend(self.is_written(id).then(|| self.number_of(id)));
+        }
+        if self.is_canonical {
+            operands[inst.operands().len() - interface..].sort_unstable();
         }
         self.write(Op::EntryPoint, &operands);
     }
