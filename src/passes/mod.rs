@@ -27,7 +27,7 @@ pub use options::{Level, Options};
 pub use pass::{Changed, Context, Pass};
 pub use pipeline::Pipeline;
 pub use prepared::Prepared;
-pub use report::{Explanation, Location, PassStats, Report, Warning};
+pub use report::{Decision, Explanation, Location, PassStats, Report, Subject, Warning};
 pub use spec::{
     MapEntry, SpecConstant, SpecError, SpecKey, SpecValue, Specialization, specialization_constants,
 };

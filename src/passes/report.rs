@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::Id;
 
@@ -12,6 +12,7 @@ use crate::ir::Id;
 pub struct Report {
     pub(super) warnings: Vec<Warning>,
     pub(super) explanations: Vec<Explanation>,
+    pub(super) decisions: Vec<Decision>,
     pub(super) passes: Vec<PassStats>,
 }
 
@@ -25,6 +26,12 @@ impl Report {
     /// [`Options::explain`](super::Options::explain).
     pub fn explanations(&self) -> &[Explanation] {
         &self.explanations
+    }
+
+    /// The branches that were decided, and the loops and calls that stay. Empty without
+    /// [`Options::explain`](super::Options::explain).
+    pub fn decisions(&self) -> &[Decision] {
+        &self.decisions
     }
 
     /// Counts and time per pass, in the order in which each first ran. Empty without
@@ -44,6 +51,18 @@ impl Report {
             self.explanations.retain(|explanation| explanation.rule.is_some());
             self.explanations.extend(later.explanations);
         }
+        self.decisions.extend(later.decisions);
+    }
+
+    /// Forgets which loops and calls stay, as a later walk has looked at them again. If that was a further round
+    /// of the same rebuild, it had less to spend, so `round` is given the earlier reasons.
+    pub(super) fn forget_what_stays(&mut self, round: Option<&mut Report>) {
+        let stays = |decision: &Decision| decision.subject != Subject::Branch;
+        let reasons: FxHashMap<Id, String> =
+            self.decisions.extract_if(.., |it| stays(it)).map(|it| (it.result, it.message)).collect();
+        for decision in round.into_iter().flat_map(|it| &mut it.decisions).filter(|it| stays(it)) {
+            reasons.get(&decision.result).into_iter().for_each(|reason| decision.message.clone_from(reason));
+        }
     }
 
     pub(super) fn add_stats(&mut self, name: &str, changes: usize, time: Duration) {
@@ -57,7 +76,7 @@ impl Report {
 }
 
 /// A place in the source from which a module was compiled.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Location {
     /// The file's name, as the module gives it.
@@ -113,6 +132,8 @@ pub struct Explanation {
     pub operation: String,
     /// Its operands, with constants shown as their values.
     pub operands: Vec<String>,
+    /// What the author calls each operand, as in `state.mode`. It may be shorter than `operands`.
+    pub names: Vec<Option<String>>,
     /// The rule that folded it, or `None` if it was left.
     pub rule: Option<String>,
     /// What it became, or why it was left.
@@ -126,11 +147,64 @@ impl fmt::Display for Explanation {
         if let Some(location) = &self.location {
             write!(f, "{location}: ")?;
         }
-        write!(f, "{} = {} {}", self.result, self.operation, self.operands.join(" "))?;
+        write!(f, "{} = {}", self.result, self.operation)?;
+        for (at, operand) in self.operands.iter().enumerate() {
+            match self.names.get(at).and_then(Option::as_ref) {
+                Some(name) if operand.starts_with('%') || operand.starts_with("(Op") => {
+                    write!(f, " {}", name.escape_debug())?
+                }
+                Some(name) => write!(f, " {}={operand}", name.escape_debug())?,
+                None => write!(f, " {operand}")?,
+            }
+        }
         match &self.rule {
             Some(rule) => write!(f, " -> {} [{rule}]", self.outcome),
             None => write!(f, " is left: {}", self.outcome),
         }
+    }
+}
+
+/// What a [`Decision`] is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Subject {
+    /// A branch or a switch that always goes one way, so that the others have gone.
+    Branch,
+    /// A loop that stays.
+    Loop,
+    /// A call that stays.
+    Call,
+}
+
+/// What became of a branch, a loop or a call, and why.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Decision {
+    /// Which of these it is.
+    pub subject: Subject,
+    /// The label of its block, or the result of the call.
+    pub result: Id,
+    /// The name of the function that it is written in.
+    pub function: Option<String>,
+    /// What became of it; of a loop or a call, with the reason.
+    pub message: String,
+    /// The caller's values that the condition of a branch was computed from, each as in `FOG = true`.
+    pub causes: Vec<String>,
+    /// Its source line, if the module has one.
+    pub location: Option<Location>,
+}
+
+impl fmt::Display for Decision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.location {
+            Some(location) => write!(f, "{location}: ")?,
+            None => write!(f, "{}: ", self.result)?,
+        }
+        if let Some(function) = &self.function {
+            write!(f, "in `{}`, ", function.escape_debug())?;
+        }
+        f.write_str(&self.message)?;
+        if self.causes.is_empty() { Ok(()) } else { write!(f, ", as {}", self.causes.join(" and ")) }
     }
 }
 

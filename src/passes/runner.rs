@@ -121,7 +121,7 @@ impl<'a> Runner<'a> {
                     let assignments = self.assignments(rebuild, &source)?;
                     let (words, changed, report) = self.rebuild(rebuild, &source, &assignments)?;
                     drop(source);
-                    self.report.absorb(report);
+                    self.absorb(rebuild, report);
                     subject.words = words;
                     changed
                 }
@@ -142,6 +142,14 @@ impl<'a> Runner<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Adds the report of a stage.
+    pub fn absorb(&mut self, stage: &Rebuild, mut report: Report) {
+        // One that only copies functions has nothing new to say of their loops and calls.
+        let is_copy = (stage.tasks - Tasks::OUTSIDE_FUNCTIONS).is_empty();
+        if is_copy { &mut report } else { &mut self.report }.forget_what_stays(None);
+        self.report.absorb(report);
     }
 
     pub fn end_stage(&mut self, stage: &Stage, changed: Changed, start: Option<Instant>) {

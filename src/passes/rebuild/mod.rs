@@ -9,6 +9,7 @@
 
 mod draft;
 mod finish;
+mod naming;
 mod remarks;
 mod source;
 mod tasks;
@@ -81,10 +82,11 @@ fn repeat(
         let Some(words) = result.words.as_deref().filter(|_| result.has_more) else { break };
         // Only a module that was not valid can fail to be read back.
         let Ok(module) = Module::from_words(words) else { break };
-        let next = round(&Source::new(Cow::Owned(module)), &Plan { assignments: &[], ..*plan })?;
+        let mut next = round(&Source::new(Cow::Owned(module)), &Plan { assignments: &[], ..*plan })?;
         if next.words.is_none() || next.words == result.words {
             break;
         }
+        result.report.forget_what_stays(Some(&mut next.report));
         result.report.absorb(next.report);
         result = Rebuilt { changes: result.changes + next.changes, report: result.report, ..next };
     }

@@ -2,12 +2,13 @@
 
 use spirv::Op;
 
+use super::Source;
 use super::draft::{BlockId, Draft, Position};
 use crate::analysis::DebugOp;
 use crate::fold::{self, Reason};
 use crate::grammar;
 use crate::ir::{ExtSet, Id, Inst, Module};
-use crate::passes::{Explanation, Location, Report, Warning};
+use crate::passes::{Decision, Explanation, Location, Report, Warning};
 
 /// Why an instruction stays although its value is known, or its operands are.
 #[derive(Clone, Copy)]
@@ -48,11 +49,20 @@ impl std::fmt::Display for Left {
     }
 }
 
+/// What must still be there at the end for a decision to be reported.
+#[derive(Clone, Copy)]
+pub(super) enum Anchor {
+    Nothing,
+    Node(Id),
+    Header(BlockId),
+}
+
 /// A point to go back to.
 #[derive(Clone, Copy)]
 pub(super) struct Mark {
     changes: usize,
     explanations: usize,
+    decisions: usize,
 }
 
 /// What has been noticed so far.
@@ -68,6 +78,7 @@ pub(super) struct Remarks {
     pub specialized_arrays: Vec<(Id, i128)>,
     /// The folds of globals, and those in functions.
     explanations: [Vec<Explanation>; 2],
+    decisions: Vec<(Anchor, Decision)>,
     /// These are reported if their node or block is still there at the end.
     left: Vec<(Id, Left)>,
     unmet_hints: Vec<(BlockId, String)>,
@@ -75,12 +86,21 @@ pub(super) struct Remarks {
 
 impl Remarks {
     pub fn mark(&self) -> Mark {
-        Mark { changes: self.changes, explanations: self.explanations[1].len() }
+        Mark {
+            changes: self.changes,
+            explanations: self.explanations[1].len(),
+            decisions: self.decisions.len(),
+        }
     }
 
     pub fn roll_back(&mut self, mark: Mark) {
         self.changes = mark.changes;
         self.explanations[1].truncate(mark.explanations);
+        self.decisions.truncate(mark.decisions);
+    }
+
+    pub fn note_decision(&mut self, anchor: Anchor, decision: Decision) {
+        self.decisions.push((anchor, decision));
     }
 
     /// Notes why `node` stays.
@@ -105,7 +125,14 @@ impl Remarks {
 
     /// Explains that `value` stands for an instruction of the source that has had no node.
     #[cold]
-    pub fn explain_source(&mut self, draft: &Draft, source: &Module, inst: Inst<'_>, rule: &str, value: Id) {
+    pub fn explain_source(
+        &mut self,
+        draft: &Draft,
+        source: &Module,
+        (inst, position): (Inst<'_>, Position),
+        rule: &str,
+        value: Id,
+    ) {
         let show = |id| if source.is_constant(id) { fold::describe(source, id) } else { id.to_string() };
         let (operation, operands) = spell(source, inst, show);
         let (rule, outcome) = (Some(rule.into()), draft.show(value));
@@ -114,13 +141,14 @@ impl Remarks {
             operation,
             operands,
             rule,
+            names: Vec::new(),
             outcome,
-            location: None,
+            location: draft.location(position),
         });
     }
 
     /// The report on a draft whose live nodes have been marked.
-    pub fn into_report(self, draft: &Draft, explains: bool) -> Report {
+    pub fn into_report(self, source: &Source<'_>, draft: &Draft, explains: bool) -> Report {
         let mut report = Report { explanations: self.explanations.concat(), ..Report::default() };
         let mut seen = rustc_hash::FxHashSet::default();
         for (node, why) in self.left.into_iter().filter(|&(node, _)| draft.is_live(node)) {
@@ -140,10 +168,7 @@ impl Remarks {
         for (header, message) in self.unmet_hints {
             let block = &draft.blocks[header];
             let result = draft[block.label].origin.get();
-            if !block.is_removed
-                && block.predecessors.len() + block.exit.edges().len() > 2
-                && seen.insert(result.unwrap_or(block.label))
-            {
+            if draft.is_header(header) && seen.insert(result.unwrap_or(block.label)) {
                 let message = result.map_or(String::new(), |label| format!("{label}: ")) + &message;
                 let test = block.exit.edges().first().and_then(|&edge| draft.edges[edge].to);
                 let location =
@@ -151,7 +176,35 @@ impl Remarks {
                 report.warnings.push(Warning { message, result, location });
             }
         }
+        let mut said = rustc_hash::FxHashSet::default();
+        for (anchor, decision) in self.decisions {
+            let is_there = match anchor {
+                Anchor::Nothing => true,
+                Anchor::Node(node) => draft.is_live(node),
+                Anchor::Header(header) => draft.is_header(header),
+            };
+            report.decisions.extend((is_there && said.insert(decision.clone())).then_some(decision));
+        }
+        let mut last = Id::NONE;
+        for explanation in &mut report.explanations {
+            // The second in a row is of what a rule has made of the first, which the author has not written.
+            if std::mem::replace(&mut last, explanation.result) != explanation.result {
+                add_names(source, explanation);
+            }
+        }
         report
+    }
+}
+
+/// Says what the author calls the operands of an instruction that is as the source has it.
+fn add_names(source: &Source<'_>, explanation: &mut Explanation) {
+    let inst = source.module.def(explanation.result);
+    let (operation, operands) = spell(&source.module, inst, |id| id.to_string());
+    if operation == explanation.operation && operands.len() == explanation.operands.len() {
+        let is_id = |at| inst.id_positions().any(|position| position == at);
+        let shown = inst.operands().len() - operands.len()..inst.operands().len();
+        explanation.names =
+            shown.map(|at| is_id(at).then(|| source.name_of(inst.id(at))).flatten()).collect();
     }
 }
 
@@ -169,6 +222,12 @@ fn spell(module: &Module, inst: Inst<'_>, show: impl Fn(Id) -> String) -> (Strin
 }
 
 impl Draft {
+    /// Whether the selection or the loop that `block` was made to head is still there.
+    fn is_header(&self, block: BlockId) -> bool {
+        let block = &self.blocks[block];
+        !block.is_removed && block.predecessors.len() + block.exit.edges().len() > 2
+    }
+
     /// A constant as its value, and anything else as its id in the source.
     pub(super) fn show(&self, node: Id) -> String {
         match self[node].origin.get() {
@@ -188,7 +247,15 @@ impl Draft {
     fn explanation(&self, node: Id, rule: Option<&str>, outcome: String) -> Explanation {
         let (operation, operands) = spell(&self.module, self.inst(node), |id| self.show(id));
         let (result, location) = (self[node].origin, self.location(self[node].position));
-        Explanation { result, operation, operands, rule: rule.map(Into::into), outcome, location }
+        Explanation {
+            result,
+            operation,
+            operands,
+            names: Vec::new(),
+            rule: rule.map(Into::into),
+            outcome,
+            location,
+        }
     }
 
     /// The place in the author's text that a position's line names.

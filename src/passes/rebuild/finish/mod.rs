@@ -76,7 +76,7 @@ pub(super) fn finish(source: &Source<'_>, plan: &Plan<'_>, walked: Walked) -> Re
                 || constants != 0
                 || trimmed != 0 && plan.is_for_size),
         has_declined: remarks.has_declined,
-        report: remarks.into_report(&draft, plan.options.explain),
+        report: remarks.into_report(source, &draft, plan.options.explain),
     })
 }
 

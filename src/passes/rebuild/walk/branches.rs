@@ -81,6 +81,9 @@ impl Walk<'_> {
             self.note_pruned();
             if let Some(merge) = merge {
                 self.note_decision(named);
+                if self.plan.options.explain && targets[0] != targets[1] {
+                    self.explain_branch(model, targets[usize::from(!outcome)]);
+                }
                 self.open_region_for_breaks(merge)?;
             }
             return self.jump(targets[usize::from(!outcome)]);
@@ -114,6 +117,9 @@ impl Walk<'_> {
         if let Some(label) = chosen {
             self.note_pruned();
             self.note_decision(inst.id(0));
+            if self.plan.options.explain && inst.operands().len() > 2 {
+                self.explain_branch(model, ranks.rank(label));
+            }
             return self.enter_case(model, ranks.rank(label));
         }
         if let Some(merge) = self.selection_merge() {

@@ -183,7 +183,7 @@ impl<'s> Walk<'s> {
         let ty = self.value(call.ty());
         let value = result.first().and_then(|value| value.get()).unwrap_or_else(|| self.draft.undef(ty));
         if self.plan.options.explain && self.draft.module.is_constant(value) {
-            self.remarks.explain_source(&self.draft, self.input, call, "call-result", value);
+            self.remarks.explain_source(&self.draft, self.input, (call, position), "call-result", value);
         }
         self.define(call.result(), value);
         Ok(())
@@ -205,6 +205,9 @@ impl<'s> Walk<'s> {
         let arguments: Values = candidate.operands[1..].iter().copied().map(Id).collect();
         let node = self.add(candidate);
         self.draft.statements.push(node);
+        if self.plan.options.explain {
+            self.explain_call(inst, node);
+        }
         let usage = |nth| accesses.of_argument(self.input, callee, nth);
         let passes_constants = self.does(Tasks::ACROSS_CALLS) && self.source.are_calls_known;
         let mut constants = Values::new();

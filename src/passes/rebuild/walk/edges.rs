@@ -212,7 +212,7 @@ impl<'s> Walk<'s> {
                 && self.draft[value].origin != phi.result()
                 && self.does(Tasks::SIMPLIFY)
             {
-                self.remarks.explain_source(&self.draft, self.input, phi, "phi", value);
+                self.remarks.explain_source(&self.draft, self.input, (phi, self.position), "phi", value);
             }
             self.define(phi.result(), value);
         }

@@ -16,6 +16,7 @@ impl<'s> Walk<'s> {
         let (input, Activation { function, outline, .. }) = (self.input, self.activation());
         let (block, head) = (outline.block(function, rank), outline.blocks[rank].head as usize);
         self.rank = rank;
+        let first = at;
         if at == 0 {
             self.position = Position::default();
             // Its phis have their values by now, and its variables get nodes when they are first used.
@@ -34,6 +35,9 @@ impl<'s> Walk<'s> {
                 Op::Phi | Op::Variable | Op::SelectionMerge | Op::LoopMerge => {}
                 Op::FunctionCall => {
                     if self.inline(handle, Cursor { rank, at: at + skipped + 1 })? {
+                        if self.plan.options.explain {
+                            self.trace_causes(&block.insts[first..=at + skipped]);
+                        }
                         return Ok(());
                     }
                     self.keep_call(inst);
@@ -43,6 +47,9 @@ impl<'s> Walk<'s> {
         }
         if self.meter.is_over_limit() {
             return Err(Abandon);
+        }
+        if self.plan.options.explain {
+            self.trace_causes(&block.insts[first..]);
         }
         self.visit_terminator(block)
     }

@@ -52,6 +52,8 @@ pub(super) struct Rolled {
     pub rival: Option<super::unroll::Rival>,
     /// Why it is not unrolled, if a hint asks for that.
     pub excuse: Option<&'static str>,
+    /// The same, hint or no hint, if that has been tried.
+    pub obstacle: Option<&'static str>,
 }
 
 /// A value that goes round a loop.
@@ -272,6 +274,10 @@ impl<'s> Walk<'s> {
                 None
             }
         };
+        if self.plan.options.explain {
+            let obstacle = self.rolled(depth).obstacle;
+            self.explain_loop(facts.header, header, obstacle);
+        }
         if let Some(excuse) = self.rolled(depth).excuse {
             self.remarks.note_unmet_hint(header, ["loop", "Unroll", "unrolled"], excuse);
         }

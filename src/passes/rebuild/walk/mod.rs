@@ -25,6 +25,7 @@ mod contents;
 mod debug_info;
 mod edges;
 mod emit;
+mod explain;
 mod frames;
 mod functions;
 mod globals;
@@ -127,6 +128,7 @@ struct Walk<'s> {
     numbering: numbering::Numbering,
     memory: memory::Memory,
     conditions: conditions::Conditions,
+    causes: explain::Causes,
     /// Whether some results need more than an entry in `values`.
     has_special_results: bool,
     /// Whether a handle has been made that only its own block may use.
@@ -163,6 +165,7 @@ pub(super) fn walk<'s>(source: &'s Source<'s>, plan: &'s Plan<'s>) -> Walked {
         numbering: Default::default(),
         memory: memory::Memory::new(source, plan),
         conditions: Default::default(),
+        causes: Default::default(),
         has_special_results: false,
         has_handles: false,
     };

@@ -62,6 +62,7 @@ pub(super) struct Rival {
 
 const UNCOUNTED: &str = "its number of trips is not constant";
 const TOO_LARGE: &str = "it would grow by more than the budget allows";
+const NOT_WORTH_IT: &str = "unrolling would make more code, and too little of it would fold";
 const UNSTRUCTURED: &str = "no valid control flow would be left";
 
 impl Walk<'_> {
@@ -267,6 +268,7 @@ impl Walk<'_> {
                     let (open, rival) = (self.reopen_loop(), Some(Rival { size, allowance, is_hinted }));
                     let mut rolled = Rolled::default();
                     (rolled.rival, rolled.excuse) = (rival, is_hinted.then_some(TOO_LARGE));
+                    rolled.obstacle = Some(if is_hinted { TOO_LARGE } else { NOT_WORTH_IT });
                     return self.begin_rolled(open, rolled);
                 }
                 (is_hinted, growth)
@@ -310,6 +312,8 @@ impl Walk<'_> {
         if let Goal::Complete { is_hinted: true } | Goal::Chosen { is_hinted: true, .. } = goal {
             rolled.excuse = Some(if self.meter.is_over_limit() { TOO_LARGE } else { excuse });
         }
+        let is_large = self.meter.is_over_limit() || *excuse == TOO_LARGE;
+        rolled.obstacle = rolled.excuse.or(Some(if is_large { NOT_WORTH_IT } else { excuse }));
         let open = self.reopen_loop();
         self.begin_rolled(open, rolled)
     }

@@ -206,7 +206,13 @@ impl<'s> Walk<'s> {
         } else if self.plan.options.explain && self.draft.module.is_constant(value) {
             let slot = self.draft[self.values[load.id(0)]].slot;
             if self.variable_of(slot).initializer != Id::NONE {
-                self.remarks.explain_source(&self.draft, self.input, load, "load-constant", value);
+                self.remarks.explain_source(
+                    &self.draft,
+                    self.input,
+                    (load, self.position),
+                    "load-constant",
+                    value,
+                );
             }
         }
     }
