@@ -15,7 +15,7 @@ use super::value::{Cell, Scalar};
 use super::workgroup::{Workgroup, coordinates};
 use crate::analysis::Decorations;
 use crate::ir::{InstId, Module};
-use crate::passes::Specialization;
+use crate::passes::{self, Known, Specialization};
 
 /// What to run a module on.
 #[derive(Clone, Debug)]
@@ -84,7 +84,8 @@ impl RunOptions {
         RunOptions { push_constants: Some(words.into()), ..self }
     }
 
-    /// Sets specialization constants. The others take their defaults.
+    /// Sets specialization constants. The others take their defaults. Known values are laid over the buffers, and
+    /// in a buffer that was not given, all else is undefined.
     pub fn specialization(self, specialization: Specialization) -> Self {
         RunOptions { specialization, ..self }
     }
@@ -252,6 +253,7 @@ pub fn run(module: &Module, options: &RunOptions) -> Result<RunOutput, RunError>
     // A kernel does not say where its invocations reconverge.
     let subgroup_size = if entry.model == Some(ExecutionModel::Kernel) { 1 } else { options.subgroup_size };
     let mut host = Buffers::new(options);
+    host.overlay(&options.specialization.known_bytes(module, &decorations).map_err(RunError::options)?)?;
     let mut decoder = Decoder::new(module, &decorations, &entry, &settings, &mut host.resources);
     let root = decoder.root(&entry, &mut host.resources).map_err(|stop| RunError::stopped(module, stop))?;
 
@@ -329,6 +331,34 @@ impl Buffers {
             host.memory.push(Bytes::from_words(words));
         }
         host
+    }
+
+    /// Writes the known bytes, and makes room for them.
+    fn overlay(&mut self, known: &Known) -> Result<(), RunError> {
+        const LARGEST_BUFFER: u64 = 1 << 28;
+        let mut bytes: Vec<_> = known.bytes().collect();
+        bytes.sort_unstable();
+        for (buffer, offset, byte) in bytes {
+            let resource = match buffer {
+                passes::Buffer::Descriptor { set, binding, element } => {
+                    self.arrays.extend((element > 0).then_some((set, binding)));
+                    resource(set, binding, element.into())
+                }
+                passes::Buffer::PushConstants => Resource::Class(StorageClass::PushConstant),
+            };
+            let too_far =
+                || RunError::options(format_args!("a known value lies {offset} bytes into its buffer"));
+            let (Region::External(region), ..LARGEST_BUFFER) =
+                (self.resources.address(resource).region(), offset)
+            else {
+                return Err(too_far());
+            };
+            self.memory.resize_with(region.max(self.memory.len()), Bytes::default);
+            let memory = &mut self.memory[region - 1];
+            memory.grow((offset as usize | 3) + 1);
+            memory.write(offset as usize, Scalar::Int(8), Cell::new(byte.into())).map_err(|_| too_far())?;
+        }
+        Ok(())
     }
 
     /// The buffer that `address` points into, and the offset there.

@@ -28,6 +28,8 @@ pub use pass::{Changed, Context, Pass};
 pub use pipeline::Pipeline;
 pub use prepared::Prepared;
 pub use report::{Decision, Explanation, Location, PassStats, Report, Subject, Warning};
+#[cfg(feature = "interp")]
+pub(crate) use spec::{Buffer, Known};
 pub use spec::{
-    MapEntry, SpecConstant, SpecError, SpecKey, SpecValue, Specialization, specialization_constants,
+    MapEntry, Place, SpecConstant, SpecError, SpecKey, SpecValue, Specialization, specialization_constants,
 };

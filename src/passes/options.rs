@@ -1,6 +1,6 @@
 //! What a caller can ask of the pipeline.
 
-use super::{SpecKey, SpecValue, Specialization};
+use super::{Place, SpecKey, SpecValue, Specialization};
 use crate::validate;
 
 /// How much to do besides folding.
@@ -60,7 +60,13 @@ impl Options {
         self
     }
 
-    /// Replaces what [`specialize`](Self::specialize) and
+    /// Says what a buffer will hold at `place`: see [`Specialization::know`].
+    pub fn know(mut self, place: impl Into<Place>, value: impl Into<SpecValue>) -> Self {
+        self.specialization = self.specialization.know(place, value);
+        self
+    }
+
+    /// Replaces what [`specialize`](Self::specialize), [`know`](Self::know) and
     /// [`freeze_spec_constants`](Self::freeze_spec_constants) have set.
     pub fn specialization(mut self, specialization: Specialization) -> Self {
         self.specialization = specialization;

@@ -33,6 +33,8 @@ pub(super) struct Rebuild {
 pub(super) enum Values {
     /// From the options, or from the caller of [`Prepared::specialize`](super::Prepared::specialize).
     OfRun,
+    /// The same, with all other constants frozen.
+    OfRunAndDefaults,
     Own(Specialization),
 }
 
@@ -101,6 +103,15 @@ impl Pipeline {
 
     /// Adds [`Builtin::Specialize`] with `values` in place of those in the options.
     pub fn then_specialize(mut self, values: Specialization) -> Self {
+        // Setting some and then freezing the rest is one step, whose walk knows where each value came from.
+        if let Some(Stage::Rebuild(Rebuild { tasks, values: last @ Some(Values::OfRun), .. })) =
+            self.stages.last_mut()
+            && tasks.is_empty()
+            && values == Specialization::new().freeze_rest(true)
+        {
+            *last = Some(Values::OfRunAndDefaults);
+            return self;
+        }
         let values = Some(Values::Own(values));
         self.stages.push(Stage::Rebuild(Rebuild {
             chief: Builtin::Specialize,

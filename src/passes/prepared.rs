@@ -7,6 +7,7 @@ use std::time::Instant;
 use super::pipeline::{Rebuild, Stage, Values};
 use super::rebuild::{Source, Tasks};
 use super::runner::{Runner, Subject};
+use super::spec::Known;
 use super::{Builtin, Changed, Error, Level, Options, Pipeline, Report, Specialization};
 use crate::ir::Module;
 
@@ -15,6 +16,9 @@ use crate::ir::Module;
 ///
 /// Variants with the same code are the same words, whatever was switched off in them.
 ///
+/// A variant may also [know](Specialization::know) values in buffers. The layout of the blocks and what the shader
+/// writes are worked out once, for the first variant that does.
+///
 /// It is `Send` and `Sync`, and [`specialize`](Self::specialize) takes `&self`.
 #[derive(Clone)]
 pub struct Prepared {
@@ -22,12 +26,14 @@ pub struct Prepared {
     /// Its first stage is a rebuild that takes the variant's values.
     pipeline: Pipeline,
     report: Report,
-    /// If no constant is left to set, what the first stage makes of the module whatever the values.
+    /// What the options know of buffers.
+    known: Known,
+    /// If no constant is left to set, what the first stage makes of the module unless more is known.
     only_variant: OnceLock<(Vec<u32>, Changed, Report)>,
 }
 
 impl Prepared {
-    /// Prepares a module for the standard pipeline. What `options` specialize or freeze is fixed for all variants.
+    /// Prepares a module for the standard pipeline. What `options` set, freeze or know is fixed for all variants.
     ///
     /// # Errors
     ///
@@ -49,11 +55,16 @@ impl Prepared {
             Some(Stage::Rebuild(Rebuild { values: values @ (None | Some(Values::OfRun)), .. })) => {
                 *values = Some(Values::OfRun)
             }
+            Some(Stage::Rebuild(Rebuild { values: Some(Values::OfRunAndDefaults), .. })) => {}
             _ => pipeline.stages.insert(0, Stage::Rebuild(specialize)),
         }
         // Nothing is copied yet: only the values can tell which copies are worth it.
         let Stage::Rebuild(first) = &pipeline.stages[0] else { unreachable!("it has just been made so") };
-        let early = Stage::Rebuild(Rebuild { tasks: first.tasks - Tasks::OPTIMIZE, ..first.clone() });
+        let early = Stage::Rebuild(Rebuild {
+            tasks: first.tasks - Tasks::OPTIMIZE,
+            values: Some(Values::OfRun),
+            ..*first
+        });
         let options = pipeline.options.clone().level(Level::Fold);
         let mut module = Module::from_words(words)?;
         let mut report = pipeline.check_input(&module)?;
@@ -61,9 +72,12 @@ impl Prepared {
         let mut runner = Runner::new(pipeline.registry(), &options, &options.specialization);
         // Each variant fills tables that are indexed by id, so leave no gaps.
         runner.renumbers = true;
-        report.absorb(runner.run(&[early], &mut subject)?);
+        runner.begin(subject.module()?)?;
+        runner.run_stages(&[early], &mut subject)?;
+        report.absorb(runner.report);
+        let known = runner.known.into_owned();
         let source = Source::new(Cow::Owned(Module::from_words(&subject.into_words())?));
-        Ok(Prepared { source, pipeline, report, only_variant: OnceLock::new() })
+        Ok(Prepared { source, pipeline, report, known, only_variant: OnceLock::new() })
     }
 
     /// What preparing had to say.
@@ -81,8 +95,8 @@ impl Prepared {
         self.specialize_with_report(values).map(|(words, _)| words)
     }
 
-    /// The same, with the warnings that the values give rise to: an unused `SpecId`, a division by zero, a
-    /// hint that cannot be met.
+    /// The same, with the [constants that it read](Report::constants_read), and the warnings that the values give
+    /// rise to: an unused `SpecId`, a division by zero, a hint that cannot be met.
     ///
     /// # Errors
     ///
@@ -93,7 +107,7 @@ impl Prepared {
             unreachable!("preparing has made it so")
         };
         let mut runner = Runner::new(self.pipeline.registry(), options, values);
-        runner.renumbers = true;
+        (runner.renumbers, runner.known) = (true, Cow::Borrowed(&self.known));
         runner.begin(&self.source.module)?;
         let start = options.stats.then(Instant::now);
         let (mut words, changed) = self.first_stage(&mut runner, rebuild)?;
@@ -111,13 +125,14 @@ impl Prepared {
 
     fn first_stage(&self, runner: &mut Runner<'_>, stage: &Rebuild) -> Result<(Vec<u32>, Changed), Error> {
         let assignments = runner.assignments(stage, &self.source)?;
-        if let Some((words, changed, report)) = self.only_variant.get() {
+        let is_only = !self.source.has_spec_constants() && matches!(runner.known, Cow::Borrowed(_));
+        if let Some((words, changed, report)) = self.only_variant.get().filter(|_| is_only) {
             runner.report.absorb(report.clone());
             return Ok((words.clone(), *changed));
         }
         let (words, changed, report) = runner.rebuild(stage, &self.source, &assignments)?;
         let words = words.unwrap_or_else(|| self.source.module.to_words());
-        if !self.source.has_spec_constants() {
+        if is_only {
             self.only_variant.get_or_init(|| (words.clone(), changed, report.clone()));
         }
         runner.report.absorb(report);

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::{Place, SpecKey};
 use crate::ir::Id;
 
 /// What a pipeline did to one module.
@@ -14,6 +15,8 @@ pub struct Report {
     pub(super) explanations: Vec<Explanation>,
     pub(super) decisions: Vec<Decision>,
     pub(super) passes: Vec<PassStats>,
+    pub(super) constants_read: Vec<SpecKey>,
+    pub(super) words_read: Vec<Place>,
 }
 
 impl Report {
@@ -40,8 +43,37 @@ impl Report {
         &self.passes
     }
 
+    /// The specialization constants on which the result may depend, sorted. Each is given by its `SpecId`, or by
+    /// its name if it has none. Empty if none was set or frozen.
+    ///
+    /// Take other values that freeze the same constants and know the same places. If they agree in these constants
+    /// and in [`words_read`](Self::words_read), they give the same words.
+    pub fn constants_read(&self) -> &[SpecKey] {
+        &self.constants_read
+    }
+
+    /// The words of buffers whose known values the result may depend on, sorted.
+    pub fn words_read(&self) -> &[Place] {
+        &self.words_read
+    }
+
+    pub(super) fn note_reads(
+        &mut self,
+        constants: impl IntoIterator<Item = SpecKey>,
+        words: impl IntoIterator<Item = Place>,
+    ) {
+        fn add<T: Ord>(set: &mut Vec<T>, more: impl IntoIterator<Item = T>) {
+            set.extend(more);
+            set.sort_unstable();
+            set.dedup();
+        }
+        add(&mut self.constants_read, constants);
+        add(&mut self.words_read, words);
+    }
+
     /// Adds what a later walk has to say. It may come across the same things.
     pub(super) fn absorb(&mut self, later: Report) {
+        self.note_reads(later.constants_read, later.words_read);
         let said: FxHashSet<Option<Id>> = self.warnings.iter().map(|warning| warning.result).collect();
         self.warnings.extend(
             later.warnings.into_iter().filter(|it| it.result.is_none() || !said.contains(&it.result)),

@@ -2,12 +2,13 @@
 //! and turning words back into a module only for a stage that needs one.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::time::Instant;
 
 use super::pipeline::{Rebuild, Stage, Values};
 use super::rebuild::{self, Plan, Source, Tasks};
-use super::spec::Assignment;
+use super::spec::{Assignment, Known};
 use super::{Changed, Context, Error, Level, Options, Report, Specialization, Warning, edits};
 use crate::fold::Registry;
 use crate::ir::Module;
@@ -55,6 +56,8 @@ pub(super) struct Runner<'a> {
     values: &'a Specialization,
     /// Whether the caller has set or frozen anything yet.
     is_specialized: bool,
+    /// What the caller knows of buffers. It holds for all later stages, in which more indices may become constant.
+    pub known: Cow<'a, Known>,
     /// Whether equal code is to come out as equal words.
     pub renumbers: bool,
     /// How to validate after each stage, if that is wanted.
@@ -65,7 +68,8 @@ pub(super) struct Runner<'a> {
 impl<'a> Runner<'a> {
     pub fn new(registry: &'a Registry, options: &'a Options, values: &'a Specialization) -> Self {
         let (is_specialized, renumbers, report) = (false, false, Report::default());
-        Runner { registry, options, values, is_specialized, renumbers, validation: None, report }
+        let known = Cow::Owned(Known::default());
+        Runner { registry, options, values, is_specialized, known, renumbers, validation: None, report }
     }
 
     pub fn run(mut self, stages: &[Stage], subject: &mut Subject<'_>) -> Result<Report, Error> {
@@ -168,20 +172,27 @@ impl<'a> Runner<'a> {
         self.validation.as_ref().map_or(Ok(()), |options| validate::validate(module, options).map_err(blame))
     }
 
-    fn values_of<'v>(&self, stage: &'v Rebuild) -> Option<&'v Specialization>
+    fn values_of<'v>(&self, stage: &'v Rebuild) -> Option<Cow<'v, Specialization>>
     where
         'a: 'v,
     {
         let values = match stage.values.as_ref()? {
-            Values::OfRun => self.values,
-            Values::Own(values) => values,
+            Values::OfRun => Cow::Borrowed(self.values),
+            Values::OfRunAndDefaults => Cow::Owned(self.values.clone().freeze_rest(true)),
+            Values::Own(values) => Cow::Borrowed(values),
         };
         Some(values).filter(|values| !values.is_empty())
     }
 
-    /// What the values of a stage, if it has any, change in the module's specialization constants.
+    /// Takes in the known values of a stage, and gives what its others change in the specialization constants.
     pub fn assignments(&mut self, stage: &Rebuild, source: &Source<'_>) -> Result<Vec<Assignment>, Error> {
-        let resolved = self.values_of(stage).map(|values| source.resolve(values)).transpose()?;
+        let values = self.values_of(stage);
+        let values = values.as_deref();
+        if let Some(values) = values.filter(|values| values.known_places().next().is_some()) {
+            let known = values.known_bytes_in(&source.module, source.decorations(), source.blocks())?;
+            self.known.to_mut().add(known);
+        }
+        let resolved = values.filter(|it| it.has_constants()).map(|it| source.resolve(it)).transpose()?;
         self.is_specialized |= resolved.is_some();
         let (mut assignments, unused) = resolved.map(|it| (it.assignments, it.unused)).unwrap_or_default();
         assignments.retain(|each| each.freeze || each.bits.is_some() || each.data.is_some());
@@ -201,6 +212,8 @@ impl<'a> Runner<'a> {
             is_specialized: self.is_specialized,
             is_for_size: self.options.level == Level::Size,
             renumbers: self.renumbers,
+            known: None,
+            reads: None,
         }
     }
 
@@ -211,9 +224,17 @@ impl<'a> Runner<'a> {
         source: &Source<'_>,
         assignments: &[Assignment],
     ) -> Result<(Option<Vec<u32>>, Changed, Report), Error> {
-        let plan = Plan { tasks: stage.tasks, assignments, ..self.plan() };
-        let rebuilt = rebuild::rebuild(source, &plan)?;
-
+        let reads = RefCell::default();
+        let plan = Plan {
+            tasks: stage.tasks,
+            assignments,
+            renumbers: self.renumbers,
+            known: Some(&*self.known).filter(|known| !known.is_empty()),
+            reads: Some(&reads),
+            ..self.plan()
+        };
+        let mut rebuilt = rebuild::rebuild(source, &plan)?;
+        reads.into_inner().add_to(&mut rebuilt.report, source);
         let changes = if rebuilt.words.is_some() { rebuilt.changes + assignments.len() } else { 0 };
         Ok((rebuilt.words, Changed::count(changes), rebuilt.report))
     }

@@ -5,6 +5,7 @@ mod editor;
 mod expand;
 mod flags;
 mod passes;
+mod pipeline;
 mod properties;
 mod rules;
 mod toolchain;

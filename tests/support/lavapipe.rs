@@ -1,4 +1,4 @@
-//! Runs compute modules on lavapipe, Mesa's Vulkan driver for the CPU.
+//! Runs modules on lavapipe, Mesa's Vulkan driver for the CPU.
 //!
 //! The modules must be valid: the driver checks nothing, and may crash the process on one that is not.
 
@@ -28,6 +28,16 @@ pub fn run(words: &[u32], specs: &[(u32, Vec<u8>)], buffer: &[u32]) -> Vec<u32> 
         Binding { number: TEXELS, ty: vk::DescriptorType::STORAGE_TEXEL_BUFFER, buffers: array(TEXELS) },
     ];
     let pipeline = DEVICE.compile(words, specs, &bindings).expect("lavapipe refuses the module");
+    DEVICE.dispatch(&pipeline, &bindings).expect("lavapipe cannot run the module")
+}
+
+/// Runs one workgroup with `buffer` at binding 0 and the uniform buffer `uniforms` at binding 1.
+pub fn run_with_uniforms(words: &[u32], buffer: &[u32], uniforms: &[u32]) -> Vec<u32> {
+    let bindings = [
+        Binding { number: 0, ty: vk::DescriptorType::STORAGE_BUFFER, buffers: vec![buffer.to_vec()] },
+        Binding { number: 1, ty: vk::DescriptorType::UNIFORM_BUFFER, buffers: vec![uniforms.to_vec()] },
+    ];
+    let pipeline = DEVICE.compile(words, &[], &bindings).expect("lavapipe refuses the module");
     DEVICE.dispatch(&pipeline, &bindings).expect("lavapipe cannot run the module")
 }
 
@@ -192,7 +202,10 @@ impl Device {
 
     fn buffer(&self, words: &[u32]) -> VkResult<Buffer> {
         let (device, size) = (&self.device, size_of_val(words) as u64);
-        let usage = vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::STORAGE_TEXEL_BUFFER;
+        let usage = vk::BufferUsageFlags::STORAGE_BUFFER
+            | vk::BufferUsageFlags::STORAGE_TEXEL_BUFFER
+            | vk::BufferUsageFlags::UNIFORM_BUFFER
+            | vk::BufferUsageFlags::TRANSFER_DST;
         // SAFETY: the mapping is aligned and at least `size` long.
         unsafe {
             let handle =
@@ -245,28 +258,31 @@ impl Device {
                     buffers.push(buffer);
                 }
             }
-            self.submit(pipeline, set)?;
+            self.submit(|commands| {
+                let compute = vk::PipelineBindPoint::COMPUTE;
+                device.cmd_bind_pipeline(commands, compute, pipeline.handle);
+                device.cmd_bind_descriptor_sets(commands, compute, pipeline.layout, 0, &[set], &[]);
+                device.cmd_dispatch(commands, 1, 1, 1);
+            })?;
             device.destroy_descriptor_pool(pool, None);
             Ok((*buffers[0].words).to_vec())
         }
     }
 
-    /// Runs one workgroup, and waits until the host can see what it wrote.
-    fn submit(&self, pipeline: &Pipeline, set: vk::DescriptorSet) -> VkResult<()> {
-        let (device, compute) = (&self.device, vk::PipelineBindPoint::COMPUTE);
+    /// Runs the commands that `record` gives, and waits until the host can see what they wrote.
+    fn submit(&self, record: impl FnOnce(vk::CommandBuffer)) -> VkResult<()> {
+        let device = &self.device;
         // SAFETY: the handles are live, the queue is locked, and the fence is awaited before the end.
         unsafe {
             let pool = device.create_command_pool(&vk::CommandPoolCreateInfo::default(), None)?;
             let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
             let commands = device.allocate_command_buffers(&info)?[0];
             device.begin_command_buffer(commands, &vk::CommandBufferBeginInfo::default())?;
-            device.cmd_bind_pipeline(commands, compute, pipeline.handle);
-            device.cmd_bind_descriptor_sets(commands, compute, pipeline.layout, 0, &[set], &[]);
-            device.cmd_dispatch(commands, 1, 1, 1);
+            record(commands);
             let barrier = vk::MemoryBarrier::default()
-                .src_access_mask(vk::AccessFlags::SHADER_WRITE)
+                .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
                 .dst_access_mask(vk::AccessFlags::HOST_READ);
-            let (from, to) = (vk::PipelineStageFlags::COMPUTE_SHADER, vk::PipelineStageFlags::HOST);
+            let (from, to) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::PipelineStageFlags::HOST);
             device.cmd_pipeline_barrier(
                 commands,
                 from,

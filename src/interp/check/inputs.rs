@@ -9,7 +9,9 @@ use super::plan::Plan;
 use super::values::Palette;
 use crate::interp::host::{Resource, Resources};
 use crate::interp::memory::Address;
+use crate::interp::types::DESCRIPTOR_STRIDE;
 use crate::interp::value::{Cell, Scalar, pick};
+use crate::passes::{Buffer, Known};
 
 /// Up to eight bytes. Each mask has whole bytes set.
 #[derive(Clone, Copy, Default)]
@@ -20,7 +22,7 @@ struct Chunk {
 }
 
 /// Memory of which only some bytes are known.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Sparse(FxHashMap<u64, Chunk>);
 
 fn byte_mask(scalar: Scalar) -> u64 {
@@ -28,6 +30,24 @@ fn byte_mask(scalar: Scalar) -> u64 {
 }
 
 impl Sparse {
+    /// The memory in which only what the caller knows is decided.
+    pub fn of_known(known: &Known, resources: &mut Resources) -> Self {
+        let (mut memory, mut bytes) = (Sparse::default(), Vec::from_iter(known.bytes()));
+        bytes.sort_unstable();
+        for (buffer, offset, byte) in bytes {
+            let start = match buffer {
+                Buffer::Descriptor { set, binding, element } => resources
+                    .address(Resource::Binding { set, binding })
+                    .plus(u64::from(element) * DESCRIPTOR_STRIDE),
+                Buffer::PushConstants => {
+                    resources.address(Resource::Class(spirv::StorageClass::PushConstant))
+                }
+            };
+            memory.write(start.plus(offset), Scalar::Int(8), Cell::new(byte.into()));
+        }
+        memory
+    }
+
     /// The scalar at `address`, with the bytes that are not known here taken from `below`.
     pub fn read(&self, address: Address, scalar: Scalar, below: impl FnOnce() -> Cell) -> Cell {
         let (index, shift, mask) = (address.0 / 8, 8 * (address.0 % 8), byte_mask(scalar));
@@ -84,15 +104,8 @@ pub(super) struct Inputs<'a> {
 }
 
 impl<'a> Inputs<'a> {
-    pub fn new(plan: &'a Plan, palette: &'a Palette, resources: &'a Resources) -> Self {
-        Inputs {
-            plan,
-            palette,
-            resources,
-            memory: Sparse::default(),
-            reads: Vec::new(),
-            arguments: Vec::new(),
-        }
+    pub fn new(plan: &'a Plan, palette: &'a Palette, resources: &'a Resources, known: &Sparse) -> Self {
+        Inputs { plan, palette, resources, memory: known.clone(), reads: Vec::new(), arguments: Vec::new() }
     }
 
     pub fn is_data(&self, address: Address) -> bool {

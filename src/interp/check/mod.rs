@@ -22,7 +22,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::ExecutionModel;
 
 use self::goals::{Fork, Run, Worth};
-use self::inputs::Inputs;
+use self::inputs::{Inputs, Sparse};
 use self::report::Waste;
 pub use self::report::{Comparison, Verdict};
 use self::search::{Attempt, Guide, Search};
@@ -78,7 +78,7 @@ impl CheckOptions {
         Self::default()
     }
 
-    /// Sets specialization constants, in each module that still has them.
+    /// Sets specialization constants, in each module that still has them. Known values hold in every input.
     pub fn specialization(self, specialization: Specialization) -> Self {
         CheckOptions { specialization, ..self }
     }
@@ -112,6 +112,9 @@ pub fn check(a: &Module, b: &Module, options: &CheckOptions) -> Result<Compariso
     let b = &*volatile::as_volatile_as(a, b);
     let sides = [&Side::new(a), &Side::new(b)];
     let [entries, others] = sides.map(|side| decode::entries(side.module, &side.decorations));
+    let mut resources = Resources::new();
+    let known =
+        Sparse::of_known(&options.specialization.known_bytes(a, &sides[0].decorations)?, &mut resources);
     let mut session = Session {
         entry_points: entries.iter().filter(|entry| entry.model.is_some()).count(),
         has_volatile: volatile::has_volatile(a),
@@ -123,7 +126,8 @@ pub fn check(a: &Module, b: &Module, options: &CheckOptions) -> Result<Compariso
             variants: Variants::new(sides, &options.specialization)?,
             sources: Sources::new(sides[0]),
         },
-        resources: Resources::new(),
+        resources,
+        known,
         loaded: FxHashMap::default(),
         blocks: FxHashSet::default(),
         reached: FxHashSet::default(),
@@ -143,6 +147,8 @@ struct Session<'m> {
     options: &'m CheckOptions,
     guide: Guide<'m>,
     resources: Resources,
+    /// What every input holds.
+    known: Sparse,
     entry_points: usize,
     has_volatile: bool,
     /// The stage and the float modes that `loaded` is for. The entries that have those share it.
@@ -265,7 +271,7 @@ impl Session<'_> {
             workspace,
         });
         let shared = self.resources.address(Resource::Shared);
-        let inputs = Inputs::new(&attempt.plan, &self.guide.palette, &self.resources);
+        let inputs = Inputs::new(&attempt.plan, &self.guide.palette, &self.resources, &self.known);
         // With a barrier, invented shared memory stands for the other invocations.
         let sample = attempt.plan.workgroup(size, if roots[0].has_barrier { 1 } else { 2 });
         let mut trial = Trial::new(inputs, sample, shared, self.options.fast_math);

@@ -10,17 +10,19 @@
 mod draft;
 mod finish;
 mod naming;
+mod reads;
 mod remarks;
 mod source;
 mod tasks;
 mod walk;
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 
 pub(super) use source::Source;
 pub(super) use tasks::Tasks;
 
-use super::spec::Assignment;
+use super::spec::{Assignment, Known};
 use super::{Error, Options, Report};
 use crate::fold::Registry;
 use crate::ir::Module;
@@ -42,6 +44,10 @@ pub(super) struct Plan<'a> {
     pub is_for_size: bool,
     /// Whether ids are numbered in the order of the code, so that equal code is equal words.
     pub renumbers: bool,
+    /// What the caller knows of buffers, if anything.
+    pub known: Option<&'a Known>,
+    /// Where each walk notes the values that it has looked at.
+    pub reads: Option<&'a RefCell<reads::Reads>>,
 }
 
 /// The result of a rebuild.

@@ -14,7 +14,7 @@ use crate::analysis::{
 use crate::fold::Environment;
 use crate::grammar::Section;
 use crate::ir::{Function, Id, IdSet, Inst, InstId, Module};
-use crate::passes::spec::Resolved;
+use crate::passes::spec::{Blocks, Resolved};
 use crate::passes::{SpecError, Specialization};
 
 /// A phi or a switch with more operand words than this is looked up in a table, and not searched.
@@ -46,6 +46,7 @@ pub(in crate::passes) struct Source<'m> {
     live_ranges: IndexVec<FunctionIndex, OnceLock<LiveRanges>>,
     /// The values of wide phis by parent, and the labels of wide switches by literal.
     wide: OnceLock<FxHashMap<(InstId, u64), Id>>,
+    blocks: OnceLock<Blocks>,
 }
 
 impl<'m> Source<'m> {
@@ -79,6 +80,7 @@ impl<'m> Source<'m> {
             size: accesses.functions.iter().map(|function| function.own_size as usize).sum(),
             live_ranges: module.functions().iter().map(|_| OnceLock::new()).collect(),
             wide: OnceLock::new(),
+            blocks: OnceLock::new(),
             env,
             volatility,
             graph,
@@ -96,6 +98,10 @@ impl<'m> Source<'m> {
     /// What `values` mean for the module's specialization constants.
     pub fn resolve(&self, values: &Specialization) -> Result<Resolved, SpecError> {
         values.resolve_among(&self.module, self.decorations(), self.roots.spec_constants.iter().copied())
+    }
+
+    pub fn blocks(&self) -> &Blocks {
+        self.blocks.get_or_init(|| Blocks::new(&self.module, self.decorations()))
     }
 
     /// Whether the global at `handle` goes on in the next instruction.

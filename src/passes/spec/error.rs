@@ -19,6 +19,18 @@ pub(in crate::passes) enum Cause {
     WorkgroupSize { size: [u32; 3], constants: String, needs: &'static str },
     #[error("specialization makes {what} {length}, but `{inst}` {conflict}")]
     Contradiction { what: String, length: u64, inst: String, conflict: String },
+    #[error("`{text}` is not a place such as state.mode, 0:1+12 or push+8")]
+    NotAPlace { text: String },
+    #[error("there is no place `{place}`: {why}")]
+    NoPlace { place: String, why: String },
+    #[error(
+        "several blocks have a place `{place}`: start with the name of a variable, or give set and binding"
+    )]
+    SeveralPlaces { place: String },
+    #[error("`{value}` does not fit `{place}`: {why}")]
+    KnownMisfit { place: String, value: String, why: String },
+    #[error("`{place}` cannot be known, since the shader may write it or declares it volatile")]
+    Written { place: String },
 }
 
 impl From<Cause> for crate::passes::Error {

@@ -48,8 +48,16 @@ pub(super) fn scalars(module: &Module) -> impl Iterator<Item = InstId> + '_ {
     module.globals().iter().copied().filter(|&inst| crate::analysis::is_settable(module.inst(inst)))
 }
 
+/// The declarations of those that have names, each with its name.
+pub(super) fn named(module: &Module) -> Vec<(InstId, String)> {
+    let names = names(module);
+    scalars(module)
+        .filter_map(|it| Some((it, module.inst(names[module.inst(it).result()]?).string(1))))
+        .collect()
+}
+
 /// The `OpName` of each id.
-pub(super) fn names(module: &Module) -> IdMap<Option<InstId>> {
+fn names(module: &Module) -> IdMap<Option<InstId>> {
     let mut names = IdMap::default();
     for &name in module.section(Section::Names).iter().filter(|&&inst| module.inst(inst).op() == Op::Name) {
         names[module.inst(name).id(0)] = Some(name);
@@ -61,7 +69,7 @@ fn default_bits(inst: Inst<'_>) -> u64 {
     if inst.op() == Op::SpecConstantTrue { 1 } else { literal_bits(inst.operands()) }
 }
 
-pub(super) fn type_name(module: &Module, ty: Id) -> String {
+pub(in crate::passes) fn type_name(module: &Module, ty: Id) -> String {
     match module.ty(ty) {
         Type::Bool => "bool".into(),
         Type::Int { width, signed } => format!("{}{width}", if signed { 'i' } else { 'u' }),

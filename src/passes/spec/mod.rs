@@ -1,11 +1,21 @@
-//! Specialization constants (§2.12): listing them, and the values that a caller gives them.
+//! What a caller knows before a shader runs: values for its specialization constants (§2.12), and for places in
+//! its buffers.
 
+mod blocks;
 mod error;
+mod known;
 mod list;
+mod place;
 mod values;
+mod writes;
 
+pub(crate) use blocks::Buffer;
+pub(super) use blocks::{Block, Blocks, Field, scalar_size};
 pub(super) use error::Cause;
 pub use error::SpecError;
+pub(crate) use known::Known;
+pub(super) use list::type_name;
 pub use list::{SpecConstant, specialization_constants};
+pub use place::Place;
 pub(super) use values::{Assignment, Resolved};
 pub use values::{MapEntry, SpecKey, SpecValue, Specialization};

@@ -5,13 +5,13 @@ use std::fmt;
 use spirv::{Capability, Decoration};
 
 use super::error::{Cause, SpecError};
-use super::list;
+use super::{Place, list};
 use crate::analysis::Decorations;
 use crate::fold;
 use crate::ir::{Id, Inst, InstId, Module, Type};
 
 /// Which specialization constant is meant. It converts from `u32` and from strings.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum SpecKey {
     /// Every constant with this `SpecId`. If there is none, that is a warning, as Vulkan ignores it.
@@ -47,18 +47,19 @@ impl fmt::Display for SpecKey {
     }
 }
 
-/// A value for a specialization constant. It converts from `bool`, the integers and the floats,
-/// with those of [`half`], and is checked against the constant's type when it is applied.
+/// A value for a specialization constant or a [`Place`]. It converts from `bool`, the integers and the floats,
+/// with those of [`half`], and is checked against the type when it is applied.
 #[derive(Clone, Debug, PartialEq)]
-pub struct SpecValue(Form);
+pub struct SpecValue(pub(super) Form);
 
 #[derive(Clone, Debug, PartialEq)]
-enum Form {
+pub(super) enum Form {
     Bool(bool),
     Int(i128),
     Float(f64),
     Text(String),
     Bytes(smallvec::SmallVec<[u8; 8]>),
+    List(Vec<SpecValue>),
 }
 
 macro_rules! value_from {
@@ -87,6 +88,11 @@ impl SpecValue {
         SpecValue(Form::Bytes(bytes.into()))
     }
 
+    /// Several values, for a [`Place`] that has as many scalars or words.
+    pub fn list(values: impl IntoIterator<Item = impl Into<SpecValue>>) -> Self {
+        SpecValue(Form::List(values.into_iter().map(Into::into).collect()))
+    }
+
     /// This value as the words of an `OpSpecConstantDataKHR`, if it is as many bytes as that has.
     fn data(&self, module: &Module, constant: Inst<'_>) -> Option<Vec<u32>> {
         let Form::Bytes(bytes) = &self.0 else { return None };
@@ -101,7 +107,7 @@ impl SpecValue {
     }
 
     /// The bits of this value as a `ty`, if it fits.
-    fn bits(&self, module: &Module, ty: Id) -> Option<u64> {
+    pub(super) fn bits(&self, module: &Module, ty: Id) -> Option<u64> {
         match (&self.0, module.ty(ty)) {
             (&Form::Bool(value), Type::Bool) => Some(value.into()),
             (&Form::Int(value @ (0 | 1)), Type::Bool) => Some(value as u64),
@@ -159,6 +165,7 @@ impl fmt::Display for SpecValue {
             Form::Float(value) => write!(f, "{value:?}"),
             Form::Text(text) => text.fmt(f),
             Form::Bytes(bytes) => write!(f, "{} bytes", bytes.len()),
+            Form::List(items) => items.iter().map(SpecValue::to_string).collect::<Vec<_>>().join(",").fmt(f),
         }
     }
 }
@@ -182,13 +189,16 @@ struct Setting {
     freeze: bool,
 }
 
-/// Values for specialization constants. A constant that gets none stays specializable, unless the
-/// rest are [frozen](Self::freeze_rest). Of two values for one constant, the later holds.
+/// Values for specialization constants, and for [places](Self::know) in buffers. A constant that gets none stays
+/// specializable, unless the rest are [frozen](Self::freeze_rest). Of two values for one thing, the later holds.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Specialization {
     settings: Vec<Setting>,
     freeze_rest: bool,
+    pub(super) known: Vec<(Place, SpecValue)>,
+    /// Whether it serves several modules, so that one may lack a name or a place.
+    pub(super) is_shared: bool,
 }
 
 /// What a [`Specialization`] means for one constant.
@@ -247,8 +257,50 @@ impl Specialization {
         self
     }
 
+    /// Says what a buffer will hold at `place`, so that loads from there become constants. The buffer stays in
+    /// the interface, and must still hold the value: a load at an index that is not constant stays.
+    ///
+    /// A named place takes a value for each of its scalars, as a [list](SpecValue::list) or as text with commas,
+    /// and a matrix column by column. An offset takes words, which are hexadecimal as text. Both take
+    /// [bytes](SpecValue::bytes), as they lie in the buffer.
+    ///
+    /// ```
+    /// use spirv_fold::passes::{Place, SpecValue, Specialization};
+    ///
+    /// let values = Specialization::new()
+    ///     .know("state.mode", 2)
+    ///     .know("state.tint", SpecValue::list([1.0, 0.5, 0.5]))
+    ///     .know(Place::PushConstants { offset: 8 }, SpecValue::bytes(&[1, 0, 0, 0]));
+    /// # assert_eq!(values.known_places().count(), 3);
+    /// ```
+    pub fn know(mut self, place: impl Into<Place>, value: impl Into<SpecValue>) -> Self {
+        self.known.push((place.into(), value.into()));
+        self
+    }
+
+    /// The same values for several modules, of which one at least must have each name and place.
+    pub(in crate::passes) fn shared_by(&self, modules: &[Module]) -> Result<Self, SpecError> {
+        let Some(first) = modules.first() else { return Ok(self.clone()) };
+        for Setting { key, .. } in &self.settings {
+            if let SpecKey::Name(name) = key
+                && !modules.iter().any(|module| find_named(&list::named(module), name).is_ok())
+            {
+                find_named(&list::named(first), name)?;
+            }
+        }
+        let mut missing = self.clone();
+        missing.known.retain(|(place, _)| !modules.iter().any(|module| place.is_in(module)));
+        missing.known_bytes(first, &Decorations::new(first))?;
+        Ok(Specialization { is_shared: true, ..self.clone() })
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
-        self.settings.is_empty() && !self.freeze_rest
+        !self.has_constants() && self.known.is_empty()
+    }
+
+    /// Whether it sets or freezes any specialization constant.
+    pub(crate) fn has_constants(&self) -> bool {
+        !self.settings.is_empty() || self.freeze_rest
     }
 
     /// Finds the constants that the keys name, and reads each value by its constant's type.
@@ -267,8 +319,13 @@ impl Specialization {
         let mut resolved = Resolved { assignments: constants.map(unset).collect(), unused: Vec::new() };
         let spec_id = |inst| decorations.literal(module, module.inst(inst).result(), Decoration::SpecId);
         let spec_ids: Vec<Option<u32>> = resolved.assignments.iter().map(|each| spec_id(each.inst)).collect();
+        let names = std::cell::LazyCell::new(|| list::named(module));
         for Setting { key, value, freeze } in &self.settings {
-            let named = if let SpecKey::Name(name) = key { find_named(module, name)? } else { Vec::new() };
+            let named = match key {
+                SpecKey::Name(name) if self.is_shared => find_named(&names, name).unwrap_or_default(),
+                SpecKey::Name(name) => find_named(&names, name)?,
+                SpecKey::Id(_) => Vec::new(),
+            };
             let is_meant = |inst, id: Option<u32>| match key {
                 SpecKey::Id(wanted) => id == Some(*wanted),
                 SpecKey::Name(_) => {
@@ -294,7 +351,7 @@ impl Specialization {
                 each.freeze |= freeze;
                 is_used = true;
             }
-            if let (&SpecKey::Id(id), false) = (key, is_used) {
+            if let (&SpecKey::Id(id), false) = (key, is_used || self.is_shared) {
                 resolved.unused.push(id);
             }
         }
@@ -309,15 +366,11 @@ impl FromIterator<(SpecKey, SpecValue)> for Specialization {
     }
 }
 
-/// The declarations of the constants with this name, of which there is at least one.
-fn find_named(module: &Module, name: &str) -> Result<Vec<InstId>, Cause> {
-    let names = list::names(module);
-    let name_of = |inst: InstId| Some(module.inst(names[module.inst(inst).result()]?).string(1));
-    let named: Vec<InstId> =
-        list::scalars(module).filter(|&inst| name_of(inst).is_some_and(|own| own == name)).collect();
+/// The declarations of the constants with this name among `names`, of which there is at least one.
+fn find_named(names: &[(InstId, String)], name: &str) -> Result<Vec<InstId>, Cause> {
+    let named: Vec<InstId> = names.iter().filter(|(_, own)| own == name).map(|&(inst, _)| inst).collect();
     if named.is_empty() {
-        let known: Vec<String> =
-            list::scalars(module).filter_map(name_of).map(|name| format!("`{name}`")).collect();
+        let known: Vec<String> = names.iter().map(|(_, name)| format!("`{name}`")).collect();
         let known = if known.is_empty() { "no named ones".into() } else { known.join(", ") };
         return Err(Cause::UnknownName { name: name.into(), known });
     }

@@ -130,6 +130,11 @@ impl<'s> Walk<'s> {
 
     #[inline(always)]
     fn emit_as_it_is(&mut self, candidate: &mut Candidate<'s>, like: Id) -> Id {
+        if self.plan.known.is_some()
+            && let Some(constant) = self.known_part(candidate, like)
+        {
+            return constant;
+        }
         if self.tasks.intersects(Tasks::REUSE | Tasks::SPLIT) {
             return self.emit_optimized(candidate, like);
         }

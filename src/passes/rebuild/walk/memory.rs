@@ -200,6 +200,12 @@ impl<'s> Walk<'s> {
         is_plain: bool,
         inst: Inst<'s>,
     ) -> Id {
+        if self.plan.known.is_some()
+            && is_plain
+            && let Some(constant) = self.known_load(&candidate)
+        {
+            return constant;
+        }
         let pointer = candidate.id(0);
         let regions = if self.logs_writes() { self.regions(pointer) } else { Regions::all() };
         let is_free = is_plain && self.is_private_access(regions);

@@ -32,6 +32,7 @@ mod globals;
 mod in_place;
 mod instructions;
 mod joins;
+mod known;
 mod loops;
 mod memory;
 mod numbering;
@@ -171,6 +172,9 @@ pub(super) fn walk<'s>(source: &'s Source<'s>, plan: &'s Plan<'s>) -> Walked {
     };
     walk.import_roots();
     walk.visit_functions();
+    if let Some(reads) = plan.reads.filter(|_| !plan.assignments.is_empty()) {
+        reads.borrow_mut().note_constants(source, &walk.values);
+    }
     Walked { draft: walk.draft, values: walk.values, remarks: walk.remarks }
 }
 
