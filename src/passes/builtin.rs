@@ -53,8 +53,15 @@ pub enum Builtin {
     RemoveDeadGlobals,
     /// Removes unused constants alone. The workgroup size and those that can be specialized stay.
     RemoveDeadConstants,
-    /// Takes out of each entry point's interface the variables that it does not use. They stay declared.
+    /// Takes out of each entry point's interface the variables that it does not use, and removes the inputs and
+    /// outputs that none uses.
     RemoveUnusedInterface,
+    /// Removes the buffers, images and samplers that no code names.
+    RemoveUnusedBindings,
+    /// Removes the capabilities that nothing in the module needs, and their extensions.
+    TrimCapabilities,
+    /// Numbers ids and orders declarations by the code, so that equal code is equal words. Constants lose their names.
+    CanonicalizeIds,
     /// Removes names, sources, lines and the debug instruction sets.
     StripDebug,
     /// Removes the non-semantic instruction sets, and HLSL's reflection decorations.
@@ -127,6 +134,9 @@ impl Builtin {
             Self::RemoveDeadGlobals => "remove-dead-globals",
             Self::RemoveDeadConstants => "remove-dead-constants",
             Self::RemoveUnusedInterface => "remove-unused-interface",
+            Self::RemoveUnusedBindings => "remove-unused-bindings",
+            Self::TrimCapabilities => "trim-capabilities",
+            Self::CanonicalizeIds => "canonicalize-ids",
             Self::StripDebug => "strip-debug",
             Self::StripNonSemantic => "strip-nonsemantic",
             Self::CompactIds => "compact-ids",
@@ -183,6 +193,9 @@ impl Builtin {
             Self::RemoveDeadConstants => Tasks::DEAD_CONSTANTS,
             Self::LocalizePrivate => return Work::Edit(edits::localize_private_variables),
             Self::RemoveUnusedInterface => return Work::Edit(edits::remove_unused_interface),
+            Self::RemoveUnusedBindings => return Work::Edit(edits::remove_unused_bindings),
+            Self::TrimCapabilities => return Work::Edit(edits::trim_capabilities),
+            Self::CanonicalizeIds => Tasks::RENUMBER,
             Self::StripDebug => return Work::Edit(edits::strip_debug),
             Self::StripNonSemantic => return Work::Edit(edits::strip_non_semantic),
             Self::CompactIds => return Work::Edit(edits::compact_ids),

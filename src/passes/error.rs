@@ -15,6 +15,15 @@ pub enum Error {
     /// The specialization values do not suit the module.
     #[error(transparent)]
     Specialize(#[from] SpecError),
+    /// The module has no entry point with the name that the options give.
+    #[error("no entry point is named `{name}`; the module has {}", if others.is_empty() { "none".into() } else { format!("`{}`", others.join("`, `")) })]
+    #[non_exhaustive]
+    NoEntryPoint {
+        /// The name that was asked for.
+        name: String,
+        /// Those that there are.
+        others: Vec<String>,
+    },
     /// The result would need more ids than SPIR-V allows.
     #[error("the result needs more than the limit of 4194303 ids")]
     TooManyIds,

@@ -24,6 +24,7 @@ pub struct Options {
     pub(crate) level: Level,
     pub(crate) unroll_budget: Option<usize>,
     pub(crate) specialization: Specialization,
+    pub(crate) entry_point: Option<String>,
     pub(crate) fast_math: bool,
     pub(crate) explain: bool,
     pub(crate) stats: bool,
@@ -70,6 +71,13 @@ impl Options {
     /// [`freeze_spec_constants`](Self::freeze_spec_constants) have set.
     pub fn specialization(mut self, specialization: Specialization) -> Self {
         self.specialization = specialization;
+        self
+    }
+
+    /// Keeps only the entry point with this name, and the functions and variables that it uses or lists. If
+    /// several stages share the name, all of them stay.
+    pub fn entry_point(mut self, name: impl Into<String>) -> Self {
+        self.entry_point = Some(name.into());
         self
     }
 

@@ -72,7 +72,7 @@ impl Prepared {
         let mut runner = Runner::new(pipeline.registry(), &options, &options.specialization);
         // Each variant fills tables that are indexed by id, so leave no gaps.
         runner.renumbers = true;
-        runner.begin(subject.module()?)?;
+        runner.start(&mut subject)?;
         runner.run_stages(&[early], &mut subject)?;
         report.absorb(runner.report);
         let known = runner.known.into_owned();

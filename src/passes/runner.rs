@@ -73,9 +73,18 @@ impl<'a> Runner<'a> {
     }
 
     pub fn run(mut self, stages: &[Stage], subject: &mut Subject<'_>) -> Result<Report, Error> {
-        self.begin(subject.module()?)?;
+        self.start(subject)?;
         self.run_stages(stages, subject)?;
         Ok(self.report)
+    }
+
+    /// [Begins](Self::begin), and keeps only the entry point that the options name.
+    pub fn start(&mut self, subject: &mut Subject<'_>) -> Result<(), Error> {
+        self.begin(subject.module()?)?;
+        if let Some(name) = &self.options.entry_point {
+            subject.is_edited |= edits::keep_entry_point(subject.module, name)?.any();
+        }
+        Ok(())
     }
 
     /// Looks at the input.
@@ -151,7 +160,7 @@ impl<'a> Runner<'a> {
     /// Adds the report of a stage.
     pub fn absorb(&mut self, stage: &Rebuild, mut report: Report) {
         // One that only copies functions has nothing new to say of their loops and calls.
-        let is_copy = (stage.tasks - Tasks::OUTSIDE_FUNCTIONS).is_empty();
+        let is_copy = (stage.tasks - Tasks::OUTSIDE_FUNCTIONS - Tasks::RENUMBER).is_empty();
         if is_copy { &mut report } else { &mut self.report }.forget_what_stays(None);
         self.report.absorb(report);
     }
@@ -226,9 +235,9 @@ impl<'a> Runner<'a> {
     ) -> Result<(Option<Vec<u32>>, Changed, Report), Error> {
         let reads = RefCell::default();
         let plan = Plan {
-            tasks: stage.tasks,
+            tasks: stage.tasks - Tasks::RENUMBER,
             assignments,
-            renumbers: self.renumbers,
+            renumbers: self.renumbers || stage.tasks.contains(Tasks::RENUMBER),
             known: Some(&*self.known).filter(|known| !known.is_empty()),
             reads: Some(&reads),
             ..self.plan()

@@ -1,7 +1,9 @@
 //! The passes that change a module in place.
 
 mod calls;
+mod capabilities;
 mod duplicates;
+mod entry;
 mod forward_references;
 mod groups;
 mod hoist;
@@ -14,11 +16,14 @@ mod private;
 mod stages;
 mod storage_classes;
 mod strip;
+mod unused;
 
 pub(super) use calls::{
     allow_inlining, inline_exhaustively, merge_returns, reached_from, remove_dont_inline, wrap_kills,
 };
+pub(super) use capabilities::trim_capabilities;
 pub(super) use duplicates::remove_duplicates;
+pub(super) use entry::keep_entry_point;
 pub(super) use forward_references::fix_forward_references;
 pub(super) use groups::flatten_decorations;
 pub(super) use hoist::hoist_invariants;
@@ -31,6 +36,7 @@ pub(super) use private::localize_private_variables;
 pub(super) use stages::{replace_invalid_opcodes, spread_volatile};
 pub(super) use storage_classes::{convert, fix_storage_classes};
 pub(super) use strip::{strip_debug, strip_non_semantic};
+pub(super) use unused::{remove_unused_bindings, remove_unused_variables};
 
 use super::{Changed, Error};
 use crate::edit::{EditError, Editor};

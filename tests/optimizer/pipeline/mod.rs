@@ -2,6 +2,7 @@
 
 mod explain;
 mod known;
+mod trimming;
 
 use spirv_fold::passes::Builtin;
 use spirv_fold::{Level, Module, Options, Pipeline, binary};

@@ -106,7 +106,7 @@ fn dead_constants_go_but_not_the_workgroup_size() {
 #[test]
 fn the_interface_is_trimmed_only_on_request() {
     let (whole, flag) = ("\"main\" %used %unused %buffer\n", "--remove-unused-interface-variables");
-    assert_removes(flag, &[whole], &["\"main\" %used\n", "%unused = OpVariable"]);
+    assert_removes(flag, &[whole, "%unused = OpVariable"], &["\"main\" %used\n", "%buffer = OpVariable"]);
     assert_removes(&format!("{flag} --preserve-interface"), &[], &[whole]);
     assert_removes("-O --eliminate-dead-code-aggressive", &[], &[whole, "SpecId 4"]);
 }
