@@ -19,6 +19,7 @@ mod rebuild;
 mod builtin;
 mod pipeline;
 mod prepared;
+mod roles;
 mod runner;
 
 pub use builtin::Builtin;
@@ -28,6 +29,7 @@ pub use pass::{Changed, Context, Pass};
 pub use pipeline::Pipeline;
 pub use prepared::Prepared;
 pub use report::{Decision, Explanation, Location, PassStats, Report, Subject, Warning};
+pub use roles::{Role, constant_roles};
 #[cfg(feature = "interp")]
 pub(crate) use spec::{Buffer, Known};
 pub use spec::{

@@ -3,6 +3,7 @@
 mod explain;
 mod known;
 mod trimming;
+mod variants;
 
 use spirv_fold::passes::Builtin;
 use spirv_fold::{Level, Module, Options, Pipeline, binary};
