@@ -24,6 +24,9 @@ pub enum Error {
         /// Those that there are.
         others: Vec<String>,
     },
+    /// Stages do not make a pipeline, for the reason given.
+    #[error("{0}")]
+    Link(String),
     /// The result would need more ids than SPIR-V allows.
     #[error("the result needs more than the limit of 4194303 ids")]
     TooManyIds,

@@ -17,6 +17,7 @@ mod rebuild;
 
 // Running them.
 mod builtin;
+mod link;
 mod pipeline;
 mod prepared;
 mod roles;
@@ -24,6 +25,7 @@ mod runner;
 
 pub use builtin::Builtin;
 pub use error::Error;
+pub use link::LinkError;
 pub use options::{Level, Options};
 pub use pass::{Changed, Context, Pass};
 pub use pipeline::Pipeline;

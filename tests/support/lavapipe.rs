@@ -2,6 +2,8 @@
 //!
 //! The modules must be valid: the driver checks nothing, and may crash the process on one that is not.
 
+mod draw;
+
 use std::ffi::c_void;
 use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
@@ -10,6 +12,7 @@ use ash::prelude::VkResult;
 use ash::vk;
 use libloading::Library;
 
+pub use self::draw::draw;
 use crate::external;
 use crate::generate::{DESCRIPTORS, TABLES, TEXELS, scratch};
 

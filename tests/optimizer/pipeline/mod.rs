@@ -2,6 +2,7 @@
 
 mod explain;
 mod known;
+mod link;
 mod trimming;
 mod variants;
 
