@@ -22,7 +22,8 @@ const LACKING_IN_VALIDATE: &str = "\
 /// The process's arguments, with `-Os` in its long form and each `-Oconfig` replaced by its flags.
 pub fn expanded(command: &Command) -> Result<Vec<OsString>> {
     let given: Vec<OsString> = std::env::args_os().collect();
-    if given.get(1).is_some_and(|first| command.find_subcommand(first).is_some()) {
+    let takes_no_pipeline = |subcommand: &Command| !matches!(subcommand.get_name(), "variants" | "link");
+    if given.get(1).and_then(|first| command.find_subcommand(first)).is_some_and(takes_no_pipeline) {
         return Ok(given);
     }
     let (mut given, mut all) = (given.into_iter(), Vec::new());

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use spirv_fold::Module;
 use spirv_fold::interp::{self, CheckOptions, Verdict};
+use spirv_fold::{Flags, Module, Options, Pipeline};
 
 use super::failure::{Failure, InFile, Result, is_standard};
 use super::input::Input;
@@ -59,6 +59,19 @@ fn compare(args: &Args) -> Result {
         Verdict::Different => 1,
         Verdict::Unknown => 3,
     }))
+}
+
+/// How to compare a module with what `flags` make of it.
+pub fn options_for(flags: &Flags) -> CheckOptions {
+    CheckOptions::new().specialization(flags.values_in_effect()).fast_math(flags.has_fast_math())
+}
+
+/// What of the `module` at `path` a result answers for, if it is to keep only `entry_point`.
+pub fn part_to_keep(path: &Path, mut module: Module, entry_point: Option<&str>) -> Result<Module> {
+    if let Some(name) = entry_point {
+        Pipeline::empty(&Options::new().entry_point(name)).run(&mut module).in_file(path)?;
+    }
+    Ok(module)
 }
 
 /// Fails if the words folded from the module at `path` compute something else, and gives a warning

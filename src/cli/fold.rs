@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use spirv_fold::interp::CheckOptions;
 use spirv_fold::passes::{Builtin, SpecKey, specialization_constants};
-use spirv_fold::{Error, Flags, Module, Pipeline};
+use spirv_fold::{Flags, Module, Pipeline};
 
 use super::batch::{self, Jobs};
 use super::failure::{Failure, InFile, Result, is_standard};
@@ -76,9 +76,8 @@ fn fold_folder(args: &Args, input: &Path, reporter: &mut Reporter<'_>) -> Result
         Some(output) => folder::destinations(&modules, input, output)?,
         None => vec![Vec::new(); modules.len()],
     };
-    if let Some(name) = name_that_none_has(flags, &modules) {
-        let cause = format!("no module below this folder has a specialization constant named `{name}`");
-        return Err(Failure::in_file(input, cause));
+    if let Some(what) = what_none_has(flags, &modules) {
+        return Err(Failure::in_file(input, format_args!("no module below this folder has {what}")));
     }
     let job = Job::new(args, flags.clone());
     let work = |(Found { path, .. }, files): &(Found, Vec<PathBuf>)| {
@@ -92,18 +91,20 @@ fn fold_folder(args: &Args, input: &Path, reporter: &mut Reporter<'_>) -> Result
     args.jobs.run(&items, work, |(module, _), folded| reporter.module(&module.path, folded))
 }
 
-/// Looks for a misspelt `--spec` before anything is written. It reads only as far as it must.
-fn name_that_none_has<'a>(flags: &'a Flags, modules: &[Found]) -> Option<&'a str> {
-    let mut missing: Vec<&str> = spec_names(flags).collect();
+/// Looks for a misspelt `--spec` or `--known` before anything is written. It reads only as far as it must.
+fn what_none_has(flags: &Flags, modules: &[Found]) -> Option<String> {
+    let (mut names, mut places) = (Vec::from_iter(spec_names(flags)), Vec::from_iter(flags.known_places()));
     let mut readable = modules.iter().filter_map(|module| read(&module.path).ok());
-    while !missing.is_empty()
+    while !(names.is_empty() && places.is_empty())
         && let Some((_, module)) = readable.next()
     {
         for name in specialization_constants(&module).into_iter().filter_map(|constant| constant.name) {
-            missing.retain(|&wanted| wanted != name);
+            names.retain(|&wanted| wanted != name);
         }
+        places.retain(|place| !place.is_in(&module));
     }
-    missing.first().copied()
+    let name = names.first().map(|name| format!("a specialization constant named `{name}`"));
+    name.or(places.first().map(|place| format!("a place `{place}`")))
 }
 
 /// The keys of `--spec` that are names.
@@ -114,41 +115,37 @@ fn spec_names(flags: &Flags) -> impl Iterator<Item = &str> {
         .filter_map(|(key, _)| if let SpecKey::Name(name) = key { Some(&**name) } else { None })
 }
 
-/// `flags` less the names that `module` lacks, if it lacks any.
+/// `flags` less the names and places that `module` lacks, if they have any.
 fn narrowed_to(flags: &Flags, module: &Module) -> Option<Flags> {
-    spec_names(flags).next()?;
+    if spec_names(flags).next().is_none() && flags.known_places().next().is_none() {
+        return None;
+    }
     let constants = specialization_constants(module);
     let lacks = |name: &str| constants.iter().all(|constant| constant.name.as_deref() != Some(name));
     let is_kept = |key: &SpecKey| !matches!(key, SpecKey::Name(name) if lacks(name));
-    spec_names(flags).any(lacks).then(|| flags.clone().retaining_specs(is_kept))
-}
-
-/// Shows the module for `--print-all`.
-fn print(next: Option<Builtin>, module: &Module) {
-    let moment = next.map_or("after last pass".into(), |pass| format!("before pass {}", pass.name()));
-    output::message(format_args!("; IR {moment}\n{}", module.to_text()));
+    Some(flags.clone().retaining_specs(is_kept).retaining_known(|place| place.is_in(module)))
 }
 
 /// What is done to each module.
 struct Job {
     pipeline: Pipeline,
     verification: Option<CheckOptions>,
+    entry_point: Option<String>,
     wants_diff: bool,
-    /// The pipeline less `--compact-ids`, if a diff would otherwise show every line as changed.
+    /// The pipeline less what renumbers ids, if a diff would otherwise show every line as changed.
     keeping_ids: Option<Pipeline>,
 }
 
 impl Job {
     fn new(Args { reporting, verify, .. }: &Args, flags: Flags) -> Self {
-        let flags = flags.with_options(|options| options.explain(reporting.explain).stats(reporting.stats));
-        let verification =
-            || CheckOptions::new().specialization(flags.values_in_effect()).fast_math(flags.has_fast_math());
+        let (flags, renumbering) = (reporting.ask(flags), [Builtin::CompactIds, Builtin::CanonicalizeIds]);
         Job {
-            pipeline: if reporting.print_all { flags.watched_pipeline(print) } else { flags.pipeline() },
-            verification: verify.then(verification),
+            pipeline: reporting.pipeline(&flags),
+            verification: verify.then(|| check::options_for(&flags)),
+            entry_point: flags.entry_point().map(String::from),
             wants_diff: reporting.diff,
-            keeping_ids: (reporting.diff && flags.names(Builtin::CompactIds))
-                .then(|| flags.without(Builtin::CompactIds).pipeline()),
+            keeping_ids: (reporting.diff && renumbering.iter().any(|&pass| flags.names(pass)))
+                .then(|| renumbering.into_iter().fold(flags, Flags::without).pipeline()),
         }
     }
 
@@ -165,17 +162,18 @@ impl Job {
         } else {
             (input.into_text(), None)
         };
-        let report = self.pipeline.run(&mut module).map_err(|error| match error {
-            Error::Invalid { pass: None, source, .. } => {
-                validate::invalid(path, assembly.as_deref(), &source)
-            }
-            other => Failure::in_file(path, other),
-        })?;
+        let report = self
+            .pipeline
+            .run(&mut module)
+            .map_err(|error| validate::refused(path, assembly.as_deref(), error))?;
         let words = module.to_words();
         let after = Size { instructions: module.code_size(), bytes: 4 * words.len() };
         drop(module);
         let doubt = match input.as_ref().zip(self.verification.as_ref()) {
-            Some((input, options)) => check::verify(path, &input.module()?, &words, options)?,
+            Some((input, options)) => {
+                let original = check::part_to_keep(path, input.module()?, self.entry_point.as_deref())?;
+                check::verify(path, &original, &words, options)?
+            }
             None => None,
         };
         let diff =

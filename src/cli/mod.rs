@@ -17,6 +17,7 @@ mod folder;
 mod fuzz;
 mod input;
 mod interrupt;
+mod link;
 mod mutate;
 mod output;
 mod prepared;
@@ -30,6 +31,7 @@ mod specs;
 mod table;
 mod tool;
 mod validate;
+mod variants;
 
 use std::process::ExitCode;
 
@@ -72,8 +74,12 @@ enum Command {
     Dis(disassemble::Args),
     /// Check that modules are valid for an environment
     Validate(validate::Args),
-    /// List the specialization constants of a module
+    /// List the specialization constants of a module, and what each decides
     Specs(specs::Args),
+    /// Make many variants of a module, from a list of values
+    Variants(variants::Args),
+    /// Fold the stages of a graphics pipeline together
+    Link(link::Args),
     /// Execute a compute shader on given buffers
     Run(run::Args),
     /// Look for an input on which two modules compute something different
@@ -127,6 +133,8 @@ fn run(command: Command) -> failure::Result {
         Command::Dis(args) => disassemble::run(&args),
         Command::Validate(args) => validate::run(&args),
         Command::Specs(args) => specs::run(&args),
+        Command::Variants(args) => variants::run(&args),
+        Command::Link(args) => link::run(&args),
         Command::Run(args) => run::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Mutate(args) => mutate::run(&args),

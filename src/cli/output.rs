@@ -89,6 +89,14 @@ pub fn check_place(path: &Path) -> Result<()> {
     }
 }
 
+/// Fails if `path` cannot be a folder for several outputs.
+pub fn check_folder(path: &Path) -> Result<()> {
+    match is_standard(path) || path.exists() && !path.is_dir() {
+        true => Err(Failure::usage("there are several outputs, so -o must name a folder")),
+        false => Ok(()),
+    }
+}
+
 /// Writes a module: as assembly if the name ends in `.spvasm`, and else as a binary.
 pub fn write_module(path: &Path, words: &[u32]) -> Result<()> {
     if is_standard(path) && io::stdout().is_terminal() {

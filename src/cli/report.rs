@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use console::Style;
 use serde_json::{Value, json};
-use spirv_fold::Report;
 use spirv_fold::ir::Id;
-use spirv_fold::passes::{Explanation, Location, PassStats, Warning};
+use spirv_fold::passes::{Builtin, Decision, Explanation, Location, PassStats, Subject, Warning};
 use spirv_fold::text::Assembly;
+use spirv_fold::{Flags, Module, Pipeline, Report};
 
 use super::failure::{self, Failure, Result};
 use super::table::{Align, Table};
@@ -18,7 +18,7 @@ use super::{diff, output};
 
 #[derive(clap::Args)]
 pub struct Reporting {
-    /// Show each fold with its rule, and why an instruction of constants was left
+    /// Show which values decided which branch, why a loop or a call stays, and each fold with its rule
     #[arg(long)]
     pub explain: bool,
 
@@ -36,7 +36,23 @@ pub struct Reporting {
 
     /// Report in JSON on standard output, one line for each module
     #[arg(long)]
-    json: bool,
+    pub json: bool,
+}
+
+impl Reporting {
+    /// Has the pipeline of `flags` collect what is to be reported.
+    pub fn ask(&self, flags: Flags) -> Flags {
+        flags.with_options(|options| options.explain(self.explain).stats(self.stats))
+    }
+
+    /// The pipeline of `flags`, which shows the module for `--print-all`.
+    pub fn pipeline(&self, flags: &Flags) -> Pipeline {
+        let print = |next: Option<Builtin>, module: &Module| {
+            let moment = next.map_or("after last pass".into(), |pass| format!("before pass {}", pass.name()));
+            output::message(format_args!("; IR {moment}\n{}", module.to_text()));
+        };
+        if self.print_all { flags.watched_pipeline(print) } else { flags.pipeline() }
+    }
 }
 
 #[derive(Clone, Copy, Default, serde::Serialize)]
@@ -69,6 +85,8 @@ pub struct Folded {
 pub struct Reporter<'a> {
     options: &'a Reporting,
     is_folder: bool,
+    /// What the modules are to the user.
+    plural: &'static str,
     /// Whether the module goes to standard output, so that JSON and diffs must not.
     is_stdout_taken: bool,
     folded: usize,
@@ -86,6 +104,7 @@ impl<'a> Reporter<'a> {
         Reporter {
             options,
             is_folder,
+            plural: "modules",
             is_stdout_taken,
             folded: 0,
             failed: 0,
@@ -96,7 +115,17 @@ impl<'a> Reporter<'a> {
         }
     }
 
+    /// The same, for which the modules are `plural`.
+    pub fn counting(self, plural: &'static str) -> Self {
+        Reporter { plural, ..self }
+    }
+
     pub fn module(&mut self, path: &Path, outcome: Result<Folded>) {
+        self.module_with(path, outcome, json!({}));
+    }
+
+    /// The same, with an object of more `fields` for the JSON.
+    pub fn module_with(&mut self, path: &Path, outcome: Result<Folded>, fields: Value) {
         match &outcome {
             Ok(folded) => self.count(folded),
             Err(failure) => {
@@ -105,13 +134,22 @@ impl<'a> Reporter<'a> {
             }
         }
         if self.options.json {
-            self.print(self.in_json(path, &outcome));
+            let mut object = self.in_json(path, &outcome);
+            fields.as_object().into_iter().flatten().for_each(|(key, value)| object[key] = value.clone());
+            self.print(object);
         } else if let Ok(folded) = &outcome {
             self.in_words(path, folded);
             if let Some(diff) = folded.diff.as_deref().filter(|diff| !diff.is_empty()) {
                 let stream = if self.is_stdout_taken { Style::new().for_stderr() } else { Style::new() };
                 self.print(diff::coloured(diff, &stream));
             }
+        }
+    }
+
+    /// Gives the warnings of work on the module at `path` that has no result of its own.
+    pub fn warn(&self, path: &Path, report: &Report) {
+        for warning in report.warnings() {
+            output::message(format_args!("warning: {}: {warning}", failure::name(path)));
         }
     }
 
@@ -130,9 +168,10 @@ impl<'a> Reporter<'a> {
         }
         if self.is_folder && self.failed > 0 {
             return Err(Failure::new(format!(
-                "{} of {} modules failed",
+                "{} of {} {} failed",
                 self.failed,
-                self.failed + self.folded
+                self.failed + self.folded,
+                self.plural
             )));
         }
         Ok(self.status)
@@ -154,11 +193,19 @@ impl<'a> Reporter<'a> {
 
     fn in_words(&self, path: &Path, Folded { before, after, report, doubt, assembly, .. }: &Folded) {
         let file = failure::name(path);
-        let has_notes = !(report.warnings().is_empty() && report.explanations().is_empty());
+        let has_notes = !(report.warnings().is_empty()
+            && report.explanations().is_empty()
+            && report.decisions().is_empty());
         let assembly = assembly.as_deref().filter(|_| has_notes).and_then(|text| Assembly::new(text).ok());
         let named =
             |note: String| assembly.as_ref().map(|assembly| assembly.with_names(&note)).unwrap_or(note);
         let prefix = if self.is_folder { format!("{file}: ") } else { String::new() };
+        if self.options.explain {
+            output::message(format_args!("{file}: {}", summary(*before, *after, report)));
+        }
+        for decision in report.decisions() {
+            output::message(format_args!("{prefix}{}", named(decision.to_string())));
+        }
         for explanation in report.explanations() {
             output::message(format_args!("{prefix}{}", named(explanation.to_string())));
         }
@@ -188,6 +235,7 @@ impl<'a> Reporter<'a> {
         let mut object = json!({ "file": file, "before": before, "after": after, "warnings": warnings });
         if self.options.explain {
             object["explanations"] = report.explanations().iter().map(explanation_json).collect();
+            object["decisions"] = report.decisions().iter().map(decision_json).collect();
         }
         if let Some(diff) = diff {
             object["diff"] = diff.as_str().into();
@@ -223,17 +271,47 @@ impl<'a> Reporter<'a> {
     }
 }
 
+/// What `--explain` starts with.
+fn summary(before: Size, after: Size, report: &Report) -> String {
+    let counted = |count: usize, one: &str, several: &str| {
+        format!("{count} {}", if count == 1 { one } else { several })
+    };
+    let about = |subject| report.decisions().iter().filter(|decision| decision.subject == subject).count();
+    let folds = report.explanations().iter().filter(|explanation| explanation.rule.is_some()).count();
+    format!(
+        "{} -> {} instructions; {}, {} decided; {} and {} left",
+        before.instructions,
+        after.instructions,
+        counted(folds, "fold", "folds"),
+        counted(about(Subject::Branch), "branch", "branches"),
+        counted(about(Subject::Loop), "loop", "loops"),
+        counted(about(Subject::Call), "call", "calls"),
+    )
+}
+
+fn decision_json(Decision { subject, result, function, message, causes, location, .. }: &Decision) -> Value {
+    json!({
+        "subject": format!("{subject:?}").to_lowercase(),
+        "result": result.word(),
+        "function": function,
+        "message": message,
+        "causes": causes,
+        "location": location.as_ref().map(location_json),
+    })
+}
+
 fn warning_json(Warning { message, result, location, .. }: &Warning) -> Value {
     json!({ "message": message, "result": result.map(Id::word), "location": location.as_ref().map(location_json) })
 }
 
 fn explanation_json(
-    Explanation { result, operation, operands, rule, outcome, location, .. }: &Explanation,
+    Explanation { result, operation, operands, names, rule, outcome, location, .. }: &Explanation,
 ) -> Value {
     json!({
         "result": result.word(),
         "operation": operation,
         "operands": operands,
+        "names": names,
         "rule": rule,
         "outcome": outcome,
         "location": location.as_ref().map(location_json),

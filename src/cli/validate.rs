@@ -36,6 +36,14 @@ pub fn invalid(path: &Path, assembly: Option<&str>, error: &ValidationError) -> 
     }
 }
 
+/// The failure for a pipeline's error, which says where the input breaks a rule.
+pub fn refused(path: &Path, assembly: Option<&str>, error: spirv_fold::Error) -> Failure {
+    match error {
+        spirv_fold::Error::Invalid { pass: None, source, .. } => invalid(path, assembly, &source),
+        other => Failure::in_file(path, other),
+    }
+}
+
 pub fn run(args: &Args) -> Result {
     let paths = match &args.inputs[..] {
         [] => vec![input::named_or_piped(None)?.into()],

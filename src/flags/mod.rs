@@ -16,12 +16,13 @@ mod refused;
 mod steps;
 mod table;
 mod values;
+mod variants;
 
 pub use refused::refusal;
 pub use table::{Flag, Group, Takes};
-pub use values::parse_spec;
+pub use values::{parse_key, parse_known, parse_spec};
 
-use crate::passes::{Builtin, Options, SpecKey, SpecValue, Specialization};
+use crate::passes::{Builtin, Options, Place, SpecKey, SpecValue, Specialization};
 use crate::validate;
 use steps::Step;
 
@@ -33,9 +34,14 @@ pub struct Flags {
     steps: Vec<Step>,
     /// The values of `--spec`.
     specs: Vec<(SpecKey, SpecValue)>,
+    /// Those of `--known`.
+    known: Vec<(Place, SpecValue)>,
+    /// Those of [`steps::LAST`] that are asked for.
+    last_passes: Vec<Builtin>,
     options: Options,
     disabled_rules: Vec<String>,
     preserves_interface: bool,
+    preserves_bindings: bool,
     rules: validate::Options,
     has_target: bool,
     skips_validation: bool,
@@ -105,11 +111,13 @@ impl Flags {
 
     /// Whether a flag names `pass`.
     pub fn names(&self, pass: Builtin) -> bool {
-        self.steps.iter().any(|step| matches!(step, Step::Passes(passes) if passes.contains(&pass)))
+        self.last_passes.contains(&pass)
+            || self.steps.iter().any(|step| matches!(step, Step::Passes(passes) if passes.contains(&pass)))
     }
 
     /// The same list, where no flag runs `pass`.
     pub fn without(mut self, pass: Builtin) -> Self {
+        self.last_passes.retain(|&other| other != pass);
         for step in &mut self.steps {
             if let Step::Passes(passes) = step {
                 passes.retain(|&other| other != pass);
@@ -129,12 +137,12 @@ impl Flags {
         self
     }
 
-    /// The values with which the input computes what the output does: new defaults, and those of `--spec`.
+    /// The values with which the input computes what the output does: new defaults, `--spec` and `--known`.
     pub fn values_in_effect(&self) -> Specialization {
         let unfrozen = self.steps.iter().take_while(|step| !matches!(step, Step::Freeze));
         let defaults = unfrozen.flat_map(|step| if let Step::SetDefaults(it) = step { &it[..] } else { &[] });
         let defaults = defaults.map(|(id, value)| (SpecKey::Id(*id), value.clone()));
-        defaults.chain(self.specs.iter().cloned()).collect()
+        self.with_known(defaults.chain(self.specs.iter().cloned()).collect())
     }
 
     /// Whether `--fast-math` is among them.

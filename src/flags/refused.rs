@@ -9,14 +9,13 @@ const RUN_FIRST: &str = "it changes what the module means or needs, so run spirv
 const REFUSED: &[(&str, &str)] = &[
     ("code-sink loop-fission loop-fusion loop-unswitch strength-reduction", LEAVE_OUT),
     ("loop-peeling loop-peeling-threshold loop-unroll-partial", UNROLL),
-    ("canonicalize-ids", "use --compact-ids"),
     ("eliminate-dead-input-components", "--remove-unused-interface-variables drops whole inputs"),
     ("fix-func-call-param inline-entry-points-opaque", "use --inline-entry-points-exhaustive"),
     (
         "amd-ext-to-khr convert-relaxed-to-half convert-to-sampled-image graphics-robust-access
         modify-maximal-reconvergence relax-float-ops replace-desc-array-access-using-var-index
         resolve-binding-conflicts split-combined-image-sampler struct-packing switch-descriptorset
-        trim-capabilities upgrade-memory-model workaround-1209",
+        upgrade-memory-model workaround-1209",
         RUN_FIRST,
     ),
 ];

@@ -28,6 +28,14 @@ impl Step {
     }
 }
 
+/// The passes that follow all others, in this order, wherever their flags stand.
+pub(super) const LAST: [Builtin; 4] = [
+    Builtin::RemoveUnusedBindings,
+    Builtin::RemoveUnusedInterface,
+    Builtin::CanonicalizeIds,
+    Builtin::TrimCapabilities,
+];
+
 /// What is called with the module before a pass, or without one after the last.
 type Watcher = Arc<dyn Fn(Option<Builtin>, &Module) + Send + Sync>;
 
@@ -50,15 +58,22 @@ impl Flags {
         use Builtin::Specialize;
         let steps = self.ordered_steps();
         let level = steps.iter().filter_map(Step::level).next_back().unwrap_or_default();
-        let options = self.options.clone().level(level).specialization(self.specs.iter().cloned().collect());
+        let options = self
+            .options
+            .clone()
+            .level(level)
+            .specialization(self.with_known(self.specs.iter().cloned().collect()));
         let before = |pipeline: Pipeline, next: Option<Builtin>| match watcher.clone() {
             Some(watcher) => pipeline.then_custom(Watch { watcher, next }),
             None => pipeline,
         };
         let then = |pipeline, pass| before(pipeline, Some(pass)).then(pass);
         let specialize = |pipeline, values| before(pipeline, Some(Specialize)).then_specialize(values);
-        let is_wanted =
-            |&pass: &Builtin| !(self.preserves_interface && pass == Builtin::RemoveUnusedInterface);
+        let is_wanted = |pass: &Builtin| match pass {
+            Builtin::RemoveUnusedInterface if self.preserves_interface => false,
+            Builtin::RemoveUnusedBindings if self.preserves_bindings => false,
+            _ => self.last_passes.contains(pass),
+        };
 
         let mut pipeline = then(self.empty_pipeline(options.clone()), Specialize);
         for step in steps {
@@ -66,7 +81,7 @@ impl Flags {
                 Step::Level(_) => {
                     Builtin::standard(&options).filter(|&it| it != Specialize).fold(pipeline, then)
                 }
-                Step::Passes(passes) => passes.into_iter().filter(is_wanted).fold(pipeline, then),
+                Step::Passes(passes) => passes.into_iter().fold(pipeline, then),
                 Step::Freeze => specialize(pipeline, Specialization::new().freeze_rest(true)),
                 Step::SetDefaults(pairs) => {
                     let set = |all: Specialization, (id, value)| all.set_default(id, value);
@@ -74,7 +89,7 @@ impl Flags {
                 }
             };
         }
-        before(pipeline, None)
+        before(LAST.into_iter().filter(is_wanted).fold(pipeline, then), None)
     }
 
     fn ordered_steps(&self) -> Vec<Step> {

@@ -144,6 +144,14 @@ const OPTIONS: &[Flag] = &[
          KEY is a SpecId or a name. VALUE is read by the constant's type: 7, -7, 0xff, 1.5, true.",
         |flags, text| values::parse_spec(text).map(|pair| flags.specs.push(pair)),
     ),
+    setting(
+        "known",
+        "PLACE=VALUE",
+        "Say what a buffer will hold, so that loads from there become constants\n\n\
+         PLACE is a variable or a block and a path, such as state.lights[0].kind, with a VALUE for each scalar. Or it \
+         is SET:BINDING or push, and perhaps +OFFSET in bytes, with words in hexadecimal: 0:1+12=3f800000,2.",
+        |flags, text| values::parse_known(text).map(|pair| flags.known.push(pair)),
+    ),
     switch("freeze-spec-const", "Freeze all other specialization constants at their defaults", |flags| {
         flags.steps.push(Step::Freeze)
     }),
@@ -174,14 +182,40 @@ const OPTIONS: &[Flag] = &[
     switch("fast-math", "Also use the inexact float identities that the module itself permits", |flags| {
         flags.options.fast_math = true
     }),
+    setting("entry", "NAME", "Keep only this entry point, and what it uses", |flags, name| {
+        flags.options.entry_point = Some(name.into());
+        Ok(())
+    }),
+    switch(
+        "remove-unused-bindings",
+        "At the end, remove the buffers, images and samplers that no code uses",
+        |flags| flags.last_passes.push(RemoveUnusedBindings),
+    ),
+    switch(
+        "remove-unused-interface-variables",
+        "At the end, remove the inputs and outputs that no code uses",
+        |flags| flags.last_passes.push(RemoveUnusedInterface),
+    ),
+    switch(
+        "trim-capabilities",
+        "At the end, remove the capabilities and extensions that nothing needs",
+        |flags| flags.last_passes.push(TrimCapabilities),
+    ),
+    switch(
+        "canonicalize-ids",
+        "At the end, number ids by the code, so that equal code is equal bytes",
+        |flags| flags.last_passes.push(CanonicalizeIds),
+    ),
     switch(
         "preserve-interface",
         "Keep unused inputs and outputs even with --remove-unused-interface-variables",
         |flags| flags.preserves_interface = true,
     )
     .among(Group::Compatibility),
-    switch("preserve-bindings", "Keep unused bindings, as is always done", |_| {})
-        .among(Group::Compatibility),
+    switch("preserve-bindings", "Keep unused bindings even with --remove-unused-bindings", |flags| {
+        flags.preserves_bindings = true
+    })
+    .among(Group::Compatibility),
     switch("preserve-spec-constants", "Keep unused specialization constants, as is always done", |_| {})
         .among(Group::Compatibility),
     setting(
@@ -248,7 +282,6 @@ const PASSES: &[Flag] = &[
     passes("redundancy-elimination", &[Reuse]),
     passes("remove-dont-inline", &[RemoveDontInline]),
     passes("remove-duplicates", &[RemoveDuplicates]),
-    passes("remove-unused-interface-variables", &[RemoveUnusedInterface]),
     passes("replace-invalid-opcode", &[ReplaceInvalidOpcodes]),
     passes("scalar-replacement", &[SplitAggregates]).with_limit(),
     passes("simplify-instructions", &[Simplify]),

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use crate::fold::Registry;
 use crate::ir::Id;
-use crate::passes::{SpecKey, SpecValue};
+use crate::passes::{Place, SpecKey, SpecValue};
 
 pub(super) fn parse<T: FromStr<Err: Display>>(text: &str) -> Result<T, String> {
     text.parse().map_err(|error: T::Err| error.to_string())
@@ -19,9 +19,26 @@ pub(super) fn parse<T: FromStr<Err: Display>>(text: &str) -> Result<T, String> {
 pub fn parse_spec(text: &str) -> Result<(SpecKey, SpecValue), String> {
     match text.rsplit_once('=').map(|(key, value)| (key.trim(), value.trim())) {
         None | Some(("", _) | (_, "")) => Err("expected KEY=VALUE, such as 0=64 or BLOCK_SIZE=64".into()),
-        Some((key, value)) => {
-            Ok((number(key).map_or_else(|| key.into(), SpecKey::Id), SpecValue::text(value)))
+        Some((key, value)) => Ok((parse_key(key), SpecValue::text(value))),
+    }
+}
+
+/// Reads a `SpecId`, in decimal or with `0x`, or else a name.
+pub fn parse_key(text: &str) -> SpecKey {
+    number(text).map_or_else(|| text.into(), SpecKey::Id)
+}
+
+/// Reads the value of `--known`: a [`Place`], `=`, and text for [`SpecValue::text`].
+///
+/// # Errors
+///
+/// If it has another form.
+pub fn parse_known(text: &str) -> Result<(Place, SpecValue), String> {
+    match text.rsplit_once('=').map(|(place, value)| (place.trim(), value.trim())) {
+        None | Some(("", _) | (_, "")) => {
+            Err("expected PLACE=VALUE, such as state.mode=2 or 0:1+12=3f800000".into())
         }
+        Some((place, value)) => Ok((parse(place)?, SpecValue::text(value))),
     }
 }
 

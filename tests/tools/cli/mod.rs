@@ -7,5 +7,6 @@ mod fold;
 mod folders;
 mod glslang;
 mod modules;
+mod pipeline;
 mod spirv_opt;
 mod text;

@@ -33,10 +33,13 @@ fn the_target_environment_sets_the_version() {
 #[test]
 fn specs_lists_the_constants() {
     let sandbox = Sandbox::default();
-    let table = "id  name   type  default\n0   GAIN   u32   2\n1   CLAMP  bool  false\n";
+    let table = "id  name   type  default  decides\n0   GAIN   u32   2        values\n1   CLAMP  bool  false    branches\n";
     assert_eq!(sandbox.stdout("specs in.spv"), table);
     let list: Value = serde_json::from_str(&sandbox.stdout("specs in.spvasm --json")).unwrap();
-    assert_eq!(list[0], json!({ "id": 0, "name": "GAIN", "type": "u32", "default": "2" }));
+    assert_eq!(
+        list[0],
+        json!({ "id": 0, "name": "GAIN", "type": "u32", "default": "2", "decides": ["values"] })
+    );
 }
 
 #[test]
