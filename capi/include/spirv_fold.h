@@ -17,6 +17,7 @@ extern "C" {
 #define SPIRV_FOLD_FAST_MATH 0x1u /* the inexact float identities that the module permits */
 #define SPIRV_FOLD_SPEED 0x2u     /* -O */
 #define SPIRV_FOLD_SIZE 0x4u      /* -Os */
+#define SPIRV_FOLD_EXPLAIN 0x8u   /* fills spirv_fold_result_explanation */
 
 /* Laid out as VkSpecializationMapEntry. */
 typedef struct spirv_fold_map_entry {
@@ -62,6 +63,50 @@ const uint32_t *spirv_fold_result_words(const spirv_fold_result *result, size_t 
 /* The warning at `index` as UTF-8 text, or null past the last. It lives as long as `result`. Warnings tell
  * of a value for a constant that the module lacks, an undefined result, or a hint that could not be met. */
 const char *spirv_fold_result_warning(const spirv_fold_result *result, size_t index);
+
+/* Bytes that a buffer or the push constants will hold, from `place` on. That is written as for --known:
+ * "state.mode", "0:1+12" or "push". The buffer must still hold them when the shader runs. */
+typedef struct spirv_fold_known {
+  const char *place;
+  size_t size;
+  const void *data;
+} spirv_fold_known;
+
+/* Makes one variant, in which loads of the `known` bytes are constants. */
+spirv_fold_result *spirv_fold_specialize_known(const spirv_fold_prepared *prepared,
+                                               const spirv_fold_specialization *values,
+                                               const spirv_fold_known *known, size_t known_count);
+
+/* What a result depends on: the rising SpecIds, with their number in `*count`; and the known word at `index`,
+ * such as "0:1+12", or null past the last. Values that agree in these, and know the same places, give the same
+ * words. Both live as long as `result`. */
+const uint32_t *spirv_fold_result_constants_read(const spirv_fold_result *result, size_t *count);
+const char *spirv_fold_result_word_read(const spirv_fold_result *result, size_t index);
+
+/* With SPIRV_FOLD_EXPLAIN, the line at `index` of those on branches, loops and calls, and then on each fold.
+ * Null past the last. It lives as long as `result`. */
+const char *spirv_fold_result_explanation(const spirv_fold_result *result, size_t index);
+
+/* What a specialization constant decides. */
+#define SPIRV_FOLD_DECIDES_BRANCHES 0x1u
+#define SPIRV_FOLD_DECIDES_LOOPS 0x2u
+#define SPIRV_FOLD_DECIDES_ARRAY_SIZES 0x4u
+#define SPIRV_FOLD_DECIDES_WORKGROUP_SIZE 0x8u
+#define SPIRV_FOLD_DECIDES_VALUES 0x10u
+
+/* The words of the result are pairs: each SpecId of the module, rising, and its SPIRV_FOLD_DECIDES bits. */
+spirv_fold_result *spirv_fold_constant_roles(const uint32_t *words, size_t word_count);
+
+typedef struct spirv_fold_stage {
+  const uint32_t *words;
+  size_t word_count;
+} spirv_fold_stage;
+
+/* Folds the stages of one graphics pipeline together, under the flags of `spirv-fold link`. It sets each of the
+ * `stage_count` pointers in `linked` to the result of its stage, or all to null on an error. Its own result has
+ * no words. Free them all. */
+spirv_fold_result *spirv_fold_link(const spirv_fold_stage *stages, size_t stage_count,
+                                   const char *const *flags, size_t flag_count, spirv_fold_result **linked);
 
 /* Both take null. */
 void spirv_fold_result_free(spirv_fold_result *result);

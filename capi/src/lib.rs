@@ -7,6 +7,8 @@
 
 #![expect(clippy::missing_safety_doc, reason = "stated once, above")]
 
+mod pipeline;
+
 use std::any::Any;
 use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -18,6 +20,7 @@ use spirv_fold::{Level, Options, Pipeline, Prepared, Report, Specialization};
 const FAST_MATH: u32 = 1;
 const SPEED: u32 = 2;
 const SIZE: u32 = 4;
+const EXPLAIN: u32 = 8;
 
 /// `spirv_fold_specialization`
 #[repr(C)]
@@ -32,6 +35,7 @@ pub struct Values {
 pub struct Outcome {
     words: Result<Vec<u32>, CString>,
     warnings: Vec<CString>,
+    remarks: pipeline::Remarks,
 }
 
 type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
@@ -40,10 +44,18 @@ type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
 fn guard(job: impl FnOnce() -> Fallible<(Vec<u32>, Report)>) -> *mut Outcome {
     let result = catch_unwind(AssertUnwindSafe(|| job().map_err(|error| error.to_string())))
         .unwrap_or_else(|panic| Err(format!("a bug in spirv-fold: {}", message_of(&*panic))));
-    let as_c_text = |text: String| CString::new(text.replace('\0', "\\0")).unwrap_or_default();
     let said = result.as_ref().map_or(&[][..], |(_, report)| report.warnings());
-    let warnings = said.iter().map(|warning| as_c_text(warning.to_string())).collect();
-    Box::into_raw(Box::new(Outcome { words: result.map(|(words, _)| words).map_err(as_c_text), warnings }))
+    let warnings = said.iter().map(|warning| c_text(warning.to_string())).collect();
+    let remarks = result.as_ref().map(|(_, report)| pipeline::Remarks::of(report)).unwrap_or_default();
+    Box::into_raw(Box::new(Outcome {
+        words: result.map(|(words, _)| words).map_err(c_text),
+        warnings,
+        remarks,
+    }))
+}
+
+fn c_text(text: String) -> CString {
+    CString::new(text.replace('\0', "\\0")).unwrap_or_default()
 }
 
 fn message_of(panic: &(dyn Any + Send)) -> &str {
@@ -70,13 +82,13 @@ unsafe fn specialization(values: *const Values) -> Fallible<Specialization> {
 }
 
 fn options(flags: u32) -> Fallible<Options> {
-    let level = match flags & !FAST_MATH {
+    let level = match flags & !(FAST_MATH | EXPLAIN) {
         0 => Level::Fold,
         SPEED => Level::Speed,
         SIZE => Level::Size,
         _ => return Err(format!("the flags {flags:#x} are unknown, or ask for two levels").into()),
     };
-    Ok(Options::new().level(level).fast_math(flags & FAST_MATH != 0))
+    Ok(Options::new().level(level).fast_math(flags & FAST_MATH != 0).explain(flags & EXPLAIN != 0))
 }
 
 #[unsafe(no_mangle)]
