@@ -1,6 +1,6 @@
 //! Struct and array values that hold resources.
 //!
-//! Each extract moves up past the phi, select or load that gives its operand. It ends at what has put the
+//! Each extract moves up past the phi, select, insert or load that gives its operand. It ends at what has put the
 //! aggregate together, where the rules resolve it, and the aggregate is then dead.
 
 use rustc_hash::FxHashMap;
@@ -11,6 +11,12 @@ use crate::edit::{Editor, Point};
 use crate::ir::{Id, InstId};
 use crate::passes::edits::{Edited, convert, extract_from_member, load_member};
 
+/// The instructions that an extract can move past.
+const MAKERS: [Op; 8] = {
+    use Op::*;
+    [Phi, Select, Load, CopyObject, CopyLogical, CompositeInsert, Undef, ConstantNull]
+};
+
 pub(super) fn split(editor: &mut Editor<'_>, features: &Features) -> Edited {
     let mut pending = editor.find(Op::CompositeExtract);
     let mut members = FxHashMap::<(Id, u32), Id>::default();
@@ -18,10 +24,8 @@ pub(super) fn split(editor: &mut Editor<'_>, features: &Features) -> Edited {
         let (module, inst) = (editor.module(), editor.module().inst(extract));
         let (Op::CompositeExtract, &[whole, index, ..]) = (inst.op(), inst.operands()) else { continue };
         let whole = Id(whole);
-        if !matches!(
-            module.def(whole).op(),
-            Op::Phi | Op::Select | Op::Load | Op::CopyObject | Op::CopyLogical | Op::Undef | Op::ConstantNull
-        ) || !features.holds_resource(module, module.type_of(whole))
+        if !MAKERS.contains(&module.def(whole).op())
+            || !features.holds_resource(module, module.type_of(whole))
         {
             continue;
         }
@@ -61,6 +65,14 @@ fn member_of(
                 .filter(|_| !features.holds_resource(editor.module(), ty));
             return Ok(part.unwrap_or_else(|| editor.undef(ty)));
         }
+        Op::CompositeInsert => match operands[2..] {
+            [at] if at == index => return Ok(Id(operands[0])),
+            [at, _, ..] if at == index => {
+                operands[1] = extract(editor, here, operands[1])?;
+                operands.remove(2);
+            }
+            _ => return extract(editor, here, operands[1]).map(Id),
+        },
         Op::Phi => {
             for pair in operands.chunks_mut(2) {
                 let end = editor.block(Id(pair[1])).last().copied().unwrap_or(handle);
