@@ -53,6 +53,41 @@ spirv_fold_result *spirv_fold_prepare(const uint32_t *words, size_t word_count, 
 spirv_fold_result *spirv_fold_specialize(const spirv_fold_prepared *prepared,
                                          const spirv_fold_specialization *values);
 
+/* Makes one variant, in which the constants without an entry stay specializable. */
+spirv_fold_result *spirv_fold_specialize_some(const spirv_fold_prepared *prepared,
+                                              const spirv_fold_specialization *values);
+
+/* Runs a list of the command's flags, which are spirv-opt's: {"--legalize-hlsl", "-O", "--spec", "FOG=1"}.
+ * Those for files and reports are errors. `values` may be null. It sets and freezes only the constants that have
+ * an entry; "--freeze-spec-const" freezes the rest. */
+spirv_fold_result *spirv_fold_with_flags(const uint32_t *words, size_t word_count, const char *const *flags,
+                                         size_t flag_count, const spirv_fold_specialization *values);
+
+/* As spirv_fold_prepare. Each variant is given its values, and then goes through the whole list. */
+spirv_fold_result *spirv_fold_prepare_with_flags(const uint32_t *words, size_t word_count,
+                                                 const char *const *flags, size_t flag_count,
+                                                 spirv_fold_prepared **prepared);
+
+/* The result has an error unless the module is valid, and no words. Of the flags, only those of spirv-val count,
+ * such as "--target-env=vulkan1.3", so the list for spirv_fold_with_flags will do. */
+spirv_fold_result *spirv_fold_validate(const uint32_t *words, size_t word_count, const char *const *flags,
+                                       size_t flag_count);
+
+/* A specialization constant that an application can set. Several may share an id. */
+typedef struct spirv_fold_constant {
+  uint32_t constant_id;
+  size_t size;               /* as in its spirv_fold_map_entry */
+  const char *name;          /* empty if it has none */
+  const char *type;          /* "bool", "u32", "i64", "f16" and so on */
+  const char *default_value; /* as "--spec" takes it */
+} spirv_fold_constant;
+
+/* The result has the module's constants, and no words. */
+spirv_fold_result *spirv_fold_list_constants(const uint32_t *words, size_t word_count);
+
+/* The constant at `index`, or null past the last. It lives as long as `result`. */
+const spirv_fold_constant *spirv_fold_result_constant(const spirv_fold_result *result, size_t index);
+
 /* The error as UTF-8 text, or null if there is none. It lives as long as `result`. */
 const char *spirv_fold_result_error(const spirv_fold_result *result);
 

@@ -7,10 +7,11 @@
 
 #![expect(clippy::missing_safety_doc, reason = "stated once, above")]
 
+mod flags;
 mod pipeline;
 
 use std::any::Any;
-use std::ffi::{CString, c_char};
+use std::ffi::{CStr, CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 
@@ -36,6 +37,7 @@ pub struct Outcome {
     words: Result<Vec<u32>, CString>,
     warnings: Vec<CString>,
     remarks: pipeline::Remarks,
+    constants: Vec<flags::Listed>,
 }
 
 type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
@@ -51,6 +53,7 @@ fn guard(job: impl FnOnce() -> Fallible<(Vec<u32>, Report)>) -> *mut Outcome {
         words: result.map(|(words, _)| words).map_err(c_text),
         warnings,
         remarks,
+        constants: Vec::new(),
     }))
 }
 
@@ -70,6 +73,14 @@ unsafe fn slice<'a, T>(items: *const T, count: usize, name: &str) -> Fallible<&'
         // SAFETY: the caller promises `count` items.
         _ => Ok(unsafe { std::slice::from_raw_parts(items, count) }),
     }
+}
+
+unsafe fn text<'a>(text: *const c_char, name: &str) -> Fallible<&'a str> {
+    if text.is_null() {
+        return Err(format!("{name} is null").into());
+    }
+    // SAFETY: the caller promises a string that ends.
+    unsafe { CStr::from_ptr(text) }.to_str().map_err(|_| format!("{name} is not UTF-8").into())
 }
 
 unsafe fn specialization(values: *const Values) -> Fallible<Specialization> {
@@ -112,6 +123,16 @@ pub unsafe extern "C" fn spirv_fold_prepare(
     flags: u32,
     prepared: *mut *mut Prepared,
 ) -> *mut Outcome {
+    // SAFETY: see the module's docs.
+    unsafe { prepare(words, count, || Ok(Pipeline::new(&options(flags)?)), prepared) }
+}
+
+unsafe fn prepare(
+    words: *const u32,
+    count: usize,
+    pipeline: impl FnOnce() -> Fallible<Pipeline>,
+    prepared: *mut *mut Prepared,
+) -> *mut Outcome {
     guard(|| {
         if prepared.is_null() {
             return Err("`prepared` is null".into());
@@ -119,7 +140,7 @@ pub unsafe extern "C" fn spirv_fold_prepare(
         // SAFETY: see the module's docs.
         unsafe {
             prepared.write(ptr::null_mut());
-            let module = Prepared::new(slice(words, count, "words")?, &options(flags)?)?;
+            let module = Prepared::with_pipeline(slice(words, count, "words")?, pipeline()?)?;
             let report = module.report().clone();
             prepared.write(Box::into_raw(Box::new(module)));
             Ok((Vec::new(), report))

@@ -109,6 +109,11 @@ impl Flags {
         Flags { options: change(self.options), ..self }
     }
 
+    /// Gives values besides those of `--spec`, which prevail.
+    pub fn with_values(self, values: Specialization) -> Self {
+        self.with_options(|options| options.specialization(values))
+    }
+
     /// Whether a flag names `pass`.
     pub fn names(&self, pass: Builtin) -> bool {
         self.last_passes.contains(&pass)

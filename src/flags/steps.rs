@@ -58,11 +58,9 @@ impl Flags {
         use Builtin::Specialize;
         let steps = self.ordered_steps();
         let level = steps.iter().filter_map(Step::level).next_back().unwrap_or_default();
-        let options = self
-            .options
-            .clone()
-            .level(level)
-            .specialization(self.with_known(self.specs.iter().cloned().collect()));
+        let set = |values: Specialization, (key, value)| values.set(key, value);
+        let values = self.specs.iter().cloned().fold(self.options.specialization.clone(), set);
+        let options = self.options.clone().level(level).specialization(self.with_known(values));
         let before = |pipeline: Pipeline, next: Option<Builtin>| match watcher.clone() {
             Some(watcher) => pipeline.then_custom(Watch { watcher, next }),
             None => pipeline,

@@ -19,6 +19,8 @@ pub struct SpecConstant {
     pub name: Option<String>,
     /// Its type: `bool`, `u32`, `i64`, `f16` and so on.
     pub ty: String,
+    /// The number of bytes that Vulkan takes for its value.
+    pub size: usize,
     /// Its default value, as text that [`SpecValue::text`](super::SpecValue::text) reads.
     pub default: String,
 }
@@ -36,6 +38,7 @@ pub fn specialization_constants(module: &Module) -> Vec<SpecConstant> {
             spec_id: decorations.literal(module, inst.result(), Decoration::SpecId),
             name: names[inst.result()].map(|name| module.inst(name).string(1)),
             ty: type_name(module, inst.ty()),
+            size: size(module, inst),
             default: default
                 .map_or_else(|| format!("{:#x}", default_bits(inst)), |id| fold::describe(&scratch, id)),
         }
@@ -63,6 +66,15 @@ fn names(module: &Module) -> IdMap<Option<InstId>> {
         names[module.inst(name).id(0)] = Some(name);
     }
     names
+}
+
+fn size(module: &Module, constant: Inst<'_>) -> usize {
+    match module.ty(constant.ty()) {
+        Type::Bool => 4,
+        Type::Int { width, .. } => width as usize / 8,
+        Type::Float(format) => format.width() as usize / 8,
+        _ => 4 * constant.operands().len(),
+    }
 }
 
 fn default_bits(inst: Inst<'_>) -> u64 {
