@@ -3,7 +3,7 @@
 use spirv::{FunctionControl, Op};
 
 use super::{Edited, edit};
-use crate::analysis::CallGraph;
+use crate::analysis::{CallGraph, Decorations, Linkage};
 use crate::edit::{Editor, Point};
 use crate::ir::{Function, Id, IdSet, Module, Type};
 use crate::passes::rebuild::Tasks;
@@ -13,12 +13,40 @@ pub(in crate::passes) fn inline_exhaustively(
     module: &mut Module,
     context: &mut Context<'_>,
 ) -> Result<Changed, Error> {
-    let mut changed = wrap_kills(module, context)?;
-    if module.functions().len() > 1 {
-        changed +=
-            context.rebuild(module, Tasks::INLINE | Tasks::EXHAUSTIVE | Tasks::SIMPLIFY | Tasks::BRANCHES)?;
+    let changed = inline_with(module, context, Tasks::empty())?;
+    let (graph, decorations) = (CallGraph::new(module), Decorations::new(module));
+    for (function, node) in module.functions().iter().zip(&graph.nodes) {
+        let control = FunctionControl::from_bits_retain(module.def(function.id).word(0));
+        let is_meant_to_stay = control
+            .intersects(FunctionControl::DONT_INLINE | FunctionControl::OPT_NONE_EXT)
+            || matches!(
+                Linkage::of(module, &decorations, function.id),
+                Linkage::Imported | Linkage::Replaceable
+            )
+            || is_wrapper(function);
+        if node.references != 0 && !is_meant_to_stay {
+            context.warn(format!("a call to the function {} cannot be inlined", name_of(module, function)));
+        }
     }
     Ok(changed)
+}
+
+/// Inlines all that can be, in a walk that has the tasks `more` too.
+pub(in crate::passes) fn inline_with(
+    module: &mut Module,
+    context: &mut Context<'_>,
+    more: Tasks,
+) -> Result<Changed, Error> {
+    let mut changed = wrap_kills(module, context)?;
+    if module.functions().len() > 1 {
+        changed += context
+            .rebuild(module, Tasks::INLINE | Tasks::EXHAUSTIVE | Tasks::SIMPLIFY | Tasks::BRANCHES | more)?;
+    }
+    Ok(changed)
+}
+
+fn name_of(module: &Module, function: &Function) -> String {
+    module.name(function.id).unwrap_or_else(|| function.id.to_string())
 }
 
 pub(in crate::passes) fn merge_returns(
@@ -34,8 +62,7 @@ pub(in crate::passes) fn merge_returns(
     }
     let changed = context.rebuild(module, Tasks::ONE_RETURN)?;
     for function in module.functions().iter().filter(|function| has_several(module, function)) {
-        let name = module.name(function.id).unwrap_or_else(|| function.id.to_string());
-        context.warn(format!("the returns of the function {name} cannot be merged"));
+        context.warn(format!("the returns of the function {} cannot be merged", name_of(module, function)));
     }
     Ok(changed)
 }
@@ -64,12 +91,12 @@ pub(in crate::passes) fn wrap_kills(module: &mut Module, _: &mut Context<'_>) ->
         if kills.iter().all(|(_, insts)| insts.is_empty()) {
             return Ok(());
         }
-        let called = called_from_continue_constructs(editor);
+        let mut called = called_from_continue_constructs(editor);
+        editor.module().functions().iter().filter(|it| is_wrapper(it)).for_each(|it| called.remove(it.id));
         for (op, insts) in kills {
             let mut wrapper = None;
             for kill in insts {
-                let function = editor.function_of(kill).filter(|&function| called.contains(function));
-                let Some(function) = function.filter(|&function| !is_wrapper(editor, function)) else {
+                let Some(function) = editor.function_of(kill).filter(|&it| called.contains(it)) else {
                     continue;
                 };
                 let callee = *wrapper.insert(wrapper.map_or_else(|| add_wrapper(editor, op), Ok)?);
@@ -110,13 +137,9 @@ pub(in crate::passes) fn reached_from(
     reached
 }
 
-/// Whether `function`, which holds a kill, holds nothing else.
-fn is_wrapper(editor: &Editor<'_>, function: Id) -> bool {
-    let module = editor.module();
-    module
-        .functions()
-        .iter()
-        .any(|it| it.id == function && it.params.is_empty() && it.body().nth(1).is_none())
+/// Whether `function` holds nothing but the instruction that ends it.
+fn is_wrapper(function: &Function) -> bool {
+    function.params.is_empty() && function.body().nth(1).is_none()
 }
 
 fn add_wrapper(editor: &mut Editor<'_>, kill: Op) -> Edited<Id> {

@@ -19,7 +19,8 @@ mod strip;
 mod unused;
 
 pub(super) use calls::{
-    allow_inlining, inline_exhaustively, merge_returns, reached_from, remove_dont_inline, wrap_kills,
+    allow_inlining, inline_exhaustively, inline_with, merge_returns, reached_from, remove_dont_inline,
+    wrap_kills,
 };
 pub(super) use capabilities::trim_capabilities;
 pub(super) use duplicates::remove_duplicates;

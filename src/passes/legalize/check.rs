@@ -52,13 +52,18 @@ pub(super) fn first_offence(module: &Module) -> Option<(InstId, &'static str)> {
     if !features.is_shader() {
         return None;
     }
-    // Code comes first, since it says more than the variables that it keeps alive.
     let code = module.functions().iter().flat_map(|function| function.body());
-    let (variables, others): (Vec<_>, Vec<_>) =
-        code.partition(|&inst| module.inst(inst).op() == Op::Variable);
-    let globals = module.globals().iter().copied().filter(|&inst| module.inst(inst).op() == Op::Variable);
-    let mut insts = others.into_iter().chain(variables).chain(globals);
-    insts.find_map(|inst| Some((inst, offence(module, &features, &graph, module.inst(inst))?)))
+    let insts =
+        code.chain(module.globals().iter().copied().filter(|&inst| module.inst(inst).op() == Op::Variable));
+    let offences =
+        insts.filter_map(|inst| Some((inst, offence(module, &features, &graph, module.inst(inst))?)));
+    // A variable or an aggregate is seldom the cause: something else keeps it alive.
+    offences.min_by_key(|&(inst, _)| match module.inst(inst).op() {
+        Op::Variable => 3,
+        Op::CompositeConstruct | Op::CompositeInsert | Op::CompositeExtract => 2,
+        Op::Store => 1,
+        _ => 0,
+    })
 }
 
 fn offence(module: &Module, features: &Features, graph: &CallGraph, inst: Inst<'_>) -> Option<&'static str> {

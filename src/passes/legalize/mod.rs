@@ -69,7 +69,7 @@ pub(super) fn legalize(module: &mut Module, context: &mut Context<'_>) -> Result
 
 fn resolve_all(module: &mut Module, context: &mut Context<'_>) -> Result<Changed, Error> {
     let mut changed = edit(module, calls::prepare)?;
-    changed += edits::inline_exhaustively(module, context)?;
+    changed += edits::inline_with(module, context, Tasks::RESOURCES | Tasks::DEAD_FUNCTIONS)?;
     changed += edits::fix_storage_classes(module, context)?;
     changed += edit(module, operands::pass_by_value)?;
     changed += edits::localize_private_variables(module);

@@ -23,6 +23,20 @@ float4 main(float2 uv : UV) : SV_Target {
     return colour + first.tap(-uv);
 }
 
+// case: a function returns one of two structs of resources
+// has: 2 OpImageFetch
+Texture2D near, far;
+struct Cascade { Texture2D map; float bias; };
+Cascade cascade(float depth) {
+    Cascade c;
+    c.map = near;
+    c.bias = 1;
+    if (depth < 10) return c;
+    c.map = far;
+    return c;
+}
+float4 main(float depth : DEPTH) : SV_Target { Cascade c = cascade(depth); return c.map.Load(0) + c.bias; }
+
 // case: the same texture on both ways needs no switch, and the data beside it may be indexed
 // has: 0 OpSwitch
 // has: 1 OpImageFetch
