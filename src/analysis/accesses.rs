@@ -1,7 +1,7 @@
 //! What each function and loop may write, and which variables' addresses escape.
 //!
 //! A *root* is a variable that only this module can reach, or a pointer parameter. It *escapes* if a
-//! pointer into it is stored, selected, cast or returned. Until then, only an instruction that names
+//! pointer into it is stored, selected, cast or returned; but a kernel's parameter may have a variable of its own. Until then, only an instruction that names
 //! such a pointer can touch it.
 
 use index_vec::IndexVec;
@@ -126,8 +126,7 @@ pub(crate) struct FunctionEffects {
     pub is_known: bool,
     /// Whether it holds an unknown instruction, or an id that one may name.
     pub has_pinned: bool,
-    /// Whether it may write a `Private` variable, or through a parameter.
-    pub writes_for_callers: bool,
+
     /// Its variables that have an initializer.
     pub initialized: Vec<InstId>,
     /// The number of its own instructions, less lines and debug information.
@@ -200,6 +199,9 @@ impl Accesses {
             block: Effects::default(),
             has_pinned: false,
             own_size: 0,
+            spills: Default::default(),
+            is_kernel: !features.is_shader(),
+            may_spill: false,
         };
         scan.find_globals(decorations, features);
         for &index in &graph.callees_first {
@@ -277,6 +279,11 @@ struct Scan<'a> {
     block: Effects,
     has_pinned: bool,
     own_size: u32,
+    /// The variables that have been given a pointer parameter and nothing else so far, each with that.
+    spills: smallvec::SmallVec<[(Id, Id); 8]>,
+    is_kernel: bool,
+    /// Whether the block at hand is a kernel's entry block.
+    may_spill: bool,
 }
 
 impl Scan<'_> {
@@ -331,6 +338,7 @@ impl Scan<'_> {
             };
             self.block = Effects { size: 1 + block.insts.len() as u32, ..Effects::default() };
             self.own_size += self.block.size;
+            self.may_spill = position == 0 && self.is_kernel && module.opaque.is_empty();
             for &handle in &block.insts {
                 let inst = module.inst(handle);
                 match inst.op() {
@@ -359,6 +367,11 @@ impl Scan<'_> {
         }
         // A phi may name a pointer that is defined after it.
         phis.into_iter().flat_map(Inst::ids).for_each(|id| self.escape(id));
+        for (variable, parameter) in std::mem::take(&mut self.spills) {
+            if self.accesses.usage(variable) != Usage::WRITTEN {
+                self.escape(parameter);
+            }
+        }
 
         effects.loops = outline
             .loops
@@ -371,10 +384,6 @@ impl Scan<'_> {
             }
         }
         (effects.has_pinned, effects.own_size) = (self.has_pinned, self.own_size);
-        let is_written =
-            |&it: &InstId| self.accesses.usage(module.inst(it).result()).contains(Usage::WRITTEN);
-        effects.writes_for_callers =
-            effects.whole.privates != Privates::default() || function.params.iter().any(is_written);
         effects.result = module.common_constant(results);
         effects
     }
@@ -407,14 +416,22 @@ impl Scan<'_> {
                 self.block.add(&Effects::unknown());
                 inst.ids().for_each(|id| self.escape(id));
             }
-            (Op::Load, Effect::Reads) => _ = self.name(inst.id(0)),
+            (Op::Load, Effect::Reads) => {
+                let root = self.name(inst.id(0)).root;
+                if let Some(parameter) = self.spilled_in(root) {
+                    self.pointers[inst.result()] = self.pointers[parameter];
+                }
+            }
             (Op::Store | Op::CopyMemory, _) if super::has_plain_operands(inst) => {
-                if inst.op() == Op::Store {
+                let is_spill = inst.op() == Op::Store && self.is_spill(inst.id(0), inst.id(1));
+                if inst.op() == Op::CopyMemory {
+                    let root = self.name(inst.id(1)).root;
+                    self.unspill(root);
+                } else if !is_spill {
                     self.escape(inst.id(1));
-                } else {
-                    self.name(inst.id(1));
                 }
                 self.write(inst.id(0), inst.id(1));
+                self.spills.extend(is_spill.then(|| (inst.id(0), inst.id(1))));
                 self.block.regions |= Regions::of_class(super::class_of(module, inst.id(0)));
             }
             (Op::FunctionCall, _) => self.call(inst),
@@ -435,6 +452,29 @@ impl Scan<'_> {
                 }
             }
         }
+    }
+
+    /// Whether a store gives a pointer parameter the local variable that a C compiler keeps it in.
+    #[inline]
+    fn is_spill(&self, variable: Id, value: Id) -> bool {
+        self.may_spill
+            && self.pointers[value].root == value
+            && self.module.def(value).op() == Op::FunctionParameter
+            && self.module.def(variable).op() == Op::Variable
+            && self.module.def(variable).operands() == [StorageClass::Function as u32]
+            && self.accesses.usage(variable).is_empty()
+            && self.spills.len() < self.spills.inline_size()
+    }
+
+    #[inline]
+    fn spilled_in(&self, variable: Id) -> Option<Id> {
+        self.spills.iter().find(|spill| spill.0 == variable).map(|spill| spill.1)
+    }
+
+    /// Takes in that more is done with `variable` than to load it.
+    #[inline]
+    fn unspill(&mut self, variable: Id) {
+        self.spilled_in(variable).into_iter().for_each(|parameter| self.escape(parameter));
     }
 
     /// Takes in an instruction that names a pointer into a root, and neither loads, stores nor calls.
@@ -500,6 +540,7 @@ impl Scan<'_> {
         if root == Id::NONE {
             return;
         }
+        self.unspill(root);
         let members = member.checked_sub(1).map_or(Members::ALL, |member| Members::of(member.into()));
         let depths =
             value.get().map_or_else(Default::default, |it| StoreDepths::of(self.module, depth.into(), it));

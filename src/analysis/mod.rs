@@ -34,7 +34,9 @@ pub(crate) use flow::Flow;
 pub(crate) use invariance::invariant_values;
 pub(crate) use memory::{Regions, class_of, descriptor_indices, has_plain_operands, without_arrays};
 pub(crate) use names::Names;
-pub(crate) use outline::{Header, LiveRanges, Loop, LoopExit, LoopIndex, Outline, Outliner, Rank, Shape};
+pub(crate) use outline::{
+    Header, LiveRanges, Loop, LoopExit, LoopIndex, Outline, Outliner, Rank, Shape, Test,
+};
 pub(crate) use pointers::{Volatility, chain_indices, derived_from, root_of};
 pub(crate) use restrictions::{Objection, objection};
 pub(crate) use roots::{Linkage, Roots, is_settable};

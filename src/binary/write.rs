@@ -1,7 +1,7 @@
 //! A module as words. An untouched instruction comes out as it went in.
 
 use super::HEADER_WORDS;
-use crate::ir::{InstId, Module};
+use crate::ir::{InstId, Module, ShortInst};
 
 impl Module {
     /// The module as words.
@@ -40,7 +40,10 @@ impl Writer<'_> {
     fn write(&mut self, insts: &[InstId]) {
         for &inst in insts {
             let inst = self.module.inst(inst);
-            self.module.append_to(inst, &mut self.words);
+            match ShortInst::of(inst) {
+                Some(short) => short.append_to(&mut self.words),
+                None => self.words.extend_from_slice(&self.module.words[inst.span()]),
+            }
             self.highest_id = self.highest_id.max(inst.result().0);
         }
     }

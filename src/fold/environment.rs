@@ -16,6 +16,8 @@ pub(crate) struct Environment {
     /// Whether `regime` is the default one, in which no instruction needs a closer look.
     pub(super) is_plain: bool,
     pub(super) fast_math: bool,
+    /// Whether an answer may hold an [`Arg::Inner`](super::Arg::Inner).
+    pub may_regroup: bool,
 }
 
 impl Environment {
@@ -30,6 +32,7 @@ impl Environment {
             regime,
             is_plain: regime.is_plain(),
             fast_math,
+            may_regroup: false,
             features: Features::new(module),
         }
     }
@@ -37,7 +40,8 @@ impl Environment {
     /// The same facts, for a copy of the module in which ids have other numbers.
     pub fn without_decorations(&self, fast_math: bool) -> Self {
         let (features, float_modes) = (self.features.clone(), self.float_modes.clone());
-        Environment { decorations: Decorations::default(), features, float_modes, fast_math, ..*self }
+        let decorations = Decorations::default();
+        Environment { decorations, features, float_modes, fast_math, may_regroup: true, ..*self }
     }
 
     /// Selects the float modes of a function, or with `None` those of module scope.

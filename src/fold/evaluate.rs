@@ -10,7 +10,7 @@ use super::number::{Float, Kind};
 use super::outcome::undefined_if;
 use super::rule::Evaluator;
 use super::{Fold, Reason, Site, Value};
-use crate::analysis::{Mode, ModeSet};
+use crate::analysis::{Marks, Mode, ModeSet};
 use crate::ir::{ExtSet, FloatFormat, Id, Module, Type};
 
 /// The lanes of one operand, read as `T`.
@@ -70,7 +70,8 @@ fn hidden_format(site: &Site<'_>) -> Option<FloatFormat> {
 }
 
 fn target(site: &Site<'_>) -> Target {
-    let has = |kind| site.has_decoration(site.result, kind);
+    let is_decorated = site.env.decorations.marks(site.result).contains(Marks::BINDING);
+    let has = |kind| is_decorated && site.has_decoration(site.result, kind);
     let rounding = site.env.decoration(site.module, site.result, Decoration::FPRoundingMode);
     Target {
         // Whatever writes lanes sets this from their type.

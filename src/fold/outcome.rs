@@ -26,7 +26,7 @@ pub enum Outcome {
     Unchanged,
 }
 
-/// What an instruction can be replaced with. None of these adds an instruction to a function.
+/// What an instruction can be replaced with. None of these makes a function larger.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Fold {
@@ -53,6 +53,12 @@ impl Fold {
     /// A [`Fold::Rewrite`] to `op` with these operands.
     pub fn rewrite<A: Into<Arg>>(op: Op, operands: impl IntoIterator<Item = A>) -> Fold {
         Fold::Rewrite(op, Args(operands.into_iter().map(Into::into).collect()))
+    }
+
+    /// Whether it needs a further instruction.
+    #[inline]
+    pub(crate) fn regroups(&self) -> bool {
+        matches!(self, Fold::Rewrite(_, arguments) if arguments.iter().any(|it| matches!(it, Arg::Inner(..))))
     }
 
     /// Whether the decorations of `site` are still valid, and mean the same, after this fold.
@@ -110,6 +116,10 @@ pub enum Arg {
     Literal(u32),
     /// A constant of the given type, which the module may not have yet.
     Const(Id, Value),
+    /// A new instruction of the result type, with two operands. A pipeline takes such an answer only if an old
+    /// operand has no other use, and a [`Folder`](super::Folder) gives one only when told to
+    /// [regroup](super::Folder::regroup).
+    Inner(Op, [Id; 2]),
 }
 
 impl From<Id> for Arg {

@@ -206,6 +206,7 @@ impl Registry {
                     if let Some(fold) = partial(site, row.is_swapped)
                         && keeps_non_uniform(site, &fold)
                         && fold.suits_decorations(site)
+                        && (site.env.may_regroup || !fold.regroups())
                     {
                         return Outcome::Folded { rule: rule.name, fold };
                     }
@@ -253,6 +254,12 @@ impl<'a> Folder<'a> {
     /// Whether to use the inexact identities that the module permits. Off by default.
     pub fn fast_math(mut self, enabled: bool) -> Self {
         self.env.fast_math = enabled;
+        self
+    }
+
+    /// Whether an answer may hold an [`Arg::Inner`](super::Arg::Inner). Off by default.
+    pub fn regroup(mut self, enabled: bool) -> Self {
+        self.env.may_regroup = enabled;
         self
     }
 

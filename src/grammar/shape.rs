@@ -62,6 +62,12 @@ impl IdMask {
         IdMask(self.0 << 1)
     }
 
+    /// The mask of all the words of a short instruction that has `lead` words before these operands.
+    #[inline]
+    pub fn with_lead(self, lead: u32) -> Self {
+        IdMask(((self.0 + 1) << lead) - 2)
+    }
+
     /// The mask without the bits that a long instruction repeats.
     pub(super) fn without_period(self) -> Self {
         self.truncated(Self::WORDS - Self::PERIOD)

@@ -197,6 +197,12 @@ impl IdSet {
         self.0[id]
     }
 
+    /// Whether nothing has ever been inserted, in a set that was made without room.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0.prefix.is_empty() && self.0.spilled.is_empty()
+    }
+
     /// The members, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = Id> + '_ {
         let prefix = (0..).map(Id).zip(&self.0.prefix);

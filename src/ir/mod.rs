@@ -28,6 +28,7 @@ mod id_map;
 mod inst;
 mod intern;
 mod renumber;
+mod short;
 mod spare;
 mod types;
 
@@ -43,6 +44,7 @@ pub use id::Id;
 pub(crate) use id_map::{IdMap, IdSet};
 pub use inst::{Inst, InstId};
 pub(crate) use inst::{Record, Traits};
+pub(crate) use short::ShortInst;
 pub(crate) use spare::SpareLists;
 pub use types::{FloatFormat, Type};
 
@@ -282,20 +284,6 @@ impl Module {
     /// Whether no instruction has been made since it was read.
     pub(crate) fn is_as_read(&self) -> bool {
         self.words.len() == self.input_len as usize
-    }
-
-    /// Appends the words of `inst` to `words`.
-    #[inline(always)]
-    pub(crate) fn append_to(&self, inst: Inst<'_>, words: &mut Vec<u32>) {
-        let (span, end) = (inst.span(), words.len() + inst.span().len());
-        // Copying a fixed number of words, and taking some back, needs no loop.
-        match self.words[span.start..].first_chunk::<8>() {
-            Some(first) if span.len() <= first.len() => {
-                words.extend_from_slice(first);
-                words.truncate(end);
-            }
-            _ => words.extend_from_slice(&self.words[span]),
-        }
     }
 
     /// Whether `id` must stay defined because an instruction that we cannot edit may name it.

@@ -114,7 +114,7 @@ pub enum Type<'m> {
 
 impl Module {
     /// Decodes the type `ty`.
-    #[inline]
+    #[inline(always)]
     pub fn ty(&self, ty: Id) -> Type<'_> {
         let def = self.def(ty);
         match (def.op(), def.operands()) {

@@ -58,13 +58,16 @@ impl Prepared {
             Some(Stage::Rebuild(Rebuild { values: Some(Values::OfRunAndDefaults), .. })) => {}
             _ => pipeline.stages.insert(0, Stage::Rebuild(specialize)),
         }
-        // Nothing is copied yet: only the values can tell which copies are worth it.
+        // Only the values can tell which copies are worth it. But `-O` inlines all that it can whatever they are,
+        // and a variant does not visit the copies that it switches off.
+        let later = match pipeline.options.level {
+            Level::Speed => Tasks::UNROLL | Tasks::FLATTEN | Tasks::TRIM_LANES,
+            _ => Tasks::OPTIMIZE,
+        };
         let Stage::Rebuild(first) = &pipeline.stages[0] else { unreachable!("it has just been made so") };
-        let early = Stage::Rebuild(Rebuild {
-            tasks: first.tasks - Tasks::OPTIMIZE,
-            values: Some(Values::OfRun),
-            ..*first
-        });
+        let early =
+            Stage::Rebuild(Rebuild { tasks: first.tasks - later, values: Some(Values::OfRun), ..*first });
+        let is_folded = first.tasks.contains(Tasks::FOLD);
         let options = pipeline.options.clone().level(Level::Fold);
         let mut module = Module::from_words(words)?;
         let mut report = pipeline.check_input(&module)?;
@@ -76,7 +79,8 @@ impl Prepared {
         runner.run_stages(&[early], &mut subject)?;
         report.absorb(runner.report);
         let known = runner.known.into_owned();
-        let source = Source::new(Cow::Owned(Module::from_words(&subject.into_words())?));
+        let mut source = Source::new(Cow::Owned(Module::from_words(&subject.into_words())?));
+        source.is_folded = is_folded;
         Ok(Prepared { source, pipeline, report, known, only_variant: OnceLock::new() })
     }
 

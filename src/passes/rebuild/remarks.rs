@@ -72,8 +72,7 @@ pub(super) struct Remarks {
     pub changes: usize,
     /// Whether some code was not copied only for the sake of size.
     pub has_declined: bool,
-    /// Whether a function whose writes its callers have allowed for may have lost some.
-    pub has_pruned_a_callee: bool,
+
     /// The array types whose length has become a constant, with that.
     pub specialized_arrays: Vec<(Id, i128)>,
     /// The folds of globals, and those in functions.

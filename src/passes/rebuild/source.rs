@@ -12,8 +12,8 @@ use crate::analysis::{
     Roots, Volatility, invariant_values,
 };
 use crate::fold::Environment;
-use crate::grammar::Section;
-use crate::ir::{Function, Id, IdSet, Inst, InstId, Module};
+use crate::grammar::{Effect, Section};
+use crate::ir::{Function, Id, IdMap, IdSet, Inst, InstId, Module};
 use crate::passes::spec::{Blocks, Resolved};
 use crate::passes::{SpecError, Specialization};
 
@@ -26,6 +26,10 @@ pub(in crate::passes) struct Source<'m> {
     pub module: Cow<'m, Module>,
     pub(super) env: Environment,
     pub(super) names: Names,
+    /// The ids that have a name or a decoration.
+    pub(super) annotated: IdSet,
+    /// Whether the rules have already been asked about each instruction as it stands.
+    pub is_folded: bool,
     pub(super) volatility: Volatility,
     pub(super) graph: CallGraph,
     pub(super) ranks: Outliner,
@@ -44,6 +48,8 @@ pub(in crate::passes) struct Source<'m> {
     /// The number of instructions in functions, less lines and debug information.
     pub(super) size: usize,
     live_ranges: IndexVec<FunctionIndex, OnceLock<LiveRanges>>,
+    /// How many instructions in functions name each id, other than to describe it.
+    uses: OnceLock<IdMap<u8>>,
     /// The values of wide phis by parent, and the labels of wide switches by literal.
     wide: OnceLock<FxHashMap<(InstId, u64), Id>>,
     blocks: OnceLock<Blocks>,
@@ -67,7 +73,21 @@ impl<'m> Source<'m> {
         let accesses = Accesses::new(module, (decorations, features, &volatility), &graph, &outlines);
         let is_unknown = |inst: Inst<'_>| inst.info().is_none();
         let has_debug_info = module.insts_in(Section::Sources).any(|inst| inst.op() == Op::String);
+        let mut annotated = IdSet::new(module.dense_bound());
+        for section in [Section::Names, Section::Annotations] {
+            for inst in module.insts_in(section) {
+                match inst.op() {
+                    Op::Nop | Op::DecorationGroup => {}
+                    Op::GroupDecorate | Op::GroupMemberDecorate => {
+                        inst.visit_ids(|id| _ = annotated.insert(id))
+                    }
+                    _ => _ = annotated.insert(inst.id(0)),
+                }
+            }
+        }
         Source {
+            annotated,
+            is_folded: false,
             names: Names::new(module),
             roots: Roots::new(module, decorations, features),
             globals: (module.globals().first().copied().unwrap_or(InstId(last.0 + 1)), last),
@@ -79,6 +99,7 @@ impl<'m> Source<'m> {
                 && module.sections.iter().flatten().any(|&inst| is_unknown(module.inst(inst))),
             size: accesses.functions.iter().map(|function| function.own_size as usize).sum(),
             live_ranges: module.functions().iter().map(|_| OnceLock::new()).collect(),
+            uses: OnceLock::new(),
             wide: OnceLock::new(),
             blocks: OnceLock::new(),
             env,
@@ -166,12 +187,6 @@ impl<'m> Source<'m> {
         self.env.decorations.marks(id)
     }
 
-    /// Whether `id` has a name or a decoration.
-    #[inline]
-    pub(super) fn is_annotated(&self, id: Id) -> bool {
-        !self.marks(id).is_empty() || self.names.of(id).next().is_some()
-    }
-
     #[inline]
     pub(super) fn features(&self) -> &Features {
         &self.env.features
@@ -185,6 +200,18 @@ impl<'m> Source<'m> {
     pub(super) fn live_ranges(&self, index: FunctionIndex) -> &LiveRanges {
         let find = || LiveRanges::new(&self.module, self.function(index), &self.outlines[index], &self.ranks);
         self.live_ranges[index].get_or_init(find)
+    }
+
+    pub(super) fn is_used_once(&self, id: Id) -> bool {
+        let count = || {
+            let mut uses = IdMap::<u8>::new(self.module.dense_bound());
+            let code = self.module.functions().iter().flat_map(Function::body).map(|it| self.module.inst(it));
+            for inst in code.filter(|inst| inst.effect() != Effect::Describes) {
+                inst.visit_ids(|id| uses[id] = uses[id].saturating_add(1));
+            }
+            uses
+        };
+        self.uses.get_or_init(count)[id] == 1
     }
 
     /// The value that a phi takes from the block `parent`.

@@ -9,7 +9,8 @@
 //! The text is assembly with three conveniences: an unused result needs no name; `u32(3)` and
 //! `f32x2(1,undef)` declare constants; and the order of declarations is free. `left` marks an
 //! instruction that stays for a reason other than being undefined. A line `; module` starts a new
-//! module, and may go on with `kernel`, `fast-math`, `storage-only` or `ill-typed`.
+//! module, and may go on with `kernel`, `fast-math`, `regroup`, `storage-only` or `ill-typed`. A new
+//! instruction inside an answer stands in square brackets.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::Write;
@@ -146,6 +147,7 @@ fn show_outcome(module: &mut Module, ty: Id, outcome: &Outcome) -> Vec<String> {
                 Arg::Id(id) => show(module, *id),
                 Arg::Literal(word) => word.to_string(),
                 Arg::Const(ty, value) => show_value(module, *ty, value),
+                Arg::Inner(op, [a, b]) => format!("[ Op{op:?} {} {} ]", show(module, *a), show(module, *b)),
                 other => panic!("{other:?} is new"),
             }));
         }
@@ -211,7 +213,8 @@ fn check(text: &str, failures: &mut Vec<String>) -> Vec<&'static str> {
 
     let results = module.instructions().filter_map(|inst| module.inst(inst).result_id());
     let ids: HashMap<String, Id> = results.filter_map(|id| Some((module.name(id)?, id))).collect();
-    let folder = Folder::new(Registry::standard(), &module).fast_math(has("fast-math"));
+    let folder =
+        Folder::new(Registry::standard(), &module).fast_math(has("fast-math")).regroup(has("regroup"));
     let (mut scratch, mut applied) = (module.clone(), Vec::new());
     for (line, result, claim) in &source.claims {
         let inst = module.definition(ids[result]).unwrap();

@@ -14,7 +14,6 @@ pub(super) fn add(rules: &mut Registry) {
     zeros(rules);
     reassociation(rules);
     cancellations(rules);
-    contraction(rules);
 }
 
 fn is_zero(s: &Site<'_>, k: Id) -> bool {
@@ -134,7 +133,7 @@ fn zeros(rules: &mut Registry) {
 
 /// `combine` applied to the lanes of two constants, unless that overflows or loses precision to
 /// underflow, where the two steps might not have.
-fn merged(s: &Site<'_>, constants: [Id; 2], combine: Combine<Float>) -> Option<Arg> {
+pub(super) fn merged(s: &Site<'_>, constants: [Id; 2], combine: Combine<Float>) -> Option<Arg> {
     let zero = Float::from_bits(s.formats().next()?, 0);
     let wide = zero.in_format(FloatFormat::F64);
     s.zip_constants(s.ty, constants, |a, b| {
@@ -253,8 +252,8 @@ fn cancellations(rules: &mut Registry) {
     }
 }
 
-/// This comes last, as it hides a product and a sum from the rules above.
-fn contraction(rules: &mut Registry) {
+/// This comes last, as it hides a product and a sum from the other rules.
+pub(super) fn add_contraction(rules: &mut Registry) {
     rules
         .on(FAdd, "contract")
         .doc("x * y + z = fma(x, y, z), if the module imports a set that has it")

@@ -15,6 +15,7 @@ mod logic;
 mod masks;
 mod parts;
 mod pointer;
+mod regroup;
 mod vector;
 
 use spirv::Op;
@@ -44,6 +45,8 @@ pub(super) fn add(rules: &mut Registry) {
     bounds::add(rules);
     float::add(rules);
     fast_math::add(rules);
+    regroup::add(rules);
+    fast_math::add_contraction(rules);
     convert::add(rules);
     parts::add(rules);
     vector::add(rules);

@@ -19,6 +19,8 @@ type Component = (Id, SmallVec<[u32; 4]>);
 
 /// How many lane-wise operations a search passes through, one inside the other.
 const DEEPEST: usize = 6;
+/// Through how many moves a first look follows a component.
+const MOVES: usize = 8;
 /// The steps that each search adds to what all may take together.
 const STEPS: usize = 64;
 
@@ -41,7 +43,7 @@ impl<'r> Components<'r> {
     /// The constant that `value` always has at `path`.
     #[inline]
     pub fn constant(&mut self, draft: &mut Draft, value: Id, path: &[u32]) -> Option<Id> {
-        if is_hopeless(draft, value, path, DEEPEST) {
+        if is_hopeless(draft, value, path, DEEPEST, MOVES) {
             return None;
         }
         self.fuel += STEPS;
@@ -96,7 +98,7 @@ impl<'r> Components<'r> {
                     continue;
                 }
                 _ if is_lane_wise(&draft.module, def) => {
-                    if is_hopeless(draft, id, &path, depth) {
+                    if is_hopeless(draft, id, &path, depth, MOVES) {
                         return None;
                     }
                     computed.push((id, path));
@@ -147,16 +149,29 @@ impl<'r> Components<'r> {
 }
 
 /// Whether `id` is computed lane by lane from something that no search looks into, as most values are.
-fn is_hopeless(draft: &Draft, id: Id, path: &[u32], depth: usize) -> bool {
+fn is_hopeless(draft: &Draft, id: Id, path: &[u32], depth: usize, moves: usize) -> bool {
     use Op::*;
     let (module, def) = (&draft.module, draft.inst(id));
     if !is_lane_wise(module, def) {
-        let moves =
-            matches!(def.op(), VectorShuffle | CompositeConstruct | CompositeExtract | CompositeInsert);
-        return !(moves || matches!(def.op(), CopyObject | Phi | Select | Undef) || module.is_constant(id));
+        return match def.op() {
+            Phi | Select | Undef => false,
+            VectorShuffle | CompositeConstruct | CompositeExtract | CompositeInsert | CopyObject => {
+                match step(module, def, path) {
+                    Some(Some((from, path))) => {
+                        moves != 0 && is_hopeless(draft, from, &path, depth, moves - 1)
+                    }
+                    Some(None) => false,
+                    None => true,
+                }
+            }
+            _ => !module.is_constant(id),
+        };
     }
     let mut arguments = def.operands()[first_argument(def)..].iter();
-    let is_hopeless = |&argument: &u32| is_hopeless(draft, Id(argument), path, depth - 1);
+    let is_hopeless = |&argument: &u32| {
+        let is_vector = !path.is_empty() && draft.op(draft.type_of(Id(argument))) == TypeVector;
+        is_hopeless(draft, Id(argument), if is_vector { path } else { &[] }, depth - 1, moves)
+    };
     match def.op() {
         _ if depth == 0 => true,
         op if path.is_empty() && may_absorb(op) => arguments.all(is_hopeless),
@@ -208,7 +223,11 @@ fn step(module: &Module, def: Inst<'_>, path: &[u32]) -> Option<Option<Component
     let lanes = |id: Id| module.known_lanes(module.type_of(id));
     match (def.op(), path) {
         (Op::CopyObject, _) => at(def.id(0), path),
-        (Op::CompositeExtract, _) => at(def.id(0), &[&def.operands()[1..], path].concat()),
+        (Op::CompositeExtract, _) => {
+            let mut whole = SmallVec::from_slice(&def.operands()[1..]);
+            path.iter().for_each(|&index| whole.push(index));
+            Some(Some((def.id(0), whole)))
+        }
         _ if module.member_count(def.ty()).is_none() => None,
         (Op::CompositeInsert, _) => match path.strip_prefix(&def.operands()[2..]) {
             Some(rest) => at(def.id(0), rest),

@@ -57,6 +57,8 @@ bitflags::bitflags! {
         const APART = 1 << 13;
         /// It is a pointer with a slot that no indices lead to.
         const CAST = 1 << 14;
+        /// As far as a rule can see, it is what its origin is in a source that has been folded.
+        const SETTLED = 1 << 15;
     }
 }
 
@@ -100,6 +102,8 @@ pub(super) struct Function {
     pub is_flat: bool,
     /// Whether its constructs must nest (§2.11).
     pub is_structured: bool,
+    /// Whether some of its code may have been left out unseen.
+    pub is_pruned: bool,
 }
 
 /// A module in the making.
@@ -120,6 +124,8 @@ pub(super) struct Draft {
     pub descriptions: Vec<Id>,
     /// The globals and functions that stay whatever becomes of the code.
     pub roots: Vec<Id>,
+    /// The operands for whose sake an instruction was not regrouped, as they may have other users.
+    pub ungrouped: Vec<Id>,
     /// In kernels, the header of each loop that has hints, with its merge instruction and an edge out of it.
     pub loop_hints: Vec<(BlockId, InstId, EdgeId)>,
 }
@@ -144,6 +150,7 @@ impl Draft {
             statements: Vec::with_capacity(nodes / 8),
             descriptions: Vec::new(),
             roots: Vec::with_capacity(32),
+            ungrouped: Vec::new(),
             loop_hints: Vec::new(),
         };
         draft.nodes.push(Node::GLOBAL);
@@ -272,7 +279,7 @@ impl Draft {
     /// Has `value`, which dominates `node`, stand for it.
     pub fn replace(&mut self, node: Id, value: Id) {
         self.rewrite(node, Op::CopyObject, &[self.resolve(value).0]);
-        self[node].flags |= Flags::ALIAS;
+        self[node].flags = (self[node].flags - Flags::SETTLED) | Flags::ALIAS;
     }
 
     /// The node that is written for `node`.

@@ -7,20 +7,27 @@ use spirv::{Decoration, Op};
 use super::write::Writer;
 use crate::analysis::Marks;
 use crate::grammar::Section;
-use crate::ir::{Id, Inst, InstId};
+use crate::ir::{Id, Inst, InstId, ShortInst};
 use crate::passes::rebuild::draft::Flags;
 
 /// The nodes that do not have all the decorations of their origins.
 const CHANGED: Flags = Flags::REWRITTEN.union(Flags::FROZEN);
 
+/// One number is quicker to compare than a pair.
+fn in_source_order(&(handle, node): &(InstId, Id)) -> u64 {
+    u64::from(handle.0) << 32 | u64::from(node.0)
+}
+
 impl Writer<'_> {
     pub(super) fn write_names(&mut self) {
         let (source, draft) = (self.source, self.draft);
-        let names = |&node: &Id| source.names.of(draft[node].origin).map(move |name| (name, node));
         // Which of several equal constants has given its name to all depends on what was switched off.
         let keeps_name =
             |&&it: &&Id| !(self.is_canonical && draft.module.is_constant(it) && self.is_plain(it));
-        let mut stated: Vec<(InstId, Id)> = self.written.iter().filter(keeps_name).flat_map(names).collect();
+        let mut stated = Vec::with_capacity(source.module.section(Section::Names).len());
+        for &node in self.written.iter().filter(keeps_name) {
+            source.names.of(draft[node].origin).for_each(|name| stated.push((name, node)));
+        }
         self.add_unknown(Section::Names, &mut stated);
         self.sort(&mut stated);
         stated.into_iter().for_each(|(name, node)| self.restate(source.module.inst(name), node));
@@ -29,7 +36,8 @@ impl Writer<'_> {
     pub(super) fn write_decorations(&mut self) {
         let (source, draft) = (self.source, self.draft);
         let module = &*source.module;
-        let (mut stated, mut relaxed) = (Vec::new(), Vec::new());
+        let (mut stated, mut relaxed) =
+            (Vec::with_capacity(module.section(Section::Annotations).len()), Vec::new());
         // The nodes that take the place of each id in the lists of groups.
         let mut members = FxHashMap::<Id, SmallVec<[Id; 1]>>::default();
         for &node in &self.written {
@@ -70,7 +78,7 @@ impl Writer<'_> {
     fn sort(&self, stated: &mut [(InstId, Id)]) {
         match self.is_canonical {
             true => stated.sort_unstable_by_key(|&(handle, node)| (self.number_so_far(node), handle)),
-            false => stated.sort_unstable(),
+            false => stated.sort_unstable_by_key(in_source_order),
         }
     }
 
@@ -101,8 +109,14 @@ impl Writer<'_> {
             return self.copy(inst);
         }
         let start = self.words.len() + 1;
-        self.words.extend_from_slice(&self.source.module.words[inst.span()]);
+        match ShortInst::of(inst) {
+            Some(short) => short.append_to(&mut self.words),
+            None => self.words.extend_from_slice(&self.source.module.words[inst.span()]),
+        }
         self.words[start] = self.number(target);
+        if !self.source.decorations().all_marks().contains(Marks::NAMES_IDS) {
+            return;
+        }
         for at in inst.id_positions().skip(1) {
             self.words[start + at] = self.number_of(inst.id(at));
         }

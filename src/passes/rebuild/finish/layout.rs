@@ -61,7 +61,7 @@ impl Layout {
             }
             functions.push(first..order.len());
         }
-        Layout { places, order, functions, next: Vec::new(), globals: Vec::new() }
+        Layout { places, order, functions, next: Vec::new(), globals: Vec::with_capacity(128) }
     }
 
     /// Lists the live nodes of each block.

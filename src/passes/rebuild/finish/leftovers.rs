@@ -1,9 +1,11 @@
 //! What the walk would have folded, had it known what is dead. Any of it calls for another round.
 
 use index_vec::IndexVec;
+use smallvec::SmallVec;
 use spirv::Op;
 
 use super::liveness::Uses;
+use crate::analysis::{Usage, derived_from};
 
 use crate::ir::Id;
 use crate::passes::rebuild::Source;
@@ -19,8 +21,25 @@ pub(super) fn has_any(source: &Source<'_>, draft: &Draft, uses: &IndexVec<Variab
         !variable.is_tracked && draft.inst(variable.node).word(0) != spirv::StorageClass::Workgroup as u32
     });
     is_tracked_now
+        || !draft.ungrouped.is_empty() && can_regroup(draft)
         || has_privates && has_constant_private(draft, |it| is_only_loaded(it) && !uses[it].is_passed)
-        || draft.functions.len() > 1 && draft.functions.iter().any(|it| has_new_result(source, draft, it))
+        || draft.functions.iter().enumerate().any(|(position, function)| {
+            source.graph.nodes[function.index].references != 0
+                && draft.is_live(function.node)
+                && (has_new_result(source, draft, function) || has_lost_writes(source, draft, position))
+        })
+}
+
+/// Whether an operand that was feared to have other users has none.
+fn can_regroup(draft: &Draft) -> bool {
+    let mut uses = vec![0u8; draft.next_id().0 as usize];
+    let mut count = |node: Id| uses[node.0 as usize] = uses[node.0 as usize].saturating_add(1);
+    for inst in draft.ids_from(Id::NONE).filter(|&node| draft.is_live(node)).map(|node| draft.inst(node)) {
+        if inst.effect() != crate::grammar::Effect::Describes {
+            inst.visit_ids(&mut count);
+        }
+    }
+    draft.ungrouped.iter().any(|node| uses[node.0 as usize] == 1)
 }
 
 /// Whether some `Private` variable that is loaded is now given one constant at most.
@@ -53,7 +72,29 @@ fn has_new_result(source: &Source<'_>, draft: &Draft, function: &Function) -> bo
     };
     effects.is_known
         && effects.result.is_none()
-        && source.graph.nodes[function.index].references != 0
-        && draft.is_live(function.node)
         && draft.module.common_constant(draft.in_order(function.blocks.clone()).filter_map(result)).is_some()
+}
+
+/// Whether the function at `position` may no longer write something that its callers have allowed for.
+fn has_lost_writes(source: &Source<'_>, draft: &Draft, position: usize) -> bool {
+    let (function, accesses) = (&draft.functions[position], &source.accesses);
+    if !function.is_pruned || !accesses.functions[function.index].is_known {
+        return false;
+    }
+    let is_written = |&it: &Id| accesses.usage(draft[it].origin).intersects(Usage::WRITTEN | Usage::ESCAPES);
+    let mut lost: SmallVec<[Id; 4]> = function.parameters.iter().copied().filter(is_written).collect();
+    let label = |function: &Function| draft.blocks[function.blocks.start].label;
+    let end = draft.functions.get(position + 1).map_or(draft.next_id(), label);
+    for node in draft.ids_from(label(function)).take_while(|&node| node < end) {
+        if lost.is_empty() {
+            break;
+        }
+        if draft.op(node) == Op::Store && draft.is_live(node) {
+            let bases =
+                std::iter::successors(Some(draft.inst(node).id(0)), |&it| derived_from(draft.inst(it)));
+            let root = bases.take(32).last();
+            lost.retain(|parameter| Some(*parameter) != root);
+        }
+    }
+    !lost.is_empty() || accesses.privates(accesses.functions[function.index].whole.privates).next().is_some()
 }

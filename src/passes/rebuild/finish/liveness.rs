@@ -118,7 +118,7 @@ impl Marker<'_> {
 
     /// Marks the statements that have an effect, and has the others wait.
     fn mark_statements(&mut self, plan: &Plan<'_>) {
-        let mut effects = Vec::new();
+        let mut effects = Vec::with_capacity(self.draft.statements.len());
         for at in 0..self.draft.statements.len() {
             let node = self.draft.statements[at];
             let Node { block, slot, flags, .. } = self.draft[node];
@@ -180,22 +180,16 @@ impl Marker<'_> {
 
     fn drain(&mut self) {
         let names_ids = self.source.decorations().all_marks().contains(Marks::NAMES_IDS);
+        // The last block that a node has made live. Nodes come in runs from one block.
+        let mut live_block = BlockId::GLOBAL;
         while let Some(node) = self.stack.pop() {
-            let is_lost = self.draft.blocks[self.draft[node].block].is_removed;
-            if is_lost
-                && self.draft.type_of(node) != Id::NONE
-                && !self.draft[node].flags.contains(Flags::ALIAS)
-            {
-                // Only a module in which a definition does not dominate its use gets here.
-                self.draft.rewrite(node, Op::Undef, &[]);
-                self.draft[node] = Node { flags: Flags::LIVE, ..Node::GLOBAL };
+            let block = self.draft[node].block;
+            if block != live_block && block != BlockId::GLOBAL && self.keep_block_of(node) {
+                live_block = block;
             }
             let Node { origin, block, slot, flags, .. } = self.draft[node];
             if flags.contains(Flags::CAST) {
                 self.variables[self.draft.slots[slot].variable].escapes = true;
-            }
-            if block != BlockId::GLOBAL && !flags.contains(Flags::ALIAS) {
-                self.keep_construct(self.layout.runs_in(self.draft, block));
             }
             if names_ids && self.source.marks(origin).contains(Marks::NAMES_IDS) {
                 for named in self.source.ids_in_decorations(origin) {
@@ -205,6 +199,7 @@ impl Marker<'_> {
             let inst = self.draft.inst(node);
             let (op, ty, effect) = (inst.op(), inst.ty(), inst.effect());
             match op {
+                Op::Constant => {}
                 Op::Phi if !self.draft.functions[self.layout.places[block].function].is_flat => {
                     self.mark_phi(node)
                 }
@@ -223,6 +218,23 @@ impl Marker<'_> {
             }
             self.mark(ty);
         }
+    }
+
+    /// Keeps what decides whether `node` runs, and says whether that was needed.
+    #[inline]
+    fn keep_block_of(&mut self, node: Id) -> bool {
+        let Node { block, flags, .. } = self.draft[node];
+        if flags.contains(Flags::ALIAS) {
+            return false;
+        }
+        if self.draft.blocks[block].is_removed && self.draft.type_of(node) != Id::NONE {
+            // Only a module in which a definition does not dominate its use gets here.
+            self.draft.rewrite(node, Op::Undef, &[]);
+            self.draft[node] = Node { flags: Flags::LIVE, ..Node::GLOBAL };
+            return false;
+        }
+        self.keep_construct(self.layout.runs_in(self.draft, block));
+        !self.draft.blocks[block].is_removed
     }
 
     /// Marks what `node` names. If it `has_slot`, it does not read through its first operand.

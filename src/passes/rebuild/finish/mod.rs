@@ -6,6 +6,7 @@ mod canonical;
 mod debug_globals;
 mod flatten;
 mod globals;
+mod guards;
 mod lanes;
 mod layout;
 mod leftovers;
@@ -30,10 +31,12 @@ pub(super) fn finish(source: &Source<'_>, plan: &Plan<'_>, walked: Walked) -> Re
     let sizes = sizes::frozen_workgroup_sizes(source, plan, &mut draft, &values)?;
     blocks::attach_loop_hints(&mut draft);
 
+    let guards = if does(Tasks::PROPAGATE) { guards::disarm(&mut draft) } else { 0 };
+
     let mut layout = Layout::new(&draft);
     let mut marked = liveness::mark(source, plan, &mut draft, &values, &mut layout);
     let constants = if does(Tasks::PROPAGATE) {
-        fold_components(plan, &mut draft, &marked.extracts, &mut remarks)
+        guards + fold_components(plan, &mut draft, &marked.extracts, &mut remarks)
     } else {
         0
     };
@@ -71,10 +74,7 @@ pub(super) fn finish(source: &Source<'_>, plan: &Plan<'_>, walked: Walked) -> Re
         changes: changes.max(source.size.saturating_sub(size)).max(is_progress.into()),
         size: if is_wanted { size } else { source.size },
         has_more: plan.tasks.contains(Tasks::FOLD)
-            && (marked.has_more
-                || remarks.has_pruned_a_callee
-                || constants != 0
-                || trimmed != 0 && plan.is_for_size),
+            && (marked.has_more || constants != 0 || trimmed != 0 && plan.is_for_size),
         has_declined: remarks.has_declined,
         report: remarks.into_report(source, &draft, plan.options.explain),
     })

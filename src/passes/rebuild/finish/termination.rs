@@ -11,6 +11,11 @@ use crate::passes::rebuild::draft::{BlockId, Draft, EdgeId, Exit};
 
 /// Whether the loop at `header` makes finitely many trips. The loops inside it are not considered.
 pub(super) fn is_sure_to_end(draft: &Draft, header: BlockId) -> bool {
+    ends_within(draft, header, u64::BITS)
+}
+
+/// Whether it makes 2^`bits` trips at most.
+pub(super) fn ends_within(draft: &Draft, header: BlockId, bits: u32) -> bool {
     let (Some(construct), &[_, back]) =
         (draft.blocks[header].construct, &draft.blocks[header].predecessors[..])
     else {
@@ -29,13 +34,13 @@ pub(super) fn is_sure_to_end(draft: &Draft, header: BlockId) -> bool {
         // Only a block of the walk's own has its place in the dominator tree.
         let block = draft.blocks[block].place;
         draft.dominates(block, latch)
-            && Loop { draft, header }.is_sure_to_give(condition, edge == edges[0]) == Some(true)
+            && Loop { draft, header, bits }.is_sure_to_give(condition, edge == edges[0]) == Some(true)
     };
     never_repeats || draft.blocks[construct.merge].predecessors.iter().any(ends_it)
 }
 
 /// The last block that chooses on the way to `edge`, and the edge by which it does.
-fn test_behind(draft: &Draft, mut edge: EdgeId) -> (BlockId, EdgeId) {
+pub(super) fn test_behind(draft: &Draft, mut edge: EdgeId) -> (BlockId, EdgeId) {
     loop {
         let block = draft.edges[edge].from;
         match (&draft.blocks[block].exit, &draft.blocks[block].predecessors[..]) {
@@ -48,6 +53,8 @@ fn test_behind(draft: &Draft, mut edge: EdgeId) -> (BlockId, EdgeId) {
 struct Loop<'a> {
     draft: &'a Draft,
     header: BlockId,
+    /// The width of the widest counter that will do.
+    bits: u32,
 }
 
 /// How a counter changes from trip to trip.
@@ -81,6 +88,9 @@ impl Loop<'_> {
             Some((self.change_of(b)?, a))
         })?;
         let Type::Int { width, .. } = module.ty(module.type_of(bound)) else { return None };
+        if width > self.bits {
+            return None;
+        }
         // Each value as the number of those below it.
         let rank = |bits: u64| u128::from(bits ^ u64::from(is_signed) << (width - 1));
         let below = module.int_constant(bound).map(rank);

@@ -10,9 +10,9 @@ use super::layout::Layout;
 use super::sizes::WorkgroupSizes;
 use crate::analysis::DebugOp;
 use crate::grammar::{Effect, Section};
-use crate::ir::{Id, IdMap, IdSet, Inst, InstId};
+use crate::ir::{Id, IdMap, IdSet, Inst, InstId, ShortInst};
 use crate::passes::Error;
-use crate::passes::rebuild::draft::{BlockId, Construct, Draft, Exit, Flags, Function, Position};
+use crate::passes::rebuild::draft::{BlockId, Construct, Draft, Exit, Flags, Function, Node, Position};
 use crate::passes::rebuild::{Plan, Source};
 
 pub(super) struct Writer<'a> {
@@ -99,18 +99,34 @@ impl Writer<'_> {
 
     #[inline(never)]
     fn assign_number(&mut self, node: Id) -> u32 {
-        let facts = &self.draft[node];
-        let number = if facts.flags.contains(Flags::ALIAS) {
+        let Node { origin, flags, .. } = self.draft[node];
+        if flags.contains(Flags::ALIAS) || !self.source.module.pinned.is_empty() {
+            return self.assign_special_number(node);
+        }
+        if flags.contains(Flags::RELAXED) || self.source.annotated.contains(origin) {
+            self.written.push(node);
+        }
+        let keeps = self.taken.as_mut().is_some_and(|taken| origin != Id::NONE && taken.insert(origin));
+        let number = if keeps { origin.0 } else { self.next };
+        self.next += u32::from(!keeps);
+        self.numbers[node.0 as usize] = number;
+        number
+    }
+
+    /// The same for an alias, or in a module of which some ids must keep their numbers.
+    #[cold]
+    #[inline(never)]
+    fn assign_special_number(&mut self, node: Id) -> u32 {
+        let Node { origin, flags, .. } = self.draft[node];
+        let number = if flags.contains(Flags::ALIAS) {
             self.number(self.draft.resolve(node))
         } else {
             let keeps = match &mut self.taken {
-                Some(taken) => facts.origin != Id::NONE && taken.insert(facts.origin),
-                None => self.source.module.is_pinned(facts.origin),
+                Some(taken) => origin != Id::NONE && taken.insert(origin),
+                None => self.source.module.is_pinned(origin),
             };
-            if facts.flags.contains(Flags::RELAXED) || self.source.is_annotated(facts.origin) {
-                self.written.push(node);
-            }
-            if keeps { facts.origin.0 } else { self.fresh_number() }
+            self.written.push(node);
+            if keeps { origin.0 } else { self.fresh_number() }
         };
         self.numbers[node.0 as usize] = number;
         number
@@ -154,24 +170,22 @@ impl Writer<'_> {
 
     #[inline(always)]
     pub(super) fn write_node(&mut self, node: Id) {
-        let result = if self.draft.inst(node).result() == Id::NONE { 0 } else { self.number(node) };
-        self.write_as(node, result);
+        match ShortInst::of(self.draft.inst(node)) {
+            Some(short) => short.renumbered(|id| self.number(id)).append_to(&mut self.words),
+            None => self.write_long_node(node),
+        }
     }
 
-    /// Writes `node` with the number `result`, which is zero if it has none.
-    #[inline(always)]
-    fn write_as(&mut self, node: Id, result: u32) {
+    #[inline(never)]
+    fn write_long_node(&mut self, node: Id) {
         let (inst, start) = (self.draft.inst(node), self.words.len());
-        self.draft.module.append_to(inst, &mut self.words);
+        self.words.extend_from_slice(&self.draft.module.words[inst.span()]);
         let operands = self.words.len() - inst.operands().len();
-        if result != 0 {
-            self.words[operands - 1] = result;
-        }
-        if inst.ty() != Id::NONE {
-            self.words[start + 1] = self.number(inst.ty());
+        for at in start + 1..operands {
+            self.words[at] = self.number(Id(self.words[at]));
         }
         for at in inst.id_positions() {
-            self.words[operands + at] = self.number(Id(inst.word(at)));
+            self.words[operands + at] = self.number(inst.id(at));
         }
     }
 
@@ -282,23 +296,30 @@ impl Writer<'_> {
 
     fn write_phi(&mut self, phi: Id) {
         let (draft, inst) = (self.draft, self.draft.inst(phi));
-        let mut operands: SmallVec<[u32; 8]> = smallvec::smallvec![self.number(inst.ty()), self.number(phi)];
-        for ((value, _), &edge) in inst.incoming().zip(&draft.blocks[draft[phi].block].predecessors) {
-            operands.extend([self.number(value), self.label(draft.edges[edge].from)]);
+        let edges = &draft.blocks[draft[phi].block].predecessors;
+        let count = inst.incoming().len().min(edges.len()) as u32;
+        let lead = [(3 + 2 * count) << 16 | Op::Phi as u32, self.number(inst.ty()), self.number(phi)];
+        self.words.extend_from_slice(&lead);
+        for ((value, _), &edge) in inst.incoming().zip(edges) {
+            let pair = [self.number(value), self.label(draft.edges[edge].from)];
+            self.words.extend_from_slice(&pair);
         }
-        self.write(Op::Phi, &operands);
+    }
+
+    /// Writes `op` with `operands`, and then the hints or weights in `rest`.
+    #[inline(always)]
+    fn write_like<const N: usize>(&mut self, op: Op, operands: [u32; N], rest: &[u32]) {
+        self.words.push(((1 + N + rest.len()) as u32) << 16 | op as u32);
+        self.words.extend_from_slice(&operands);
+        rest.iter().for_each(|&word| self.words.push(word));
     }
 
     fn write_merge(&mut self, Construct { merge, continue_target, model }: Construct) {
-        let mut operands: SmallVec<[u32; 4]> =
-            [merge].into_iter().chain(continue_target).map(|it| self.label(it)).collect();
-        let hints = if model == InstId::NONE {
-            &[0]
-        } else {
-            &self.source.module.inst(model).operands()[operands.len()..]
-        };
-        operands.extend_from_slice(hints);
-        self.write(if continue_target.is_some() { Op::LoopMerge } else { Op::SelectionMerge }, &operands);
+        let (merge, model) = (self.label(merge), self.source.module.inst(model).operands());
+        match continue_target.map(|target| self.label(target)) {
+            Some(target) => self.write_like(Op::LoopMerge, [merge, target], model.get(2..).unwrap_or(&[0])),
+            None => self.write_like(Op::SelectionMerge, [merge], model.get(1..).unwrap_or(&[0])),
+        }
     }
 
     fn write_exit(&mut self, exit: &Exit) {
@@ -311,10 +332,10 @@ impl Writer<'_> {
                 self.write(Op::Branch, &[target]);
             }
             Exit::Branch { condition, edges, model } => {
-                let mut operands = SmallVec::<[u32; 5]>::from_elem(self.number(condition), 1);
-                operands.extend(edges.map(|edge| self.label(draft.target(edge))));
-                operands.extend_from_slice(module.inst(model).operands().get(3..).unwrap_or_default());
-                self.write(Op::BranchConditional, &operands);
+                let [on_true, on_false] = edges.map(|edge| draft.target(edge));
+                let operands = [self.number(condition), self.label(on_true), self.label(on_false)];
+                let weights = module.inst(model).operands().get(3..).unwrap_or_default();
+                self.write_like(Op::BranchConditional, operands, weights);
             }
             Exit::Switch { selector, ref edges, ref cases, model } => {
                 let mut operands =
@@ -349,9 +370,11 @@ impl Writer<'_> {
         match (before.op(), after.op()) {
             (_, Op::Line) => self.write_node(new),
             (_, Op::ExtInst) => {
-                let result =
-                    if self.numbers[new.0 as usize] == 0 { self.number(new) } else { self.fresh_number() };
-                self.write_as(new, result);
+                let (is_repeated, start) = (self.numbers[new.0 as usize] != 0, self.words.len());
+                self.write_node(new);
+                if is_repeated {
+                    self.words[start + 2] = self.fresh_number();
+                }
             }
             (Op::Line, _) => self.write(Op::NoLine, &[]),
             _ => {

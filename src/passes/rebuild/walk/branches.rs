@@ -78,7 +78,7 @@ impl Walk<'_> {
         let outcome =
             if targets[0] == targets[1] { Some(true) } else { self.test_loop_exit(named, targets, outcome)? };
         if let Some(outcome) = outcome {
-            self.note_pruned();
+            self.has_pruned = true;
             if let Some(merge) = merge {
                 self.note_decision(named);
                 if self.plan.options.explain && targets[0] != targets[1] {
@@ -96,15 +96,6 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// Takes in that some code of the function that is being walked may be left out.
-    #[inline]
-    fn note_pruned(&mut self) {
-        let outermost = &self.activations[0];
-        if self.source.graph.nodes[outermost.index].references != 0 {
-            self.remarks.has_pruned_a_callee |= outermost.effects.writes_for_callers;
-        }
-    }
-
     fn switch(&mut self, block: &Block) -> Step {
         let (model, ranks) = (block.terminator(), &self.source.ranks);
         let inst = self.input.inst(model);
@@ -115,7 +106,7 @@ impl Walk<'_> {
             None => inst.targets().all(|label| label == inst.id(1)).then(|| inst.id(1)),
         };
         if let Some(label) = chosen {
-            self.note_pruned();
+            self.has_pruned = true;
             self.note_decision(inst.id(0));
             if self.plan.options.explain && inst.operands().len() > 2 {
                 self.explain_branch(model, ranks.rank(label));

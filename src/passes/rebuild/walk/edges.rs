@@ -41,7 +41,7 @@ impl<'s> Walk<'s> {
     pub(super) fn new_edge(&mut self, values: &[Id]) -> EdgeId {
         self.contents.forest.freeze();
         let arguments = (self.arguments.len() as u32, (self.arguments.len() + values.len()) as u32);
-        self.arguments.extend_from_slice(values);
+        values.iter().for_each(|&value| self.arguments.push(value));
         self.arrivals.push(Arrival { state: Some(self.state), target: None, arguments });
         self.draft.edges.push(Edge { from: self.block, to: None })
     }
@@ -109,15 +109,18 @@ impl<'s> Walk<'s> {
     }
 
     /// The phis of the block `target`, or the call that gives the result of a return, or else the function.
-    pub(super) fn receivers(&self, target: Rank) -> SmallVec<[InstId; 4]> {
-        let (input, Activation { function, outline, call, .. }) = (self.input, self.activation());
-        if target == RETURN {
-            let has_result = |&call: &InstId| input.def(input.inst(call).ty()).op() != spirv::Op::TypeVoid;
-            let receiver = call.as_ref().map_or(input.def_id(function.id), |call| call.inst);
-            return Some(receiver).filter(has_result).into_iter().collect();
-        }
-        let head = &outline.block(function, target).insts[..outline.blocks[target].head as usize];
-        head.iter().copied().filter(|&inst| input.inst(inst).op() == spirv::Op::Phi).collect()
+    #[inline]
+    pub(super) fn receivers(&self, target: Rank) -> impl Iterator<Item = InstId> + use<'s> {
+        let (input, &Activation { function, outline, ref call, .. }) = (self.input, self.activation());
+        let has_result = |&call: &InstId| input.def(input.inst(call).ty()).op() != spirv::Op::TypeVoid;
+        let (call, head) = match target {
+            RETURN => (
+                Some(call.as_ref().map_or(input.def_id(function.id), |call| call.inst)).filter(has_result),
+                &[][..],
+            ),
+            _ => (None, &outline.block(function, target).insts[..outline.blocks[target].head as usize]),
+        };
+        head.iter().copied().filter(|&inst| input.inst(inst).op() == spirv::Op::Phi).chain(call)
     }
 
     /// What the block that is being visited gives to the phis of `target`.
@@ -128,9 +131,11 @@ impl<'s> Walk<'s> {
             return Values::new();
         }
         let parent = outline.block(function, self.rank).label;
-        let receivers = self.receivers(target);
-        let incoming = |phi| self.source.incoming(phi, parent).map_or(Id::NONE, |id| self.value(id));
-        receivers.into_iter().map(incoming).collect()
+        let mut values = Values::new();
+        for phi in self.receivers(target) {
+            values.push(self.source.incoming(phi, parent).map_or(Id::NONE, |id| self.value(id)));
+        }
+        values
     }
 
     /// Makes the edge for a branch of the block that is being visited.
@@ -204,7 +209,7 @@ impl<'s> Walk<'s> {
         if values.is_empty() {
             return;
         }
-        for (phi, &value) in self.receivers(rank).into_iter().zip(values) {
+        for (phi, &value) in self.receivers(rank).zip(values) {
             let phi = self.input.inst(phi);
             let ty = self.value(phi.ty());
             let value = value.get().unwrap_or_else(|| self.draft.undef(ty));

@@ -65,9 +65,16 @@ impl<'s> Walk<'s> {
     pub(super) fn translate(&mut self, inst: Inst<'s>) -> Candidate<'s> {
         let mut candidate = self.candidate(inst);
         let operands = &mut candidate.operands[..];
+        let mut is_settled = self.source.is_folded;
         for at in inst.id_positions() {
-            operands[at] = self.value(Id(operands[at])).0;
+            let (id, node) = (Id(operands[at]), self.value(Id(operands[at])));
+            operands[at] = node.0;
+            is_settled = is_settled
+                && self.draft[node].origin == id
+                && self.draft[node].flags.contains(Flags::SETTLED);
         }
+        // No rule looks behind what is not pure.
+        candidate.flags.set(Flags::SETTLED, is_settled || inst.effect() == grammar::Effect::Reads);
         candidate
     }
 
@@ -107,7 +114,9 @@ impl<'s> Walk<'s> {
     #[inline(always)]
     pub(super) fn emit(&mut self, mut candidate: Candidate<'s>) -> Id {
         let like = self.decorate(&candidate);
-        if self.does(Tasks::SIMPLIFY) || candidate.model.is_none() {
+        if self.does(Tasks::SIMPLIFY) && !candidate.flags.contains(Flags::SETTLED)
+            || candidate.model.is_none()
+        {
             let Candidate { op, ty, ref operands, .. } = candidate;
             match self.plan.registry.fold(&self.draft.module, &self.draft.env, op, ty, like, operands) {
                 Outcome::Unchanged => {}
@@ -161,6 +170,10 @@ impl<'s> Walk<'s> {
     fn emit_folded(&mut self, candidate: &mut Candidate<'s>, mut like: Id, mut outcome: Outcome) -> Id {
         for _ in 0..MOST_REWRITES {
             let (rule, fold) = match outcome {
+                Outcome::Folded { ref fold, .. } if fold.regroups() && !self.frees_an_operand(candidate) => {
+                    outcome = self.fold_without_regrouping(candidate, like);
+                    continue;
+                }
                 Outcome::Folded { fold: Fold::Const(_) | Fold::ConstAndStore { .. }, .. }
                     if !self.draft.allows_constants_of(candidate.ty) =>
                 {
@@ -172,13 +185,15 @@ impl<'s> Walk<'s> {
             };
             let Fold::Rewrite(op, arguments) = fold else {
                 let Some(value) = self.value_of_fold(candidate, fold) else { break };
+                self.note_known_lane(candidate);
                 self.note_fold(candidate, rule, value);
                 return value;
             };
-            let Some(operands) = arguments.iter().map(|argument| self.argument(argument)).collect() else {
+            let Some(operands) = arguments.iter().map(|it| self.argument(it, candidate.ty)).collect() else {
                 break;
             };
-            let flags = candidate.flags | Flags::REWRITTEN;
+            self.note_known_lane(candidate);
+            let flags = (candidate.flags - Flags::SETTLED) | Flags::REWRITTEN;
             let rewritten = Candidate { op, operands, model: None, flags, ..*candidate };
             self.remarks.changes += usize::from(candidate.origin != Id::NONE);
             if self.plan.options.explain {
@@ -213,8 +228,40 @@ impl<'s> Walk<'s> {
         }
     }
 
-    fn argument(&mut self, argument: &Arg) -> Option<u32> {
+    /// Counts a lane that was picked at run time, and has been folded, as an index that has become constant.
+    #[inline]
+    fn note_known_lane(&mut self, candidate: &Candidate<'s>) {
+        let is_dynamic = matches!(candidate.op, Op::VectorExtractDynamic | Op::VectorInsertDynamic);
+        self.meter.known_indices += usize::from(is_dynamic);
+    }
+
+    /// Whether `candidate` is sure to be the only user of one of its operands.
+    #[cold]
+    fn frees_an_operand(&self, candidate: &Candidate<'s>) -> bool {
+        let is_its_own = |id| {
+            let node = self.values[id];
+            self.draft[node].origin == id
+                && candidate.operands.contains(&node.0)
+                && self.source.is_used_once(id)
+        };
+        candidate.model.is_some_and(|model| model.ids().any(is_its_own))
+    }
+
+    /// Asks the rules again, and notes that marking may show the first answer to pay after all.
+    #[cold]
+    fn fold_without_regrouping(&mut self, candidate: &Candidate<'s>, like: Id) -> Outcome {
+        let Candidate { op, ty, ref operands, .. } = *candidate;
+        self.draft.ungrouped.extend(operands.iter().copied().map(Id));
+        self.draft.env.may_regroup = false;
+        let outcome = self.plan.registry.fold(&self.draft.module, &self.draft.env, op, ty, like, operands);
+        self.draft.env.may_regroup = true;
+        outcome
+    }
+
+    /// An operand for an instruction of type `ty`.
+    fn argument(&mut self, argument: &Arg, ty: Id) -> Option<u32> {
         Some(match *argument {
+            Arg::Inner(op, [a, b]) => self.emit_in(self.block, Candidate::new(op, ty, &[a.0, b.0])).0,
             Arg::Id(id) => id.0,
             Arg::Literal(word) => word,
             Arg::Const(ty, ref value) => self.draft.constant(ty, value)?.0,

@@ -135,6 +135,7 @@ impl Walk<'_> {
             blocks,
             is_flat,
             is_structured,
+            is_pruned: std::mem::take(&mut self.has_pruned),
         });
         Ok(())
     }

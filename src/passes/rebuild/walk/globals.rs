@@ -113,7 +113,8 @@ impl<'s> Walk<'s> {
             && self.source.marks(origin).is_empty()
         {
             // Most globals are such constants.
-            let made = self.draft.add_like(inst, ty, inst.operands(), Node { origin, ..Node::GLOBAL });
+            let node = Node { origin, flags: Flags::SETTLED, ..Node::GLOBAL };
+            let made = self.draft.add_like(inst, ty, inst.operands(), node);
             let node = self
                 .draft
                 .module
@@ -190,7 +191,9 @@ impl<'s> Walk<'s> {
         let mut node = Node { origin, ..Node::GLOBAL };
         let mut operands = self.input.small_operands(inst);
         // The reader lets nothing else name what comes later.
-        let may_look_ahead = inst.op() != Op::ConstantComposite;
+        let is_plain_type = inst.is_type() && self.source.roots.statements.is_empty();
+        let may_look_ahead = inst.op() != Op::ConstantComposite && !is_plain_type;
+        node.flags.set(Flags::SETTLED, self.input.is_constant(origin) || inst.op() == Op::Variable);
         for (at, words) in inst.id_positions().zip(std::iter::repeat(inst.operands())) {
             let id = Id(words[at]);
             operands[at] = self.values[id].0;

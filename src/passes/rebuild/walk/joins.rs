@@ -28,7 +28,11 @@ impl Walk<'_> {
     /// Makes the block that `edges` lead to, and goes on in it. It stands for the source's block `target`.
     pub(super) fn join(&mut self, edges: &[EdgeId], target: Rank) -> BlockId {
         let mut ways = SmallVec::<[EdgeId; 4]>::from_slice(edges);
-        if ways.len() > 1 {
+        if ways.len() > 1
+            && ways
+                .iter()
+                .any(|&it| !matches!(self.draft.blocks[self.draft.edges[it].from].exit, Exit::Jump(_)))
+        {
             self.part_twins(&mut ways);
         }
         let sources = ways.iter().rev().map(|&edge| self.draft.edges[edge].from);
@@ -72,12 +76,15 @@ impl Walk<'_> {
         if self.activation().outline.blocks.get(target).is_some_and(|facts| facts.head == 0) {
             return Ok(values);
         }
-        for (nth, receiver) in self.receivers(target).into_iter().enumerate() {
-            let receiver = self.input.inst(receiver);
-            let carried = |(at, &edge)| self.carried_by(edge).get(nth).copied().filter(|_| is_meant(at));
-            let inputs: Values = edges.iter().enumerate().map(|it| carried(it).unwrap_or(Id::NONE)).collect();
+        for (nth, receiver) in self.receivers(target).enumerate() {
+            let (receiver, mut inputs) = (self.input.inst(receiver), Values::new());
+            for (at, &edge) in edges.iter().enumerate() {
+                inputs.push(
+                    self.carried_by(edge).get(nth).copied().filter(|_| is_meant(at)).unwrap_or(Id::NONE),
+                );
+            }
             let origin = if receiver.op() == Op::Function { Id::NONE } else { receiver.result() };
-            let phi = Phi { ty: self.value(receiver.ty()), origin, flags: Flags::empty() };
+            let phi = Phi { ty: self.value(receiver.ty()), origin, flags: Flags::SETTLED };
             let was_phi = receiver.op() == Op::Phi && !inputs.contains(&Id::NONE);
             let value = match self.common_value(self.block, &inputs) {
                 Some(value) => value,
@@ -127,7 +134,11 @@ impl Walk<'_> {
 
     /// The operand words of a phi with these inputs. The parents are filled in when it is written.
     pub(super) fn phi_operands(&mut self, ty: Id, inputs: &[Id]) -> SmallVec<[u32; 8]> {
-        inputs.iter().flat_map(|input| [input.get().unwrap_or_else(|| self.draft.undef(ty)).0, 0]).collect()
+        let mut operands = SmallVec::from_elem(0, 2 * inputs.len());
+        for (operand, input) in operands.iter_mut().step_by(2).zip(inputs) {
+            *operand = input.get().unwrap_or_else(|| self.draft.undef(ty)).0;
+        }
+        operands
     }
 
     /// The value that is each of `inputs` when `block`, which heads no loop, is reached by that edge.
@@ -140,6 +151,7 @@ impl Walk<'_> {
         {
             // The rules can see through this, and the selection may go.
             let [a, b] = if is_first_true { [a, b] } else { [b, a] };
+            let phi = Phi { flags: phi.flags - Flags::SETTLED, ..phi };
             return self.emit_in(block, phi.candidate(Op::Select, &[condition.0, a.0, b.0]));
         }
         let operands = self.phi_operands(phi.ty, inputs);

@@ -150,9 +150,9 @@ impl<'s> Walk<'s> {
         self.draft.blocks[header].is_loop_header = true;
         self.enter_header(&self.activation().effects.loops[index]);
         let mut values = Values::new();
-        for (nth, (receiver, first)) in self.receivers(rank).into_iter().zip(entry).enumerate() {
+        for (nth, (receiver, first)) in self.receivers(rank).zip(entry).enumerate() {
             let (origin, ty) = (self.input.inst(receiver).result(), self.input.inst(receiver).ty());
-            let phi = Phi { ty: self.value(ty), origin, flags: Flags::empty() };
+            let phi = Phi { ty: self.value(ty), origin, flags: Flags::SETTLED };
             values.push(self.carry(depth, phi, first, Carrier::Phi { origin, nth }).unwrap_or(Id::NONE));
         }
         // The header holds nothing but phis, so that a call in it can be inlined.

@@ -134,6 +134,8 @@ struct Walk<'s> {
     has_special_results: bool,
     /// Whether a handle has been made that only its own block may use.
     has_handles: bool,
+    /// Whether a branch of the function that is being walked has been decided.
+    has_pruned: bool,
 }
 
 /// Walks the functions that `plan` keeps.
@@ -157,7 +159,7 @@ pub(super) fn walk<'s>(source: &'s Source<'s>, plan: &'s Plan<'s>) -> Walked {
         loops: Vec::new(),
         pending: Vec::with_capacity(16),
         arrivals: IndexVec::with_capacity((source.size / 3 + 8).min(1 << 10)),
-        arguments: Vec::new(),
+        arguments: Vec::with_capacity(64),
         locals: Vec::with_capacity(64),
         meter: attempts::Meter::new(source, plan),
         queue: functions::Queue::new(source),
@@ -169,6 +171,7 @@ pub(super) fn walk<'s>(source: &'s Source<'s>, plan: &'s Plan<'s>) -> Walked {
         causes: Default::default(),
         has_special_results: false,
         has_handles: false,
+        has_pruned: false,
     };
     walk.import_roots();
     walk.visit_functions();

@@ -10,7 +10,8 @@ use super::edges::{Edges, RETURN};
 use super::frames::{Frame, Kind};
 use super::loops::{Form, OpenLoop, Rolled};
 use super::{Abandon, Step, Values, Walk};
-use crate::analysis::{LoopExit, Rank};
+use crate::analysis::{LoopExit, Rank, Test};
+use crate::fold::{Fold, Outcome, Value};
 use crate::grammar::Facts;
 use crate::ir::Id;
 use crate::passes::rebuild::Tasks;
@@ -66,7 +67,7 @@ const NOT_WORTH_IT: &str = "unrolling would make more code, and too little of it
 const UNSTRUCTURED: &str = "no valid control flow would be left";
 
 impl Walk<'_> {
-    pub(super) fn unrolling_goal(&self, open: &OpenLoop) -> Option<Goal> {
+    pub(super) fn unrolling_goal(&mut self, open: &OpenLoop) -> Option<Goal> {
         if !self.does(Tasks::BRANCHES) || !self.meter.has_fuel() {
             return None;
         }
@@ -78,7 +79,34 @@ impl Walk<'_> {
                 is_hinted: control.contains(LoopControl::UNROLL) && !self.plan.is_for_size,
             });
         }
-        self.facts_of(open).first_test.map(|_| Goal::Probe)
+        let test = self.facts_of(open).first_test?;
+        self.may_end_soon(open, test).unwrap_or(true).then_some(Goal::Probe)
+    }
+
+    /// Whether `test` may end the loop at once or after one trip, if that can be told from outside.
+    fn may_end_soon(&mut self, open: &OpenLoop, test: Test) -> Option<bool> {
+        let (input, activation) = (self.input, self.activation());
+        let branch = input.inst(activation.outline.block(activation.function, test.block).terminator());
+        let (compare, header) = (input.def(branch.id(0)), input.def_id(self.label_of(open.header)));
+        if !input.facts(compare).contains(Facts::INTEGER_COMPARISON) || self.does(Tasks::REUSE) {
+            return None;
+        }
+        let mut first_value = |id| match input.def_id(id) {
+            before if before < header => Some(self.value(id)),
+            inside => open.entry[self.receivers(open.header).position(|phi| phi == inside)?].get(),
+        };
+        let [a, b] = [first_value(compare.id(0))?, first_value(compare.id(1))?];
+        let (ty, registry) = (self.value(compare.ty()), self.plan.registry);
+        let outcome =
+            registry.fold(&self.draft.module, &self.draft.env, compare.op(), ty, Id::NONE, &[a.0, b.0]);
+        let distance = self.draft.module.int_value(a).zip(self.draft.module.int_value(b));
+        match (outcome, distance) {
+            (Outcome::Unchanged, _) => Some(false),
+            (Outcome::Folded { fold: Fold::Const(Value::Bits(holds)), .. }, Some((a, b))) => {
+                Some((holds != 0) == test.leaves_on || a.abs_diff(b) <= 1)
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn begin_unrolled(&mut self, open: OpenLoop, goal: Goal) -> Step {

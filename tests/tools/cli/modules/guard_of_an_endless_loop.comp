@@ -1,0 +1,18 @@
+// naga's guard against endless loops stays in a loop that nothing else is sure to end.
+// env: vulkan1.1
+// compile: -V
+// flags: -O
+// kept: OpAll
+#version 450
+layout(set = 0, binding = 0, std430) buffer Words { uint w[]; };
+void main() {
+  uvec2 guard = uvec2(0xffffffffu);
+  uint h = w[0];
+  for (uint i = 0u;; i++) {
+    if (all(equal(guard, uvec2(0u)))) break;
+    guard -= uvec2(guard.y == 0u ? 1u : 0u, 1u);
+    if (h % 8u == 0u) break;
+    h = h * 5u + 1u;
+  }
+  w[1] = h;
+}
