@@ -105,8 +105,17 @@ pub(crate) struct Outliner {
     /// Until a function has been ordered, its labels have their positions here.
     ranks: IdMap<u32>,
     order: Vec<u32>,
-    is_seen: Vec<bool>,
+    visits: Vec<Visit>,
     stack: Vec<(u32, bool)>,
+}
+
+/// What the search knows of a block.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Visit {
+    Unseen,
+    /// A switch names it, and it has not been entered.
+    Case,
+    Seen,
 }
 
 impl Outline {
@@ -199,22 +208,29 @@ impl Outliner {
     }
 
     /// Reverse postorder, in a search that finishes a header's merge block first and its continue
-    /// target next, so that they follow the rest of the construct.
+    /// target next, so that they follow the rest of the construct. A case that another falls into
+    /// comes first in the same way, so that each case is one range too.
     fn search(&mut self, module: &Module, function: &Function) {
         (0..).zip(&function.blocks).for_each(|(position, block)| self.ranks[block.label] = position);
         self.order.clear();
-        self.is_seen.clear();
-        self.is_seen.resize(function.blocks.len(), false);
+        self.visits.clear();
+        self.visits.resize(function.blocks.len(), Visit::Unseen);
         self.stack.push((0, false));
         while let Some((position, is_finished)) = self.stack.pop() {
             if is_finished {
                 self.order.push(position);
-            } else if !std::mem::replace(&mut self.is_seen[position as usize], true) {
+            } else if std::mem::replace(&mut self.visits[position as usize], Visit::Seen) != Visit::Seen {
                 self.stack.push((position, true));
                 let (block, first) = (&function.blocks[position as usize], self.stack.len());
-                let targets = module.inst(block.terminator()).targets();
-                targets.for_each(|label| self.stack.push((self.ranks[label], false)));
-                self.stack[first..].sort_unstable();
+                let terminator = module.inst(block.terminator());
+                terminator.targets().for_each(|label| self.stack.push((self.ranks[label], false)));
+                let (targets, visits) = (&mut self.stack[first..], &mut self.visits);
+                targets.sort_unstable_by_key(|&(target, _)| (visits[target as usize] == Visit::Case, target));
+                for &(target, _) in targets.iter().filter(|_| terminator.op() == Op::Switch) {
+                    if visits[target as usize] == Visit::Unseen {
+                        visits[target as usize] = Visit::Case;
+                    }
+                }
                 if let Some(merge) = block.merge(module).map(|merge| module.inst(merge)) {
                     if merge.op() == Op::LoopMerge {
                         self.stack.push((self.ranks[merge.id(1)], false));
