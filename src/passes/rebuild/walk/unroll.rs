@@ -113,7 +113,8 @@ impl Walk<'_> {
         let (entry, trip) = (open.entry.clone(), self.mark());
         let unrolling =
             Unrolling { goal, trips: 0, trip, size: 0, largest: 0, first_decisions: 0, excuse: UNSTRUCTURED };
-        if let Goal::Complete { is_hinted } = goal {
+        // A second walk may know less of memory than the one that chose this goal, and then need not end.
+        if let Goal::Complete { is_hinted } | Goal::Chosen { is_hinted, .. } = goal {
             let own = self.activation().effects.loops[open.index].size as usize;
             let budget = if is_hinted { self.meter.hinted_budget } else { 0 };
             self.meter
@@ -246,7 +247,9 @@ impl Walk<'_> {
         let exits: Edges = self.pending_since(trip.edge).filter(|it| it.1 != RETURN).map(|it| it.0).collect();
         let Unrolling { size, largest, .. } = *self.unrolling();
         match goal {
-            Goal::Complete { .. } if !back.is_empty() && exits.len() >= facts.exiting_blocks as usize => {
+            Goal::Complete { .. } | Goal::Chosen { .. }
+                if !back.is_empty() && exits.len() >= facts.exiting_blocks as usize =>
+            {
                 return self.give_up(UNCOUNTED);
             }
             Goal::Complete { is_hinted } => {
