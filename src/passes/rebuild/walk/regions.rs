@@ -45,7 +45,7 @@ impl Walk<'_> {
                     self.draft.blocks[self.draft.edges[edge].from].place >= self.draft.blocks[header].place
                 };
                 let first = self.pending_since(frame.first_edge).map(|(edge, _)| edge).find(is_inside);
-                first.map_or(Vec::new(), |first_edge| self.take_crossing_edges(frame.kind, first_edge))
+                first.map_or(Vec::new(), |first_edge| self.take_crossing_edges(frame, first_edge))
             }
             _ => Vec::new(),
         };
@@ -132,7 +132,8 @@ impl Walk<'_> {
     }
 
     /// Takes the pending edges from inside a loop or a switch that may not leave it as they would.
-    fn take_crossing_edges(&mut self, kind: Kind, first: EdgeId) -> Vec<(Rank, Edges)> {
+    fn take_crossing_edges(&mut self, frame: &Frame, first: EdgeId) -> Vec<(Rank, Edges)> {
+        let kind = frame.kind;
         // From a switch, one may break out of the loop around it, or continue that.
         let is_rolled_loop = kind == Kind::Loop && self.loops.last().is_some_and(|open| open.is_rolled());
         let around =
@@ -141,8 +142,11 @@ impl Walk<'_> {
             around.last().filter(|open| open.is_rolled() && !is_rolled_loop).map(|open| self.facts_of(open));
         let is_allowed =
             |target| around.is_some_and(|it| it.end == target || it.continue_target == Some(target));
-        let mut targets: SmallVec<[Rank; 2]> =
-            self.pending_since(first).map(|(_, target)| target).filter(|&it| !is_allowed(it)).collect();
+        let mut targets: SmallVec<[Rank; 2]> = self.pending_since(first).map(|(_, target)| target).collect();
+        // A value that leaves will get a phi in the merge block, which every way to its uses must then pass.
+        if targets.iter().all(|&it| is_allowed(it)) || self.live_outs(frame).is_empty() {
+            targets.retain(|&mut it| !is_allowed(it));
+        }
         targets.sort_unstable();
         targets.dedup();
         targets.into_iter().rev().map(|target| (target, self.take_pending(target, first))).collect()
@@ -158,7 +162,7 @@ impl Walk<'_> {
         let crossing = if let Kind::Selection(_) = frame.kind {
             Vec::new()
         } else {
-            self.take_crossing_edges(frame.kind, frame.first_edge)
+            self.take_crossing_edges(frame, frame.first_edge)
         };
         if !edges.is_empty() || !crossing.is_empty() {
             return self.converge(frame, target, edges, crossing);
