@@ -74,6 +74,13 @@ impl Tool {
         Ok(Tool { program: program.into(), arguments })
     }
 
+    /// The same without its `nth` argument.
+    pub fn without(&self, nth: usize) -> Tool {
+        let mut shorter = self.clone();
+        shorter.arguments.remove(nth);
+        shorter
+    }
+
     pub fn mentions(&self, placeholder: &str) -> bool {
         self.arguments.iter().any(|word| word.contains(placeholder))
     }

@@ -38,12 +38,12 @@ impl Finding<'_> {
         variant
     }
 
-    /// Shortens the log, and then reduces its variant, while the same fault shows and `has_time`
-    /// holds. A fault that does not show again keeps its whole log and variant.
+    /// Shortens the list of passes and the log, and then reduces the variant, while the same fault
+    /// shows and `has_time` holds. A fault that does not show again keeps its whole log and variant.
     pub fn minimize(&mut self, timeout: Duration, has_time: impl Fn() -> bool) -> Reduced {
         let cause = Cause::new(self.fault, &self.evidence, &self.subject.module);
-        let (optimizer, fault) = (&self.optimizer, self.fault);
-        let shows_again = |module: &Module, evidence: &mut String| match has_time()
+        let fault = self.fault;
+        let shows_again = |optimizer: &Optimizer, module: &Module, evidence: &mut String| match has_time()
             .then(|| optimizer.judge(module, timeout))
         {
             Some(Ok(Judgement::Failed(again, shown)))
@@ -56,14 +56,23 @@ impl Finding<'_> {
             Some(Ok(_)) => ControlFlow::Continue(false),
             Some(Err(_)) | None => ControlFlow::Break(()),
         };
-        if let Some(shrunk) =
-            self.log.try_shrink(&self.subject.module, |variant| shows_again(variant, &mut self.evidence))
+        let whole = self.variant();
+        for nth in (0..self.optimizer.passes).rev() {
+            let shorter = self.optimizer.without_pass(nth);
+            if shows_again(&shorter, &whole, &mut self.evidence) == ControlFlow::Continue(true) {
+                self.optimizer = shorter;
+            }
+        }
+        let optimizer = &self.optimizer;
+        if let Some(shrunk) = self
+            .log
+            .try_shrink(&self.subject.module, |variant| shows_again(optimizer, variant, &mut self.evidence))
         {
             self.log = shrunk;
         }
         let (variant, mut evidence) = (self.variant(), self.evidence.clone());
-        let module =
-            fuzz::try_reduce(&variant, |candidate| shows_again(candidate, &mut evidence)).unwrap_or(variant);
+        let module = fuzz::try_reduce(&variant, |candidate| shows_again(optimizer, candidate, &mut evidence))
+            .unwrap_or(variant);
         Reduced { module, evidence }
     }
 }

@@ -72,8 +72,8 @@ fn a_log_and_a_module_never_replace_each_other() {
 fn fuzz_finds_nothing_in_our_own_folder() {
     let sandbox = sandbox();
     sandbox.write("fragment.spvasm", super::FRAGMENT);
-    // Each input meets each level in each of the three ways.
-    assert_has(&sandbox.stdout("fuzz in.spv fragment.spvasm --runs 18 --timeout 60s"), "18 passed");
+    // Each input meets each level in each of the four ways.
+    assert_has(&sandbox.stdout("fuzz in.spv fragment.spvasm --runs 24 --timeout 60s"), "24 passed");
     assert!(!sandbox.path("findings").exists());
 }
 
