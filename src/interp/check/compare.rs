@@ -109,14 +109,16 @@ impl Traces<'_> {
             return is_nan(&second);
         }
         let distance = |cell: &Cell| rank(scalar, first).abs_diff(rank(scalar, *cell));
+        let spread = noisy.iter().map(distance).max().unwrap_or(0);
         let tolerance = match scalar {
+            // It is a hash or the like, and the few values that noise gives it are no bound on the next.
+            Scalar::Int(_) if spread >> (scalar.width() / 4 * 3) != 0 => u64::MAX,
             Scalar::Float(format) if self.fast_math => {
                 2 << float::fraction_width(format).saturating_sub(FAST_MATH_BITS + 1)
             }
             _ => 0,
         };
-        distance(&second)
-            <= noisy.iter().map(distance).max().unwrap_or(0).saturating_mul(SPREAD_FACTOR).max(tolerance)
+        distance(&second) <= spread.saturating_mul(SPREAD_FACTOR).max(tolerance)
     }
 }
 

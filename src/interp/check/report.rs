@@ -40,7 +40,7 @@ impl Waste {
         (Waste::Undefined, "undefined"),
         (Waste::OutOfFuel, "out of fuel"),
         (Waste::Idle, "wrote nothing"),
-        (Waste::Unstable, "branched on a last place"),
+        (Waste::Unstable, "branched or indexed by a last place"),
         (Waste::Unsupported, "not executable"),
         (Waste::Unconfirmed, "differed on invented shared memory, while the whole workgroup proved nothing"),
     ];

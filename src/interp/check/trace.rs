@@ -43,7 +43,7 @@ pub(super) struct Trace {
     /// Why the run did not come to its end.
     pub stop: Option<Stop>,
     pub fuel_used: u64,
-    /// A hash of the branches taken.
+    /// A hash of the branches taken, and of the addresses used.
     pub path: u64,
     /// Whether something was computed from an undefined operand.
     pub has_gambled: bool,

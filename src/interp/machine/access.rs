@@ -20,7 +20,9 @@ fn absorb(hash: u64, scalar: Scalar, cell: Cell) -> u64 {
 impl<'a> Machine<'a> {
     #[inline]
     pub(super) fn pointer(&mut self, own: &Invocation, slot: Slot) -> Result<Address> {
-        self.decide(own, slot).map(Address)
+        let address = self.decide(own, slot)?;
+        self.path = self.path.rotate_left(7).wrapping_add(address);
+        Ok(Address(address))
     }
 
     /// The variable with this index, if it has a `scalar` at `address`.

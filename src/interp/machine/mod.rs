@@ -113,7 +113,7 @@ pub(super) struct Machine<'a> {
     workspace: &'a mut Workspace,
     host: &'a mut dyn Host,
     pub manner: Manner,
-    /// A hash of the branches taken.
+    /// A hash of the branches taken, and of the addresses used.
     pub path: u64,
     /// Whether something was computed from an undefined operand.
     pub has_gambled: bool,

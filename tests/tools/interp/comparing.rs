@@ -83,6 +83,29 @@ fn a_branch_on_the_last_place_is_no_difference() {
 }
 
 #[test]
+fn an_index_from_the_last_place_is_no_difference() {
+    let rest = "%word = OpBitcast %uint %s; %last = OpBitwiseAnd %uint %word %u7; %u7 = OpConstant %uint 7";
+    let [first, second] = [None, Some(3)].map(|places| sine(places, &format!("{rest}; store %last %word")));
+    assert_verdict(&first, &second, Unknown);
+}
+
+#[test]
+fn a_hash_of_what_noise_moves_may_be_anything() {
+    let hashed = |value: &str| {
+        shader(&format!(
+            "{value}; %word = OpBitcast %uint %v; %prime = OpConstant %uint 16777619
+             %hash = OpIMul %uint %word %prime; store %u0 %hash"
+        ))
+    };
+    let cancelling = hashed("%d = OpFSub %float %fx %fy; %v = OpFSub %float %d %fx");
+    let (negated, fast) =
+        (hashed("%v = OpFNegate %float %fy"), CheckOptions::new().fast_math(true).runs(400));
+    assert_modules(&cancelling, &negated, &fast, Same);
+    assert_modules(&cancelling, &negated, &CheckOptions::new(), Different);
+    assert_modules(&hashed("%v = OpCopyObject %float %fx"), &negated, &fast, Different);
+}
+
+#[test]
 fn any_nan_stands_for_another() {
     assert_verdict("%r = OpFMul %float %fx %f1; store %u1 %r", "store %u1 %x", Same);
     let nan = "%f0 = OpConstant %float 0; %r = OpFDiv %float %f0 %f0; store %u1 %r";
