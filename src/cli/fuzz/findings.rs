@@ -16,6 +16,7 @@ use crate::cli::failure::{InFile, Result, name};
 use crate::cli::output;
 
 /// A variant on which an optimizer went wrong.
+#[derive(Clone)]
 pub struct Finding<'a> {
     pub subject: &'a Subject,
     pub optimizer: Optimizer,
@@ -41,6 +42,23 @@ impl Finding<'_> {
     /// Shortens the list of passes and the log, and then reduces the variant, while the same fault
     /// shows and `has_time` holds. A fault that does not show again keeps its whole log and variant.
     pub fn minimize(&mut self, timeout: Duration, has_time: impl Fn() -> bool) -> Reduced {
+        /// Each step towards a smaller hang waits for the timeout, so a fraction of that is tried first.
+        const HASTE: u32 = 20;
+        if self.fault == Fault::Hang {
+            let mut hasty = self.clone();
+            let reduced = hasty.minimize_with(timeout / HASTE, &has_time);
+            let hangs = |module: &Module| {
+                matches!(hasty.optimizer.judge(module, timeout), Ok(Judgement::Failed(Fault::Hang, _)))
+            };
+            if hangs(&reduced.module) && hangs(&hasty.variant()) {
+                *self = hasty;
+                return reduced;
+            }
+        }
+        self.minimize_with(timeout, &has_time)
+    }
+
+    fn minimize_with(&mut self, timeout: Duration, has_time: &impl Fn() -> bool) -> Reduced {
         let cause = Cause::new(self.fault, &self.evidence, &self.subject.module);
         let fault = self.fault;
         let shows_again = |optimizer: &Optimizer, module: &Module, evidence: &mut String| match has_time()

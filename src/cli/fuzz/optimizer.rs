@@ -57,6 +57,7 @@ const PASSES: [&str; 25] = [
 const MOST_PASSES: usize = 6;
 
 /// A command line, and the oracle for what it makes of the variants of one module.
+#[derive(Clone)]
 pub struct Optimizer {
     pub tool: Tool,
     /// How many of the tool's first arguments are passes, any of which can be left out.

@@ -150,6 +150,19 @@ fn fuzz_saves_each_fault_of_a_tool_with_a_short_log() {
 
 #[cfg(unix)]
 #[test]
+fn what_is_only_slow_is_no_part_of_a_reduced_hang() {
+    let sandbox = Sandbox::default();
+    // It hangs on a line. Without one it is slow, by more than a hasty reduction waits.
+    let tool = r#"sh -c 'grep -q variant "$0" && exec sleep 60; sleep 0.06; cp "$0" "$1"' {in} {out}"#;
+    let args = "fuzz in.spv -j1 --only add-line --steps 1 --runs 1 --timeout 1s --tool";
+    assert_has(&run_with(&sandbox, args, tool, 1).0, "hang: 1");
+    let reduced = String::from_utf8(sandbox.read("findings/hang-in-0.reduced.spvasm")).unwrap();
+    assert_has(&reduced, "variant");
+    assert!(Module::from_text(&reduced).unwrap().code_size() <= 5, "{reduced}");
+}
+
+#[cfg(unix)]
+#[test]
 fn fuzz_groups_findings_that_have_one_cause() {
     let sandbox = Sandbox::default();
     let tool =
