@@ -22,7 +22,7 @@ pub fn wait_for_memory(path: &Path) -> Option<MutexGuard<'static, ()>> {
     is_large.then(|| TURN.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
-/// The `-j` option.
+// The `-j` option.
 #[derive(clap::Args)]
 pub struct Jobs {
     /// Work on N files at a time [default: one for each core]

@@ -64,7 +64,8 @@ struct Cli {
     fold: fold::Args,
 }
 
-// A command's arguments are built only when it is the one that runs.
+// A command's arguments are built only when it is the one that runs. A doc comment on a struct among them would
+// then replace the command's own in its help.
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {

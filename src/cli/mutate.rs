@@ -41,7 +41,7 @@ pub struct Args {
     known: Vec<(u32, u32, Contents)>,
 }
 
-/// The options that choose transformations.
+// The options that choose transformations.
 #[derive(clap::Args)]
 pub struct Choices {
     /// The same seed makes the same choices

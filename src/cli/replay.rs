@@ -21,7 +21,7 @@ pub struct Args {
     output: PathBuf,
 }
 
-/// A module and a log that was made from it.
+// A module and a log that was made from it.
 #[derive(clap::Args)]
 pub struct Recording {
     /// The original module, or - for standard input

@@ -3,7 +3,7 @@
 use spirv_fold::flags::{parse_known, parse_spec};
 use spirv_fold::passes::{Place, SpecKey, SpecValue, Specialization};
 
-/// The values that a command is given.
+// The values that a command is given.
 #[derive(Clone, clap::Args)]
 pub struct Specs {
     /// Set a specialization constant and freeze it

@@ -56,6 +56,18 @@ fn bad_usage_has_its_own_status() {
 }
 
 #[test]
+fn the_help_of_each_command_starts_with_its_line_in_the_list() {
+    let sandbox = Sandbox::default();
+    let help = sandbox.stdout("--help");
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let commands: Vec<_> = listed.map_while(|line| line.trim().split_once(' ')).collect();
+    assert!(commands.len() > 10, "{help}");
+    for (name, summary) in commands.into_iter().filter(|&(name, _)| name != "help") {
+        assert_eq!(sandbox.stdout(&format!("{name} --help")).lines().next(), Some(summary.trim()));
+    }
+}
+
+#[test]
 fn explanations_use_the_names_of_the_assembly() {
     let sandbox = Sandbox::default();
     assert_has(&sandbox.stderr("in.spvasm --spec GAIN=6 --explain", 0), "%factor = ");
