@@ -44,6 +44,8 @@ pub(super) struct Rolled {
     header: Option<BlockId>,
     continue_target: Option<BlockId>,
     carried: Vec<Carried>,
+    /// For ids of the source, the nodes that stood for them on breaks and continues, oldest first.
+    superseded: FxHashMap<Id, Values>,
     /// Whether the branch back to the header is decided against.
     pub never_repeats: bool,
     /// Whether unrolling it for a single trip has been tried.
@@ -143,8 +145,14 @@ impl<'s> Walk<'s> {
     pub(super) fn begin_rolled(&mut self, open: OpenLoop, rolled: Rolled) -> Step {
         let (facts, index, rank, entry) = (self.facts_of(&open), open.index, open.header, open.entry.clone());
         let header = Some(self.draft.blocks.next_idx());
-        let rolled =
-            Rolled { header, continue_target: None, carried: Vec::new(), never_repeats: false, ..rolled };
+        let rolled = Rolled {
+            header,
+            continue_target: None,
+            carried: Vec::new(),
+            superseded: FxHashMap::default(),
+            never_repeats: false,
+            ..rolled
+        };
         self.open_loop(OpenLoop { form: Form::Rolled(rolled), ..open })?;
         let (header, depth) = (self.block, self.loops.len() - 1);
         self.draft.blocks[header].is_loop_header = true;
@@ -177,6 +185,30 @@ impl<'s> Walk<'s> {
             Form::Rolled(rolled) => rolled,
             Form::Unrolled(_) => unreachable!("the caller has seen that the loop is rolled"),
         }
+    }
+
+    /// The innermost loop of the current activation, if it is rolled.
+    fn innermost_rolled(&self) -> Option<&Rolled> {
+        match &self.loops[self.activation().first_loop..].last()?.form {
+            Form::Rolled(rolled) => Some(rolled),
+            Form::Unrolled(_) => None,
+        }
+    }
+
+    /// Takes in that `node` stands for `id` only on the breaks and continues that have been made so far.
+    pub(super) fn note_superseded(&mut self, id: Id, node: Id) {
+        if self.innermost_rolled().is_some() {
+            self.rolled(self.loops.len() - 1).superseded.entry(id).or_default().push(node);
+        }
+    }
+
+    /// The nodes that have been noted so for `id`, newest first.
+    pub(super) fn superseded(&self, id: Id) -> impl Iterator<Item = Id> + '_ {
+        self.innermost_rolled().and_then(|it| it.superseded.get(&id)).into_iter().flatten().rev().copied()
+    }
+
+    pub(super) fn has_superseded_values(&self) -> bool {
+        self.innermost_rolled().is_some_and(|rolled| !rolled.superseded.is_empty())
     }
 
     fn verdict_key(&self, header: BlockId, carrier: Carrier) -> Option<(Id, Id, u32)> {
@@ -223,7 +255,11 @@ impl<'s> Walk<'s> {
         }
         self.rolled(depth).continue_target = Some(self.join(&edges, frame.end));
         self.meter.is_in_continue = true;
-        self.receive(&edges, frame.end, |_| true).map(Some)
+        let values = self.receive(&edges, frame.end, |_| true)?;
+        if self.has_superseded_values() {
+            self.merge_live_outs(frame, &edges, 0, 0)?;
+        }
+        Ok(Some(values))
     }
 
     pub(super) fn close_loop(&mut self, frame: &Frame) -> Step {

@@ -45,7 +45,7 @@ impl Walk<'_> {
                     self.draft.blocks[self.draft.edges[edge].from].place >= self.draft.blocks[header].place
                 };
                 let first = self.pending_since(frame.first_edge).map(|(edge, _)| edge).find(is_inside);
-                first.map_or(Vec::new(), |first_edge| self.take_crossing_edges(frame, first_edge))
+                first.map_or(Vec::new(), |first_edge| self.take_crossing_edges(frame.kind, first_edge))
             }
             _ => Vec::new(),
         };
@@ -132,8 +132,7 @@ impl Walk<'_> {
     }
 
     /// Takes the pending edges from inside a loop or a switch that may not leave it as they would.
-    fn take_crossing_edges(&mut self, frame: &Frame, first: EdgeId) -> Vec<(Rank, Edges)> {
-        let kind = frame.kind;
+    fn take_crossing_edges(&mut self, kind: Kind, first: EdgeId) -> Vec<(Rank, Edges)> {
         // From a switch, one may break out of the loop around it, or continue that.
         let is_rolled_loop = kind == Kind::Loop && self.loops.last().is_some_and(|open| open.is_rolled());
         let around =
@@ -142,11 +141,8 @@ impl Walk<'_> {
             around.last().filter(|open| open.is_rolled() && !is_rolled_loop).map(|open| self.facts_of(open));
         let is_allowed =
             |target| around.is_some_and(|it| it.end == target || it.continue_target == Some(target));
-        let mut targets: SmallVec<[Rank; 2]> = self.pending_since(first).map(|(_, target)| target).collect();
-        // A value that leaves will get a phi in the merge block, which every way to its uses must then pass.
-        if targets.iter().all(|&it| is_allowed(it)) || self.live_outs(frame).is_empty() {
-            targets.retain(|&mut it| !is_allowed(it));
-        }
+        let mut targets: SmallVec<[Rank; 2]> =
+            self.pending_since(first).map(|(_, target)| target).filter(|&it| !is_allowed(it)).collect();
         targets.sort_unstable();
         targets.dedup();
         targets.into_iter().rev().map(|target| (target, self.take_pending(target, first))).collect()
@@ -162,7 +158,7 @@ impl Walk<'_> {
         let crossing = if let Kind::Selection(_) = frame.kind {
             Vec::new()
         } else {
-            self.take_crossing_edges(frame, frame.first_edge)
+            self.take_crossing_edges(frame.kind, frame.first_edge)
         };
         if !edges.is_empty() || !crossing.is_empty() {
             return self.converge(frame, target, edges, crossing);
@@ -191,6 +187,7 @@ impl Walk<'_> {
         let values = if own == 0 { None } else { Some(self.receive(&edges, target, |at| at < own)?) };
         let phis = values.as_ref().map_or(0, Values::len);
         if !crossing.is_empty()
+            || frame.kind == Kind::Loop && self.has_superseded_values()
             || target != RETURN && edges.iter().any(|&it| self.carried_by(it).len() > phis)
         {
             self.merge_live_outs(frame, &edges, own, phis)?;
@@ -231,7 +228,17 @@ impl Walk<'_> {
 
     /// Gives each value that leaves `frame` a phi, unless one node stands for it on every edge. Of the first
     /// `own` edges, those that carry more than `phis` values carry these too.
-    fn merge_live_outs(&mut self, frame: &Frame, edges: &[EdgeId], own: usize, phis: usize) -> Step {
+    ///
+    /// A break or a continue may pass the current block by. The loop then keeps what stood for the value before, and
+    /// merges it again at its continue target and its merge block.
+    pub(super) fn merge_live_outs(
+        &mut self,
+        frame: &Frame,
+        edges: &[EdgeId],
+        own: usize,
+        phis: usize,
+    ) -> Step {
+        let is_passed_by = self.pending_since(frame.first_edge).next().is_some();
         for (nth, id) in self.live_outs(frame).into_iter().enumerate() {
             let def = self.input.def(id);
             if def.op() == Op::Variable || def.ty() == Id::NONE {
@@ -239,8 +246,8 @@ impl Walk<'_> {
             }
             let input = |(at, &edge): (usize, &EdgeId)| {
                 let carried = self.carried_by(edge).get(phis + nth).copied().filter(|_| at < own);
-                let value = carried.unwrap_or(self.values[id]);
-                if self.draft.is_available(value, self.draft.edges[edge].from) { value } else { Id::NONE }
+                let mut nodes = [carried.unwrap_or(self.values[id])].into_iter().chain(self.superseded(id));
+                nodes.find(|&it| self.draft.is_available(it, self.draft.edges[edge].from)).unwrap_or(Id::NONE)
             };
             let inputs: Values = edges.iter().enumerate().map(input).collect();
             // Of the value's decorations, only its precision and `NonUniform` carry over.
@@ -252,11 +259,17 @@ impl Walk<'_> {
             };
             let precision = if marks.contains(Marks::RELAXED) { Flags::RELAXED } else { Flags::empty() };
             let phi = Phi { ty: self.value(def.ty()), origin, flags: Flags::REWRITTEN | precision };
-            self.values[id] = match self.common_value(self.block, &inputs) {
+            let value = match self.common_value(self.block, &inputs) {
                 Some(value) => value,
                 None if self.input.is_pinned(id) || !self.may_merge(phi.ty, &inputs) => return Err(Abandon),
                 None => self.make_phi(self.block, phi, &inputs),
             };
+            // A value that comes along none of these edges may leave by another.
+            let Some(value) = value.get() else { continue };
+            let before = std::mem::replace(&mut self.values[id], value);
+            if is_passed_by && before != value && before != Id::NONE {
+                self.note_superseded(id, before);
+            }
         }
         Ok(())
     }
