@@ -149,8 +149,15 @@ fn extract_through(s: &Site<'_>, start: Id) -> Option<Fold> {
         let Some(&index) = path.first() else { return s.forward(whole) };
         let def = module.def(whole);
         let (source, used) = match (def.op(), def.operands(), module.ty(def.ty())) {
-            // A vector stays in view, so that its lanes can be put together as a shuffle.
-            (CompositeExtract, _, Type::Vector { .. }) => (None, 0),
+            (CompositeExtract, &[outer, ref at @ ..], Type::Vector { .. }) => {
+                // A vector stays in view, so that its lanes can be put together as a shuffle, unless one of
+                // them has been inserted into what it is taken from.
+                let is_changed = module.def(Id(outer)).op() == CompositeInsert && at.len() < LONGEST_PATH;
+                if is_changed {
+                    path.insert_from_slice(0, at);
+                }
+                (is_changed.then_some(outer), 0)
+            }
             (SpecConstantComposite, lanes, Type::Vector { .. }) => (lanes.get(index as usize).copied(), 1),
             (op, operands, Type::Vector { .. }) => match step(module, op, operands, index) {
                 Some(Step::Scalar(id)) => (Some(id.0), 1),
