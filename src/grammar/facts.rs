@@ -285,6 +285,13 @@ pub(crate) const fn facts(op: Op) -> Facts {
     Row::of(op as u16).facts
 }
 
+/// Whether no operand of `op` can be a pointer. It covers the frequent opcodes, and is quicker than a row.
+#[inline]
+pub(crate) fn takes_no_pointer(op: Op) -> bool {
+    let is_arithmetic = (Op::SNegate..=Op::BitCount).contains(&op) & (op != Op::Select);
+    is_arithmetic | (Op::LoopMerge..=Op::Switch).contains(&op)
+}
+
 /// Whether `op` ends a block.
 #[inline]
 pub(crate) fn is_terminator(op: Op) -> bool {

@@ -18,7 +18,7 @@ mod table;
 pub(crate) use classify::{Classified, Unknown, by_shortcut, classify};
 pub use extended::ExtSet;
 pub use facts::Facts;
-pub(crate) use facts::{Effect, facts, is_terminator};
+pub(crate) use facts::{Effect, facts, is_terminator, takes_no_pointer};
 pub(crate) use layout::{Context, Flaw, Layout, Operand, walk};
 pub(crate) use properties::{Places, Section, names_code};
 pub(crate) use rspirv::grammar::OperandKind as Kind;

@@ -124,6 +124,7 @@ impl Block {
 
     /// The block's phis.
     #[inline]
+    #[cfg(feature = "interp")]
     pub(crate) fn phis<'a>(&'a self, module: &'a Module) -> impl Iterator<Item = InstId> + 'a {
         let head = &self.insts[..self.body_start(module)];
         head.iter().copied().filter(|&inst| module.inst(inst).op() == Op::Phi)

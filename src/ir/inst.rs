@@ -341,9 +341,7 @@ impl<'m> Inst<'m> {
     /// Whether the opcode alone rules out that an operand is a pointer. It does for most code.
     #[inline]
     pub(crate) fn takes_no_pointer(self) -> bool {
-        let op = self.op();
-        ((Op::SNegate..=Op::BitCount).contains(&op) & (op != Op::Select))
-            | (Op::LoopMerge..=Op::Switch).contains(&op)
+        grammar::takes_no_pointer(self.op())
     }
 
     /// The opcode's number, known or not.

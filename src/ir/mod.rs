@@ -21,7 +21,6 @@
 
 mod constants;
 mod edit;
-mod environment;
 mod function;
 mod id;
 mod id_map;
@@ -30,6 +29,7 @@ mod intern;
 mod renumber;
 mod short;
 mod spare;
+mod target_env;
 mod types;
 
 use std::collections::BTreeMap;
@@ -37,8 +37,6 @@ use std::collections::BTreeMap;
 use spirv::{Capability, Op};
 
 pub(crate) use constants::{literal_bits, sign_extend};
-pub(crate) use environment::Api;
-pub use environment::{TargetEnv, UnknownTargetEnv};
 pub use function::{Block, Function};
 pub use id::Id;
 pub(crate) use id_map::{IdMap, IdSet};
@@ -46,6 +44,8 @@ pub use inst::{Inst, InstId};
 pub(crate) use inst::{Record, Traits};
 pub(crate) use short::ShortInst;
 pub(crate) use spare::SpareLists;
+pub(crate) use target_env::Api;
+pub use target_env::{TargetEnv, UnknownTargetEnv};
 pub use types::{FloatFormat, Type};
 
 use crate::grammar::Section;

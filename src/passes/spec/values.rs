@@ -304,6 +304,7 @@ impl Specialization {
     }
 
     /// Finds the constants that the keys name, and reads each value by its constant's type.
+    #[cfg(feature = "interp")]
     pub(crate) fn resolve(&self, module: &Module, decorations: &Decorations) -> Result<Resolved, SpecError> {
         self.resolve_among(module, decorations, list::scalars(module))
     }
