@@ -17,6 +17,9 @@ use crate::passes::rebuild::{Plan, Source, Tasks, remarks};
 const GROWTH_FLOOR: usize = 8192;
 const GROWTH_FACTOR: usize = 8;
 
+/// The most that the factor adds, so that the draft of a large module stays about as large as its source.
+const GROWTH_CEILING: usize = 40_000;
+
 /// How many instructions a walk may visit before it makes no more attempts, besides three times the module.
 const FUEL: usize = 200_000;
 
@@ -54,7 +57,7 @@ impl Meter {
         let for_hints = if plan.tasks.contains(Tasks::UNROLL) { hinted_budget.saturating_mul(16) } else { 0 };
         let inline_limit = match plan.tasks.contains(Tasks::EXHAUSTIVE) {
             true => Id::MAX_BOUND as usize,
-            false => GROWTH_FLOOR + (1 + GROWTH_FACTOR) * source.size,
+            false => source.size + GROWTH_FLOOR + (GROWTH_FACTOR * source.size).min(GROWTH_CEILING),
         };
         let for_inlining = if plan.tasks.contains(Tasks::INLINE) { inline_limit } else { 0 };
         Meter {
