@@ -64,6 +64,17 @@ impl Module {
         id
     }
 
+    /// Makes an instruction with a fresh result, whose operands are all ids. That spares a look at their layout.
+    #[inline(always)]
+    pub(crate) fn create_of_ids(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
+        let (info, result) = (grammar::info(op), self.fresh_id());
+        let ids = grammar::IdMask::first(operands.len().min(grammar::IdMask::WORDS));
+        let record = Record::new(info, Classified { ids, effect: info.effect, unknown: None });
+        let at = self.append_words(op as u16, ty, result, operands);
+        self.push_record(Record { ty, result, at, len: operands.len() as u16, ..record });
+        result
+    }
+
     /// An id that nothing uses yet.
     #[inline]
     pub(crate) fn fresh_id(&mut self) -> Id {

@@ -99,7 +99,8 @@ fn valid_result(module: &Module, options: &Options) -> Module {
 fn a_call_tree_that_doubles_keeps_its_calls() {
     let twice = |n| {
         format!(
-            "%t{n} = OpFunctionCall %uint %f{m} %p{n}\n%r{n} = OpFunctionCall %uint %f{m} %t{n}",
+            "%t{n} = OpFunctionCall %uint %f{m} %p{n}\n%square{n} = OpIMul %uint %t{n} %t{n}
+            %r{n} = OpFunctionCall %uint %f{m} %square{n}",
             m = n - 1
         )
     };

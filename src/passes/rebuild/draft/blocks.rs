@@ -154,7 +154,7 @@ impl Draft {
         let above = &self.blocks[parent.skip];
         let is_even = parent.depth - above.depth == above.depth - self.blocks[above.skip].depth;
         let (skip, depth) = (if is_even { above.skip } else { dominator }, parent.depth + 1);
-        let label = self.add(
+        let label = self.add_of_ids(
             Op::Label,
             Id::NONE,
             &[],

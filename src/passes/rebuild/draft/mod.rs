@@ -120,6 +120,8 @@ pub(super) struct Draft {
     pub slots: IndexVec<SlotId, Slot>,
     /// The nodes that may be live without a user: effects, calls and stores.
     pub statements: Vec<Id>,
+    /// Those that are calls.
+    pub calls: Vec<Id>,
     /// The debug instructions in functions, other than lines and scopes.
     pub descriptions: Vec<Id>,
     /// The globals and functions that stay whatever becomes of the code.
@@ -148,6 +150,7 @@ impl Draft {
             variables: IndexVec::with_capacity(blocks),
             slots: IndexVec::with_capacity(blocks),
             statements: Vec::with_capacity(nodes / 8),
+            calls: Vec::new(),
             descriptions: Vec::new(),
             roots: Vec::with_capacity(32),
             ungrouped: Vec::new(),
@@ -215,6 +218,13 @@ impl Draft {
         self.module.create(op, ty, result, operands);
         self.nodes.push(node);
         id
+    }
+
+    /// The same for a label or a phi, of which a walk makes many.
+    #[inline(always)]
+    pub fn add_of_ids(&mut self, op: Op, ty: Id, operands: &[u32], node: Node) -> Id {
+        self.nodes.push(node);
+        self.module.create_of_ids(op, ty, operands)
     }
 
     /// Adds a node that is `model`, an instruction of the source, with other ids.

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use spirv::{Decoration, Op, StorageClass};
 
 use super::write::Writer;
+use crate::analysis::Marks;
 use crate::ir::Id;
 use crate::passes::rebuild::draft::Flags;
 
@@ -32,18 +33,25 @@ impl Writer<'_> {
             !draft[node(it)].flags.contains(Flags::FORWARD) && draft.op(node(it)) != Op::ExtInst
         };
         let all_move = statements.is_empty() && globals.iter().all(is_free);
-        let (plain, others): (Vec<Entry>, Vec<Entry>) =
-            globals.iter().partition(|&&it| self.is_plain(node(it)));
-        let mut named: Vec<Entry> = if all_move { globals.clone() } else { plain.clone() };
-        named.retain(|&it| self.number_so_far(node(it)) != 0);
-        named.sort_unstable_by_key(|&it| self.number_so_far(node(it)));
+        // Those that the code names come in the order in which it does, and the others as they were.
+        let (mut named, mut plain, mut others) = (Vec::with_capacity(globals.len()), Vec::new(), Vec::new());
+        for &entry in &*globals {
+            let number = self.number_so_far(node(entry));
+            if number != 0 && (all_move || self.is_plain(node(entry))) {
+                named.push(Entry::from(number) << 32 | entry & !PLACE);
+            } else if self.is_plain(node(entry)) {
+                plain.push(entry | PLACE);
+            } else {
+                others.push(entry);
+            }
+        }
+        named.sort_unstable();
+        named.iter_mut().for_each(|entry| *entry |= PLACE);
 
         // The position of each that is still to be placed, counted from one.
         let mut waiting = vec![0; draft.next_id().0 as usize];
         (1..).zip(&*globals).for_each(|(position, &it)| waiting[it as u32 as usize] = position);
         globals.clear();
-        let last = |entries: Vec<Entry>| entries.into_iter().map(|it| it | PLACE).collect();
-        let (named, plain) = (last(named), last(plain));
         for entry in
             if all_move { [named, others, plain] } else { [others, named, plain] }.into_iter().flatten()
         {
@@ -53,21 +61,30 @@ impl Writer<'_> {
 
     /// Calls `put` with `global`, unless it has been placed, after what it needs.
     fn place(&self, global: Id, waiting: &mut [u32], mut put: impl FnMut(Id)) {
-        let mut stack: SmallVec<[Id; 16]> = smallvec::smallvec![global];
+        let mut stack = SmallVec::<[Id; 16]>::new();
+        stack.push(global);
         while let Some(&top) = stack.last() {
-            let (position, height, inst) = (waiting[top.0 as usize], stack.len(), self.draft.inst(top));
-            let decorating = self.source.ids_in_decorations(self.draft[top].origin).map(|id| self.values[id]);
-            let needed =
-                [inst.ty()].into_iter().chain(inst.ids()).chain(decorating).map(|it| self.draft.resolve(it));
+            let (position, height) = (waiting[top.0 as usize], stack.len());
             if position != 0 {
-                stack.extend(needed.filter(|it| (1..position).contains(&waiting[it.0 as usize])));
-                stack[height..].reverse();
-            }
-            if stack.len() == height {
-                stack.pop();
-                if std::mem::take(&mut waiting[top.0 as usize]) != 0 {
-                    put(top);
+                let (inst, origin) = (self.draft.inst(top), self.draft[top].origin);
+                let mut need = |id: Id| {
+                    if (1..position).contains(&waiting[id.0 as usize]) {
+                        stack.push(id);
+                    }
+                };
+                need(inst.ty());
+                inst.visit_ids(&mut need);
+                if self.source.marks(origin).contains(Marks::NAMES_IDS) {
+                    self.source.ids_in_decorations(origin).for_each(|id| need(self.values[id]));
                 }
+            }
+            if stack.len() > height {
+                stack[height..].reverse();
+                continue;
+            }
+            stack.pop();
+            if std::mem::take(&mut waiting[top.0 as usize]) != 0 {
+                put(top);
             }
         }
     }
@@ -82,9 +99,10 @@ impl Writer<'_> {
             TypePointer => inst.word(0) != StorageClass::PhysicalStorageBuffer as u32,
             _ => self.draft.module.is_constant(node),
         };
-        let mut decorations = self.source.decorations().of(&self.source.module, origin);
+        let decorations = || self.source.decorations().of(&self.source.module, origin);
         is_shared
             && !self.draft[node].flags.contains(Flags::FORWARD)
-            && decorations.all(|it| it.kind == Some(Decoration::SpecId))
+            && (self.source.marks(origin).is_empty()
+                || decorations().all(|it| it.kind == Some(Decoration::SpecId)))
     }
 }

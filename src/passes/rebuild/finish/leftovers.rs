@@ -5,11 +5,15 @@ use smallvec::SmallVec;
 use spirv::Op;
 
 use super::liveness::Uses;
-use crate::analysis::{Usage, derived_from};
+use crate::analysis::{Members, Regions, Usage, derived_from};
 
+use crate::fold::Outcome;
+use crate::grammar::Effect;
 use crate::ir::Id;
+use crate::passes::rebuild::Plan;
 use crate::passes::rebuild::Source;
-use crate::passes::rebuild::draft::{BlockId, Draft, Exit, Flags, Function, VariableId};
+use crate::passes::rebuild::draft::{BlockId, Draft, Exit, Flags, Function, Node, SlotId, VariableId};
+use crate::passes::rebuild::walk::TRIVIAL;
 
 pub(super) fn has_any(source: &Source<'_>, draft: &Draft, uses: &IndexVec<VariableId, Uses>) -> bool {
     let is_only_loaded = |variable: VariableId| uses[variable].is_loaded && !uses[variable].escapes;
@@ -21,13 +25,51 @@ pub(super) fn has_any(source: &Source<'_>, draft: &Draft, uses: &IndexVec<Variab
         !variable.is_tracked && draft.inst(variable.node).word(0) != spirv::StorageClass::Workgroup as u32
     });
     is_tracked_now
+        || has_dead_call(source, draft, uses)
         || !draft.ungrouped.is_empty() && can_regroup(draft)
         || has_privates && has_constant_private(draft, |it| is_only_loaded(it) && !uses[it].is_passed)
         || draft.functions.iter().enumerate().any(|(position, function)| {
             source.graph.nodes[function.index].references != 0
                 && draft.is_live(function.node)
-                && (has_new_result(source, draft, function) || has_lost_writes(source, draft, position))
+                && (has_new_result(source, draft, function)
+                    || has_lost_writes(source, draft, position)
+                    || has_become_trivial(source, draft, position))
         })
+}
+
+/// Whether a call has gone that the walk allowed for: for what it writes, or for the arguments that it gives.
+fn has_dead_call(source: &Source<'_>, draft: &Draft, uses: &IndexVec<VariableId, Uses>) -> bool {
+    let is_dead = |&&node: &&Id| !draft.is_live(node) && !draft.blocks[draft[node].block].is_removed;
+    draft.calls.iter().filter(is_dead).map(|&node| draft.inst(node)).any(|call| {
+        let is_read =
+            |slot: SlotId| slot != SlotId::NONE && uses[draft.slots[slot].variable].read != Members::NONE;
+        let effects = source.accesses.of_call(source.graph.index(draft[call.id(0)].origin));
+        call.ids().skip(1).any(|argument| draft.is_live(call.id(0)) || is_read(draft[argument].slot))
+            || source.accesses.privates(effects.privates).next().is_some()
+    })
+}
+
+/// Whether a rule applies to a value that is computed from one of `aliases`, which were phis when the rules were
+/// asked about it.
+pub(super) fn folds_after_aliases(plan: &Plan<'_>, draft: &mut Draft, aliases: &[Id]) -> bool {
+    let Some(&first) = aliases.iter().min() else { return false };
+    let mut is_changed = vec![false; draft.next_id().0 as usize];
+    aliases.iter().for_each(|alias| is_changed[alias.0 as usize] = true);
+    draft.ids_from(first).any(|node| {
+        let inst = draft.inst(node);
+        let is_value = inst.effect() == Effect::Pure && inst.op() != Op::Phi;
+        if !draft.is_live(node) || !is_value || !inst.any_id(|id| is_changed[id.0 as usize]) {
+            return false;
+        }
+        is_changed[node.0 as usize] = true;
+        for at in inst.id_positions() {
+            draft.set_operand(node, at, draft.resolve(draft.inst(node).id(at)));
+        }
+        let inst = draft.inst(node);
+        let outcome =
+            plan.registry.fold(&draft.module, &draft.env, inst.op(), inst.ty(), node, inst.operands());
+        matches!(outcome, Outcome::Folded { ref fold, .. } if !fold.regroups())
+    })
 }
 
 /// Whether an operand that was feared to have other users has none.
@@ -35,7 +77,7 @@ fn can_regroup(draft: &Draft) -> bool {
     let mut uses = vec![0u8; draft.next_id().0 as usize];
     let mut count = |node: Id| uses[node.0 as usize] = uses[node.0 as usize].saturating_add(1);
     for inst in draft.ids_from(Id::NONE).filter(|&node| draft.is_live(node)).map(|node| draft.inst(node)) {
-        if inst.effect() != crate::grammar::Effect::Describes {
+        if inst.effect() != Effect::Describes {
             inst.visit_ids(&mut count);
         }
     }
@@ -75,6 +117,32 @@ fn has_new_result(source: &Source<'_>, draft: &Draft, function: &Function) -> bo
         && draft.module.common_constant(draft.in_order(function.blocks.clone()).filter_map(result)).is_some()
 }
 
+/// The nodes that were made for the function at `position`.
+fn nodes_of(draft: &Draft, position: usize) -> impl Iterator<Item = Id> {
+    let label = |function: &Function| draft.blocks[function.blocks.start].label;
+    let end = draft.functions.get(position + 1).map_or(draft.next_id(), label);
+    draft.ids_from(label(&draft.functions[position])).take_while(move |&node| node < end)
+}
+
+/// Whether a function that was too large or had too many effects for a call to come to nothing is now neither.
+fn has_become_trivial(source: &Source<'_>, draft: &Draft, position: usize) -> bool {
+    let function = &draft.functions[position];
+    let before = &source.accesses.functions[function.index];
+    let is_code = |&node: &Id| {
+        let Node { block, flags, .. } = draft[node];
+        let is_written = flags & (Flags::LIVE | Flags::APART) == Flags::LIVE && block != BlockId::GLOBAL;
+        is_written && draft.inst(node).effect() != Effect::Describes
+    };
+    let mut code = nodes_of(draft, position).filter(is_code).enumerate();
+    let had_no_chance =
+        !Regions::OWN.contains(before.whole.regions) || before.whole.size as usize > 2 * TRIVIAL;
+    before.is_known
+        && had_no_chance
+        && code.all(|(count, node)| {
+            count < TRIVIAL && (draft.op(node) == Op::Store || !draft[node].flags.contains(Flags::EFFECT))
+        })
+}
+
 /// Whether the function at `position` may no longer write something that its callers have allowed for.
 fn has_lost_writes(source: &Source<'_>, draft: &Draft, position: usize) -> bool {
     let (function, accesses) = (&draft.functions[position], &source.accesses);
@@ -83,9 +151,7 @@ fn has_lost_writes(source: &Source<'_>, draft: &Draft, position: usize) -> bool 
     }
     let is_written = |&it: &Id| accesses.usage(draft[it].origin).intersects(Usage::WRITTEN | Usage::ESCAPES);
     let mut lost: SmallVec<[Id; 4]> = function.parameters.iter().copied().filter(is_written).collect();
-    let label = |function: &Function| draft.blocks[function.blocks.start].label;
-    let end = draft.functions.get(position + 1).map_or(draft.next_id(), label);
-    for node in draft.ids_from(label(function)).take_while(|&node| node < end) {
+    for node in nodes_of(draft, position) {
         if lost.is_empty() {
             break;
         }

@@ -62,6 +62,8 @@ struct Marker<'a> {
     exits: rustc_hash::FxHashMap<BlockId, SmallVec<[BlockId; 2]>>,
     /// The operands of debug information that it does not keep alive.
     weak_users: Vec<(Id, usize)>,
+    /// The live nodes that other values have taken the place of.
+    aliases: Vec<Id>,
     marked: Marked,
 }
 
@@ -90,6 +92,7 @@ pub(super) fn mark(
         functions: vec![Function::default(); draft.functions.len()],
         exits: Default::default(),
         weak_users: Vec::new(),
+        aliases: Vec::new(),
         marked: Marked::default(),
         draft,
     };
@@ -98,7 +101,8 @@ pub(super) fn mark(
     marker.drain();
     marker.keep_endless_loops();
     marker.mark_descriptions();
-    let has_leftovers = leftovers::has_any(source, marker.draft, &marker.variables);
+    let has_leftovers = leftovers::has_any(source, marker.draft, &marker.variables)
+        || leftovers::folds_after_aliases(plan, marker.draft, &marker.aliases);
     Marked { has_more: marker.marked.has_more || has_leftovers, ..marker.marked }
 }
 
@@ -213,6 +217,7 @@ impl Marker<'_> {
                 Op::CompositeExtract => self.marked.extracts.push(node),
                 Op::CopyObject if self.draft[node].flags.contains(Flags::ALIAS) => {
                     self.marked.has_more |= self.draft.module.is_constant(self.draft.resolve(node));
+                    self.aliases.push(node);
                 }
                 _ => {}
             }

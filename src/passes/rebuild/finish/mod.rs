@@ -7,12 +7,12 @@ mod debug_globals;
 mod flatten;
 mod globals;
 mod guards;
-mod lanes;
 mod layout;
 mod leftovers;
 mod liveness;
 mod sizes;
 mod termination;
+mod trim;
 mod write;
 
 use super::draft::{Components, Draft, Flags};
@@ -40,7 +40,7 @@ pub(super) fn finish(source: &Source<'_>, plan: &Plan<'_>, walked: Walked) -> Re
     } else {
         0
     };
-    let trimmed = if does(Tasks::TRIM_LANES) { lanes::trim(source, &mut draft) } else { 0 };
+    let trimmed = if does(Tasks::TRIM_LANES) { trim::trim_lanes(source, &mut draft) } else { 0 };
     let mut is_stale = constants + trimmed != 0;
     for _ in 0..MOST_MARKINGS {
         if is_stale {

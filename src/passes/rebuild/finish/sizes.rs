@@ -100,7 +100,7 @@ pub(super) fn check_arrays(
         return Err(Cause::BelowOne { what: length_of(array), value });
     }
     for node in draft
-        .ids_from(Id::NONE)
+        .ids_from(arrays[0].0)
         .filter(|&node| may_conflict(draft.op(node)) && draft[node].origin != Id::NONE)
     {
         let Some((array, conflict)) = conflict(draft, draft.inst(node)) else { continue };

@@ -17,6 +17,9 @@ const POINTER_SIZE: usize = 3;
 /// What a function takes besides its parameters and its code: its two ends, a label and a return.
 const FRAME_SIZE: usize = 4;
 
+/// How many instructions, dead or alive, a call may make on its way to nothing where calls are not inlined.
+pub(in crate::passes::rebuild) const TRIVIAL: usize = 8;
+
 /// A call whose callee is being walked in its place.
 pub(super) struct Inlined {
     pub inst: InstId,
@@ -57,7 +60,7 @@ impl<'s> Walk<'s> {
         }
         if most_size != usize::MAX {
             // Some of what is added will turn out to be dead.
-            self.meter.limit(4096, 4 * most_size + if self.does(Tasks::INLINE) { 32 } else { 8 });
+            self.meter.limit(4096, 4 * most_size + if self.does(Tasks::INLINE) { 32 } else { TRIVIAL });
         }
         let inlined =
             Inlined { inst: call, resume, position: self.position, inlined_at: Id::NONE, start, most_size };
@@ -205,6 +208,7 @@ impl<'s> Walk<'s> {
         let arguments: Values = candidate.operands[1..].iter().copied().map(Id).collect();
         let node = self.add(candidate);
         self.draft.statements.push(node);
+        self.draft.calls.push(node);
         if self.plan.options.explain {
             self.explain_call(inst, node);
         }

@@ -72,7 +72,9 @@ impl<'s> Walk<'s> {
         self.arrivals[edge].target = Some(target);
         match self.find_pending(target) {
             Ok(at) => self.pending[at].edges.push(edge),
-            Err(at) => self.pending.insert(at, Pending { rank: target, edges: smallvec::smallvec![edge] }),
+            Err(at) => self
+                .pending
+                .insert(at, Pending { rank: target, edges: Edges::from_buf_and_len([edge; 4], 1) }),
         }
         edge
     }
@@ -81,7 +83,12 @@ impl<'s> Walk<'s> {
     #[inline]
     fn find_pending(&self, rank: Rank) -> Result<usize, usize> {
         let first = self.activation().first_pending;
-        let found = self.pending[first..].binary_search_by(|other| rank.cmp(&other.rank));
+        let found = match self.pending[first..] {
+            // Most edges lead to the next block, or to one before it.
+            [.., Pending { rank: next, .. }] if next == rank => return Ok(self.pending.len() - 1),
+            [.., Pending { rank: next, .. }] if next > rank => return Err(self.pending.len()),
+            ref all => all.binary_search_by(|other| rank.cmp(&other.rank)),
+        };
         found.map(|at| first + at).map_err(|at| first + at)
     }
 
@@ -93,8 +100,9 @@ impl<'s> Walk<'s> {
     /// Takes the edges to `target` that are no older than `first`.
     pub(super) fn take_pending(&mut self, target: Rank, first: EdgeId) -> Edges {
         let Ok(at) = self.find_pending(target) else { return Edges::new() };
-        let edges = &mut self.pending[at].edges;
+        let (is_next, edges) = (at + 1 == self.pending.len(), &mut self.pending[at].edges);
         let taken = match edges.partition_point(|&edge| edge < first) {
+            0 if is_next => self.pending.pop().map(|next| next.edges).unwrap_or_default(),
             0 => self.pending.remove(at).edges,
             older => edges.drain(older..).collect(),
         };

@@ -3,12 +3,13 @@
 use smallvec::SmallVec;
 use spirv::{Op, SelectionControl};
 
+use super::edges::Edges;
 use super::emit::Candidate;
 use super::{Abandon, Step, Values, Walk};
 use crate::analysis::Rank;
 use crate::ir::Id;
 use crate::passes::rebuild::Tasks;
-use crate::passes::rebuild::draft::{BlockId, EdgeId, Exit, Flags, SlotId};
+use crate::passes::rebuild::draft::{BlockId, EdgeId, Exit, Flags, Node, SlotId};
 
 /// What a new phi is to be, but for its operands.
 #[derive(Clone, Copy)]
@@ -27,14 +28,16 @@ impl Phi {
 impl Walk<'_> {
     /// Makes the block that `edges` lead to, and goes on in it. It stands for the source's block `target`.
     pub(super) fn join(&mut self, edges: &[EdgeId], target: Rank) -> BlockId {
-        let mut ways = SmallVec::<[EdgeId; 4]>::from_slice(edges);
-        if ways.len() > 1
-            && ways
-                .iter()
-                .any(|&it| !matches!(self.draft.blocks[self.draft.edges[it].from].exit, Exit::Jump(_)))
-        {
-            self.part_twins(&mut ways);
-        }
+        let source_of = |edge: EdgeId| self.draft.edges[edge].from;
+        let branches =
+            edges.iter().filter(|&&it| !matches!(self.draft.blocks[source_of(it)].exit, Exit::Jump(_)));
+        let parted;
+        let ways = if edges.len() > 1 && branches.count() > 1 {
+            parted = self.part_twins(edges);
+            &parted
+        } else {
+            edges
+        };
         let sources = ways.iter().rev().map(|&edge| self.draft.edges[edge].from);
         let dominator = sources.reduce(|a, b| self.draft.common_dominator(a, b)).expect("there is an edge");
         // A loop's header is made once the loop is entered, and this block only leads there.
@@ -42,7 +45,7 @@ impl Walk<'_> {
         let is_loop = facts.is_some_and(|facts| matches!(facts.header, crate::analysis::Header::Loop(_)));
         self.block = self.draft.add_block(if is_loop { Id::NONE } else { self.label_of(target) }, dominator);
         ways.iter().for_each(|&edge| self.draft.connect(edge, self.block));
-        self.join_states(&ways);
+        self.join_states(ways);
         if let (&[edge], true) = (edges, self.does(Tasks::REUSE)) {
             self.assume_taken(edge);
         }
@@ -50,7 +53,8 @@ impl Walk<'_> {
     }
 
     /// Leads an edge through a block of its own if another of `edges` comes from the same block.
-    fn part_twins(&mut self, edges: &mut [EdgeId]) {
+    fn part_twins(&mut self, edges: &[EdgeId]) -> Edges {
+        let mut edges = Edges::from_slice(edges);
         let branches = edges.iter().enumerate().map(|(at, &edge)| (self.draft.edges[edge].from, at));
         let mut sources: SmallVec<[(BlockId, usize); 4]> =
             branches.filter(|&(from, _)| !matches!(self.draft.blocks[from].exit, Exit::Jump(_))).collect();
@@ -62,6 +66,7 @@ impl Walk<'_> {
             edges[at] = self.copy_edge(edges[at], between);
             self.draft.blocks[between].exit = Exit::Jump(edges[at]);
         }
+        edges
     }
 
     /// The values for the phis of `target`, in the block where `edges` have just been joined. Only the edges
@@ -155,8 +160,18 @@ impl Walk<'_> {
             return self.emit_in(block, phi.candidate(Op::Select, &[condition.0, a.0, b.0]));
         }
         let operands = self.phi_operands(phi.ty, inputs);
-        let node = self.add_in(block, phi.candidate(Op::Phi, &operands));
+        let node = self.add_phi(block, phi, &operands);
         self.number(node)
+    }
+
+    /// Adds a phi to `block`. In a loop's header it has no operands until the back edges are known.
+    pub(super) fn add_phi(&mut self, block: BlockId, phi: Phi, operands: &[u32]) -> Id {
+        if phi.flags.contains(Flags::RELAXED) || !self.source.marks(phi.origin).is_empty() {
+            return self.add_in(block, phi.candidate(Op::Phi, operands));
+        }
+        self.meter.size += 1;
+        let node = Node { origin: phi.origin, block, flags: phi.flags, ..Node::GLOBAL };
+        self.draft.add_of_ids(Op::Phi, phi.ty, operands, node)
     }
 
     /// The condition that decides which of its two edges reaches `block`, and its value on the first.

@@ -236,7 +236,7 @@ impl<'s> Walk<'s> {
         let node = match key.and_then(|key| self.verdicts.get(&key)) {
             Some(Verdict::InMemory) if matches!(carrier, Carrier::Slot(_)) => return None,
             Some(Verdict::Keeps) if self.draft.module.is_constant(first) && self.meter.has_fuel() => Id::NONE,
-            _ => self.add_in(header, phi.candidate(Op::Phi, &[])),
+            _ => self.add_phi(header, phi, &[]),
         };
         self.rolled(depth).carried.push(Carried { phi: node, first, carrier });
         Some(node.get().unwrap_or(first))

@@ -51,6 +51,8 @@ use super::{Plan, Source, Tasks};
 use crate::analysis::{FunctionEffects, FunctionIndex, Outline, Rank};
 use crate::ir::{Function, Id, IdMap, Module};
 
+pub(super) use calls::TRIVIAL;
+
 /// The values that one edge gives to the phis of its target.
 type Values = SmallVec<[Id; 4]>;
 

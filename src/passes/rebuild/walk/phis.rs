@@ -85,7 +85,7 @@ impl Walk<'_> {
                     let value = self.carry(depth, phi, task.inputs[0], Carrier::Slot(slot));
                     return self.resolve_to(task, value.map_or(Read::Unknown, Read::Value));
                 }
-                let node = self.add_in(block, phi.candidate(Op::Phi, &[]));
+                let node = self.add_phi(block, phi, &[]);
                 task.phi = Some(node);
                 self.contents.merges.insert(task.merge, Read::Value(node));
             }
@@ -173,7 +173,7 @@ impl Walk<'_> {
             return self.carry(depth, phi, first, Carrier::Member { of: whole, index });
         }
         // The way round a loop leads back here.
-        let early = is_loop.then(|| self.add_in(block, phi.candidate(Op::Phi, &[])));
+        let early = is_loop.then(|| self.add_phi(block, phi, &[]));
         self.numbering.members.insert((whole, index), early);
         for (nth, input) in inputs.iter_mut().enumerate() {
             *input = self.extract(self.draft.resolve(*input), &[index], from(self, nth)?)?;

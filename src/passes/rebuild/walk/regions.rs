@@ -179,7 +179,7 @@ impl Walk<'_> {
         crossing: Vec<(Rank, Edges)>,
     ) -> Step<(BlockId, Option<Values>)> {
         let own = edges.len();
-        edges.extend(crossing.iter().flat_map(|(_, edges)| edges.iter().copied()));
+        crossing.iter().for_each(|(_, further)| edges.extend_from_slice(further));
         let block = self.join(&edges, target);
         if edges.len() > 1 && !matches!(frame.kind, Kind::Selection(_)) {
             self.memory.reconverged_at = self.draft.next_id();

@@ -22,7 +22,7 @@ fn member(index: u32) -> Members {
 }
 
 /// Trims the live nodes of `draft`, and says how many have changed.
-pub(super) fn trim(source: &Source<'_>, draft: &mut Draft) -> usize {
+pub(super) fn trim_lanes(source: &Source<'_>, draft: &mut Draft) -> usize {
     let is_code = |&node: &Id| draft.is_live(node) && draft[node].block != BlockId::GLOBAL;
     let code: Vec<Id> = draft.ids_from(Id::NONE).filter(is_code).collect();
     if !code.iter().any(|&node| is_trimmable(draft.op(node))) {
