@@ -3,7 +3,6 @@
 //! A section is a file with a `run` function, and a line in [`SECTIONS`]. Each prints a Markdown table.
 
 use spirv_fold_testing::external;
-use spirv_fold_testing::lavapipe;
 use spirv_fold_testing::shapes;
 use spirv_fold_testing::spirv_val;
 
@@ -36,7 +35,7 @@ const SECTIONS: &[Section] = &[
     ("scaling", "Ten times the input", scaling::run),
     ("optimize", "Freezing and -O, beside spirv-opt -O", optimize::beside_spirv_opt),
     ("levels", "-Os and -O, beside our default pipeline", optimize::beside_default),
-    ("pipelines", "Creating pipelines on lavapipe, with its cache off", pipelines::run),
+    ("pipelines", "Making a variant and then its pipeline on RADV, with the cache off", pipelines::run),
     ("read-write", "Reading and writing, beside rspirv", read_write::run),
     ("validate", "Reading and validating, beside spirv-val", validate::run),
     ("memory", "Peak memory of the command, on the largest module", memory::run),

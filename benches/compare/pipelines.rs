@@ -1,77 +1,80 @@
-//! What an engine waits for: optimizing a shader, and then having a driver make a pipeline of it.
+//! What an engine waits for: making a variant of a shader, and then having a driver make a pipeline of it.
 
-use spirv_fold::spirv::{Capability, Op};
-use spirv_fold::{Level, Module};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
 
-use crate::corpus::{Corpus, File};
-use crate::measure::{cpu_seconds, race, table};
-use crate::{Bench, lavapipe, optimize, spirv_opt};
+use spirv_fold::{Level, Options, Prepared, Specialization, binary};
+use spirv_fold_testing::repository;
+use tempfile::TempDir;
 
-/// A prime, so that the sample does not fall into step with the variants of one shader.
-const EVERY: usize = 37;
+use crate::measure::{race, succeed, table};
+use crate::variants::{self, Shader};
+use crate::{Bench, optimize, spirv_opt};
 
-/// More storage buffers than any of the shaders binds.
-const BUFFERS: u32 = 32;
+/// Where Debian's `mesa-vulkan-drivers` describes RADV.
+const DRIVER: &str = "/usr/share/vulkan/icd.d/radeon_icd.x86_64.json";
 
-pub fn run(bench: &Bench) {
-    // SAFETY: no other thread runs before the driver is loaded.
-    unsafe { std::env::set_var("MESA_SHADER_CACHE_DISABLE", "true") };
-    let mut files = Corpus::load("llama", EVERY).files;
-    files.retain(needs_no_extension);
-    let job = spirv_opt::Job::new(&files);
-    let their_time = job.run(optimize::SPIRV_OPT);
-    let mut rows = vec![
-        ("As given", 0.0, files.iter().map(|file| file.words.clone()).collect()),
-        (
-            "`spirv-opt -O`",
-            their_time,
-            files.iter().map(|file| job.output(file).unwrap()).collect::<Vec<_>>(),
-        ),
-    ];
-    for (name, level) in
-        [("`spirv-fold`", Level::Fold), ("`spirv-fold -Os`", Level::Size), ("`spirv-fold -O`", Level::Speed)]
-    {
-        let (options, mut modules) = (optimize::options(level), Vec::new());
-        let mut fold =
-            || modules = files.iter().map(|file| spirv_fold::fold(&file.words, &options).unwrap()).collect();
-        let [time] = race(bench.repeats, [&mut || cpu_seconds(&mut fold)]);
-        rows.push((name, time, modules));
-    }
+static TIMER: LazyLock<PathBuf> = LazyLock::new(|| {
+    assert!(Path::new(DRIVER).exists(), "{DRIVER} is missing: install mesa-vulkan-drivers");
+    let timer = Path::new(env!("CARGO_TARGET_TMPDIR")).join("time_pipeline");
+    let mut compiler = Command::new(std::env::var_os("CC").unwrap_or("cc".into()));
+    succeed(
+        compiler.arg(repository("benches/compare/time_pipeline.c")).arg("-lvulkan").arg("-o").arg(&timer),
+    );
+    timer
+});
 
-    // The rows take turns on each shader, so that all meet the same noise.
-    let mut driver_times = vec![0.0; rows.len()];
-    for shader in 0..files.len() {
-        for ((.., modules), total) in rows.iter().zip(&mut driver_times) {
-            let mut create =
-                || lavapipe::time_pipeline(&modules[shader], &[], BUFFERS).unwrap().as_secs_f64();
-            *total += race(bench.repeats, [&mut create])[0];
-        }
-    }
-    table(&[&format!("{} shaders", files.len()), "Optimizer, ms", "lavapipe, ms", "Together"]);
-    for ((name, optimizer, _), driver) in rows.iter().zip(driver_times) {
-        let [optimizer, driver] = [optimizer * 1e3, driver * 1e3];
-        println!("| {name} | {optimizer:.0} | {driver:.0} | {:.0} |", optimizer + driver);
-    }
+/// The CPU seconds that RADV takes for a module with these values, unless it lacks a feature that is needed.
+fn driver_time(folder: &Path, words: &[u32], setting: &str) -> Option<f64> {
+    let path = folder.join("pipeline.spv");
+    std::fs::write(&path, binary::bytes_from_words(words)).unwrap();
+    let mut timer = Command::new(&*TIMER);
+    timer.env("VK_DRIVER_FILES", DRIVER).env("RADV_FORCE_FAMILY", "navi21");
+    timer.env("MESA_SHADER_CACHE_DISABLE", "true").arg(path).args(setting.split_whitespace());
+    String::from_utf8(timer.output().unwrap().stdout).unwrap().trim().parse().ok()
 }
 
-/// Whether the shader asks only for what is in Vulkan's core, which is all that the device enables.
-fn needs_no_extension(file: &File) -> bool {
-    use Capability::*;
-    let module = Module::from_words(&file.words).unwrap();
-    let mut declared =
-        module.instructions().map(|inst| module.inst(inst)).filter(|inst| inst.op() == Op::Capability);
-    declared.all(|inst| {
-        // The numbers below 100 are those of core SPIR-V.
-        Capability::from_u32(inst.operands()[0]).is_some_and(|capability| {
-            (capability as u32) < 100
-                || matches!(
-                    capability,
-                    StorageBuffer8BitAccess
-                        | StorageBuffer16BitAccess
-                        | RoundingModeRTE
-                        | DotProduct
-                        | DotProductInput4x8BitPacked
-                )
-        })
-    })
+fn row(bench: &Bench, name: &str, workload: &[Shader], level: Level) {
+    // Our seconds, and the driver's for what it is given, for what spirv-opt leaves, and for what we leave.
+    let (mut sums, mut count) = ([0.0; 4], 0);
+    for shader in workload {
+        let folder = TempDir::new().unwrap();
+        let files = variants::with_defaults(shader, folder.path());
+        let job = spirv_opt::Job::new(&files);
+        job.run(&optimize::SPIRV_OPT.replace(" -O", if level == Level::Size { " -Os" } else { " -O" }));
+        let prepared = Prepared::new(&shader.words, &Options::new().level(level)).unwrap();
+        let driver = |words: &[u32], setting: &str| driver_time(folder.path(), words, setting);
+        for (setting, file) in shader.settings.iter().zip(&files) {
+            if driver(&shader.words, setting).is_none() {
+                continue;
+            }
+            let values = [variants::values(setting, Specialization::set).freeze_rest(true)];
+            let (theirs, ours) = (job.output(file).unwrap(), prepared.specialize(&values[0]).unwrap());
+            let best = race(
+                bench.repeats,
+                [
+                    &mut || variants::time(&prepared, &values),
+                    &mut || driver(&shader.words, setting).unwrap(),
+                    &mut || driver(&theirs, "").unwrap(),
+                    &mut || driver(&ours, "").unwrap(),
+                ],
+            );
+            sums.iter_mut().zip(best).for_each(|(sum, time)| *sum += time);
+            count += 1;
+        }
+    }
+    assert!(count != 0, "RADV compiles no variant of {name}");
+    let [ours, given, after_theirs, after_ours] = sums.map(|sum| sum * 1e3 / f64::from(count));
+    let ratio = (ours + after_ours) / after_theirs;
+    println!(
+        "| {name} | {count} | {given:.1} | {after_theirs:.1} | {after_ours:.1} | {ours:.2} | {ratio:.2} |"
+    );
+}
+
+pub fn run(bench: &Bench) {
+    table(&["Workload", "Variants", "As given", "After spirv-opt", "After us", "Our own time", "Ratio"]);
+    row(bench, "material, `-O`", &variants::uber_shader("material", false), Level::Speed);
+    row(bench, "effects, `-O`", &variants::uber_shader("effects", false), Level::Speed);
+    row(bench, "llama, `-Os`", &variants::llama(), Level::Size);
 }

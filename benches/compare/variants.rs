@@ -16,16 +16,16 @@ use crate::{Bench, external, optimize, spirv_opt};
 const ROUNDS: usize = 20;
 
 /// A module, and the settings for its variants, each of the form `0=8 1=2`.
-struct Shader {
-    words: Vec<u32>,
-    settings: Vec<String>,
+pub struct Shader {
+    pub words: Vec<u32>,
+    pub settings: Vec<String>,
 }
 
 fn shaders() -> PathBuf {
     repository("benches/compare/shaders")
 }
 
-fn uber_shader(name: &str, is_optimized: bool) -> Vec<Shader> {
+pub fn uber_shader(name: &str, is_optimized: bool) -> Vec<Shader> {
     let (folder, source) = (TempDir::new().unwrap(), shaders().join(name));
     let module = folder.path().join("module.spv");
     let mut compiler = external::tool("glslangValidator");
@@ -43,7 +43,7 @@ fn uber_shader(name: &str, is_optimized: bool) -> Vec<Shader> {
 }
 
 /// The shaders that llama.cpp specializes for some tensor operations, with its values.
-fn llama() -> Vec<Shader> {
+pub fn llama() -> Vec<Shader> {
     let rows = std::fs::read_to_string(shaders().join("llama.values")).unwrap();
     let shader = |(name, values): (&str, &str)| Shader {
         words: external::read_words(&external::path("corpora/llama").join(name)),
@@ -52,14 +52,14 @@ fn llama() -> Vec<Shader> {
     rows.lines().filter_map(|row| row.split_once(' ')).map(shader).collect()
 }
 
-fn values(setting: &str, add: fn(Specialization, u32, SpecValue) -> Specialization) -> Specialization {
+pub fn values(setting: &str, add: fn(Specialization, u32, SpecValue) -> Specialization) -> Specialization {
     let pairs = setting.split_whitespace().filter_map(|pair| pair.split_once('='));
     let bytes = |value: &str| SpecValue::bytes(&value.parse::<u32>().unwrap().to_ne_bytes());
     pairs.fold(Specialization::new(), |all, (id, value)| add(all, id.parse().unwrap(), bytes(value)))
 }
 
 /// For spirv-opt, a file for each setting, which has the values as its defaults.
-fn with_defaults(shader: &Shader, folder: &Path) -> Vec<File> {
+pub fn with_defaults(shader: &Shader, folder: &Path) -> Vec<File> {
     let file = |(nth, setting): (usize, &String)| {
         let options = Options::new().specialization(values(setting, Specialization::set_default));
         let (words, _) = Pipeline::empty(&options).then(Builtin::Specialize).fold(&shader.words).unwrap();
@@ -71,7 +71,7 @@ fn with_defaults(shader: &Shader, folder: &Path) -> Vec<File> {
 }
 
 /// The seconds that it takes to make each of `variants` once.
-fn time(prepared: &Prepared, variants: &[Specialization]) -> f64 {
+pub fn time(prepared: &Prepared, variants: &[Specialization]) -> f64 {
     let all = (0..ROUNDS).flat_map(|_| variants);
     cpu_seconds(|| all.for_each(|values| drop(black_box(prepared.specialize(values).unwrap()))))
         / ROUNDS as f64

@@ -6,7 +6,6 @@ mod draw;
 
 use std::ffi::c_void;
 use std::sync::{LazyLock, Mutex};
-use std::time::{Duration, Instant};
 
 use ash::prelude::VkResult;
 use ash::vk;
@@ -70,16 +69,6 @@ impl Drop for Buffer {
     }
 }
 
-/// How long creating the shader module and the pipeline takes, for a module with up to `buffers`
-/// storage buffers in set 0. lavapipe optimizes then, but makes machine code at the first dispatch.
-pub fn time_pipeline(words: &[u32], specs: &[(u32, Vec<u8>)], buffers: u32) -> VkResult<Duration> {
-    let binding =
-        |number| Binding { number, ty: vk::DescriptorType::STORAGE_BUFFER, buffers: vec![Vec::new()] };
-    DEVICE
-        .compile(words, specs, &Vec::from_iter((0..buffers).map(binding)))
-        .map(|pipeline| pipeline.creation_time)
-}
-
 struct Device {
     /// Keeps the driver loaded.
     _library: Library,
@@ -96,7 +85,6 @@ struct Pipeline {
     layout: vk::PipelineLayout,
     shader: vk::ShaderModule,
     handle: vk::Pipeline,
-    creation_time: Duration,
 }
 
 impl Drop for Pipeline {
@@ -187,7 +175,6 @@ impl Device {
                 .push_constant_ranges(&push_constants);
             made.layout = device.create_pipeline_layout(&info, None)?;
 
-            let start = Instant::now();
             made.shader =
                 device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(words), None)?;
             let stage = vk::PipelineShaderStageCreateInfo::default()
@@ -198,7 +185,6 @@ impl Device {
             let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(made.layout);
             let created = device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None);
             made.handle = created.map_err(|(_, error)| error)?[0];
-            made.creation_time = start.elapsed();
         }
         Ok(made)
     }
