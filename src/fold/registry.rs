@@ -70,6 +70,12 @@ impl Registry {
         }
     }
 
+    /// Makes room for this many rules, and for their opcodes.
+    pub(super) fn reserve(&mut self, rules: usize) {
+        self.rules.reserve(rules);
+        self.entries.reserve(rules);
+    }
+
     /// Starts a rule for `opcode`, to be tried after those that are there.
     ///
     /// # Panics
@@ -130,7 +136,9 @@ impl Registry {
 
     fn entry_mut(&mut self, opcode: Opcode) -> &mut Entry {
         fn slot<T: Default + Clone>(table: &mut Vec<T>, at: usize) -> &mut T {
-            table.resize(table.len().max(at + 1), T::default());
+            if table.len() <= at {
+                table.resize(at + 1, T::default());
+            }
             &mut table[at]
         }
         let position = match opcode {
