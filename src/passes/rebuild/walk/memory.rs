@@ -25,8 +25,8 @@ const MOST_UNREAD: usize = 16;
 struct Write {
     node: Id,
     regions: Regions,
-    /// The one pointer that it wrote through, if there is one.
-    pointer: Id,
+    /// The one place that it wrote to, if there is one.
+    place: Option<Place>,
 }
 
 /// What a pointer was last seen to point to.
@@ -133,7 +133,7 @@ impl<'s> Walk<'s> {
     pub(super) fn clobber(&mut self, regions: Regions, node: Id) {
         self.memory.unread.clear();
         if self.logs_writes() && !regions.is_empty() {
-            self.memory.writes.push(Write { node, regions, pointer: Id::NONE });
+            self.memory.writes.push(Write { node, regions, place: None });
         }
     }
 
@@ -170,8 +170,8 @@ impl<'s> Walk<'s> {
     pub(super) fn is_unchanged(&self, place: Option<&Place>, regions: Regions, since: Id) -> bool {
         let later = self.memory.writes.iter().rev().take_while(|write| write.node > since);
         let is_elsewhere = |write: &Write| {
-            let is_apart = |place| self.are_disjoint(place, &Place::of(&self.draft.module, write.pointer));
-            !write.regions.intersects(regions) || write.pointer != Id::NONE && place.is_some_and(is_apart)
+            let is_apart = |(read, written)| self.are_disjoint(read, written);
+            !write.regions.intersects(regions) || place.zip(write.place.as_ref()).is_some_and(is_apart)
         };
         regions.is_empty()
             || later.enumerate().all(|(count, write)| count < LONGEST_LOOK && is_elsewhere(write))
@@ -300,7 +300,7 @@ impl<'s> Walk<'s> {
         if !is_free {
             return self.clobber(if is_plain { regions } else { regions | Regions::SHARED }, node);
         }
-        self.memory.writes.push(Write { node, regions, pointer });
+        self.memory.writes.push(Write { node, regions, place: Some(Place::of(&self.draft.module, pointer)) });
         self.remember_store(node, pointer, value);
         if regions.intersects(self.memory.unreliable) {
             self.memory.known.remove(&pointer);
@@ -353,12 +353,10 @@ impl<'s> Walk<'s> {
     /// Whether `node` is a variable that overlaps no other such.
     fn is_separate_variable(&self, node: Id) -> bool {
         let inst = self.draft.inst(node);
+        let (origin, decorations) = (self.draft[node].origin, self.source.decorations());
         inst.op() == Op::Variable
-            && self
-                .source
-                .decorations()
-                .get(self.input, self.draft[node].origin, Decoration::Aliased)
-                .is_none()
+            && (self.source.marks(origin).is_empty()
+                || decorations.get(self.input, origin, Decoration::Aliased).is_none())
             && match StorageClass::from_u32(inst.word(0)) {
                 Some(StorageClass::Function | StorageClass::Private | StorageClass::Output) => true,
                 Some(StorageClass::Workgroup) => {
