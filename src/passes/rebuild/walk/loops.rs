@@ -423,6 +423,19 @@ impl<'s> Walk<'s> {
         }
     }
 
+    /// The same for a phi that was first asked for after its loop, and so has had no second walk.
+    pub(super) fn complete_late_phi(&mut self, phi: Id, inputs: &[Id]) {
+        self.complete_phi(phi, inputs);
+        let may_keep = self.does(Tasks::PROPAGATE)
+            && self.draft.module.is_constant(inputs[0])
+            && self.draft.op(phi) == Op::Phi;
+        if may_keep
+            && Components::new(self.plan.registry, 1).constant(&mut self.draft, phi, &[]) == Some(inputs[0])
+        {
+            self.draft.replace(phi, inputs[0]);
+        }
+    }
+
     /// Adds the carried values that may keep the constant that they start with.
     fn find_constants(
         &mut self,
@@ -446,7 +459,7 @@ impl<'s> Walk<'s> {
         }
     }
 
-    /// Whether a test of `phi`, other than the loop's first, leads away from the back edge when it is `first`.
+    /// Whether a test of `phi` leads away from the back edge when it is `first`.
     fn ends_first_trip(&mut self, phi: Id, first: Id, header: BlockId) -> bool {
         let Some(&back) = self.draft.blocks[header].predecessors.get(1) else { return false };
         let mut block = self.draft.edges[back].from;
@@ -459,18 +472,14 @@ impl<'s> Walk<'s> {
                 continue;
             };
             let (goes_on_if, condition, test) = (way == edges[0], *condition, self.draft.inst(*condition));
-            if block > header + 1
-                && test.operands().len() == 2
-                && test.word(0) == phi.0
+            if let &[a, b] = test.operands()
+                && [a, b].contains(&phi.0)
                 && edges.contains(&way)
+                && test.all_ids(|id| id == phi || self.draft.module.is_constant(id))
             {
-                let outcome = self.draft.evaluate(
-                    self.plan.registry,
-                    test.op(),
-                    test.ty(),
-                    condition,
-                    &[first.0, test.word(1)],
-                );
+                let operands = [a, b].map(|id| if id == phi.0 { first.0 } else { id });
+                let outcome =
+                    self.draft.evaluate(self.plan.registry, test.op(), test.ty(), condition, &operands);
                 if outcome.and_then(|it| self.draft.module.bool_constant(it)) == Some(!goes_on_if) {
                     return true;
                 }

@@ -92,7 +92,7 @@ impl Walk<'_> {
         }
         let read = match (task.phi, self.common_value(block, &task.inputs)) {
             (Some(node), _) => {
-                self.complete_phi(node, &task.inputs);
+                self.complete_late_phi(node, &task.inputs);
                 if is_in_memory { Read::Unknown } else { Read::Value(self.draft.resolve(node)) }
             }
             (_, Some(value)) => value.get().map_or(Read::Undefined, Read::Value),
