@@ -72,6 +72,8 @@ pub(super) struct Remarks {
     pub changes: usize,
     /// Whether some code was not copied only for the sake of size.
     pub has_declined: bool,
+    /// Whether something was decided too late for its users to fold.
+    pub has_more: bool,
 
     /// The array types whose length has become a constant, with that.
     pub specialized_arrays: Vec<(Id, i128)>,

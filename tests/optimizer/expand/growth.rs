@@ -106,7 +106,10 @@ fn a_call_tree_that_doubles_keeps_its_calls() {
     };
     let module = call_chain(30, twice);
     let result = valid_result(&module, &at(Level::Speed));
-    assert!(count(&result, Op::FunctionCall) >= 2 && result.code_size() <= 8192 + 9 * module.code_size());
+    // Once the budget is spent, the copies that have been begun are finished, and the callees stay.
+    assert!(
+        count(&result, Op::FunctionCall) >= 2 && result.code_size() <= 8192 + (9 + 2) * module.code_size()
+    );
     assert!(valid_result(&module, &at(Level::Size)).code_size() <= module.code_size());
 }
 

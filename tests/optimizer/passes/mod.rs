@@ -25,6 +25,7 @@ const NAMED: &[Builtin] = &[
     Reuse,
     TrimLanes,
     FlattenSelections,
+    Optimize,
 ];
 
 macro_rules! files {
@@ -36,4 +37,4 @@ macro_rules! files {
     )*};
 }
 
-files!(promote components branches propagate calls dead specialize reuse split lanes select);
+files!(promote components branches propagate calls dead specialize reuse split lanes select ranges);

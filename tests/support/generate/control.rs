@@ -64,7 +64,7 @@ impl<'a> Builder<'a> {
             let ends = u32::from(outer.nesting > 0);
             let several = u32::from(self.has_several);
             let initializes = self.function.undescribed.is_some();
-            let statements: [(u32, Option<Statement<'a>>); 14] = [
+            let statements: [(u32, Option<Statement<'a>>); 15] = [
                 (44, Some(Self::simple_statement)),
                 (14 * ends, None),
                 (7 * nests, Some(Self::selection)),
@@ -79,6 +79,7 @@ impl<'a> Builder<'a> {
                 (10 * several, Some(Self::subgroup_statement)),
                 (several, Some(Self::uniform_in_branch)),
                 (4 * several * nests, Some(Self::waterfall)),
+                (3 * nests, Some(Self::ranged_input)),
             ];
             let Some(statement) = self.choose.weighted(&statements) else { break };
             self.locate();

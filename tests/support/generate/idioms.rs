@@ -19,7 +19,7 @@ fn value(id: Id, shape: Shape) -> Value {
 impl<'a> Builder<'a> {
     /// Observes a few idioms.
     pub fn idioms(&mut self) {
-        let idioms: [(u32, Idiom<'a>); 14] = [
+        let idioms: [(u32, Idiom<'a>); 15] = [
             (4, |this, shape| this.two_steps(shape, &SHIFTS)),
             (3, |this, shape| this.two_steps(shape, &DIVISIONS[..2])),
             (4, Self::mixed_steps),
@@ -29,6 +29,7 @@ impl<'a> Builder<'a> {
             (2, Self::on_a_choice),
             (2, Self::uneven_lanes),
             (1, Self::with_itself),
+            (1, Self::constants_on_both_sides),
             (u32::from(!self.is_portable()), Self::float_undone),
             (1, Self::resized_twice),
             (1, Self::selected_twice),
@@ -129,6 +130,18 @@ impl<'a> Builder<'a> {
             &[BitwiseAnd, ShiftLeftLogical, ShiftRightArithmetic, UMod, SMod],
         ]);
         self.two_steps(shape, ops)
+    }
+
+    /// `(x op a) op (y op b)`, where the outer operation may be another.
+    fn constants_on_both_sides(&mut self, shape: Shape) -> Value {
+        let ops = [Op::IAdd, Op::ISub, Op::IMul, Op::BitwiseAnd, Op::BitwiseOr, Op::BitwiseXor];
+        let inner = self.choose.pick(&ops);
+        let outer = if self.choose.one_in(3) { self.choose.pick(&ops) } else { inner };
+        let sides = [self.dense(shape), self.input(&shape.into())].map(|x| {
+            let k = self.first_constant(inner, shape);
+            self.step(inner, shape, x, k)
+        });
+        value(self.op(outer, shape, &sides), shape)
     }
 
     /// A value whose range is known, compared with an end of that range.

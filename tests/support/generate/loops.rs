@@ -145,6 +145,9 @@ impl Builder<'_> {
             let inner = Exits { innermost_loop: Some([merge, continuing]), ..exits };
             let outer = std::mem::replace(&mut self.function.exits, inner);
             self.start_trip(&theme, (now, shape), counter.first);
+            if self.function.block.is_some() && self.choose.one_in(4) {
+                self.ranged(now, shape);
+            }
             self.body(inner);
             self.function.exits = outer;
             self.jump(if form == AlwaysBreaks { merge } else { continuing });

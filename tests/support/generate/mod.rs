@@ -33,6 +33,7 @@ mod integers;
 mod loops;
 mod memory;
 mod operands;
+mod ranges;
 mod resources;
 mod subgroups;
 mod themes;

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use spirv::Op;
 
 use super::liveness::Uses;
-use crate::analysis::{Members, Regions, Usage, derived_from};
+use crate::analysis::{Members, Usage, derived_from};
 
 use crate::fold::Outcome;
 use crate::grammar::Effect;
@@ -124,22 +124,23 @@ fn nodes_of(draft: &Draft, position: usize) -> impl Iterator<Item = Id> {
     draft.ids_from(label(&draft.functions[position])).take_while(move |&node| node < end)
 }
 
-/// Whether a function that was too large or had too many effects for a call to come to nothing is now neither.
+/// Whether a function of which some call did not come to nothing is now so small that it may.
 fn has_become_trivial(source: &Source<'_>, draft: &Draft, position: usize) -> bool {
     let function = &draft.functions[position];
-    let before = &source.accesses.functions[function.index];
+    // Its two ends, a label and a return.
+    let before = (source.accesses.functions[function.index].own_size as usize)
+        .saturating_sub(4 + function.parameters.len());
     let is_code = |&node: &Id| {
         let Node { block, flags, .. } = draft[node];
         let is_written = flags & (Flags::LIVE | Flags::APART) == Flags::LIVE && block != BlockId::GLOBAL;
         is_written && draft.inst(node).effect() != Effect::Describes
     };
     let mut code = nodes_of(draft, position).filter(is_code).enumerate();
-    let had_no_chance =
-        !Regions::OWN.contains(before.whole.regions) || before.whole.size as usize > 2 * TRIVIAL;
-    before.is_known
-        && had_no_chance
+    function.has_constant_call
         && code.all(|(count, node)| {
-            count < TRIVIAL && (draft.op(node) == Op::Store || !draft[node].flags.contains(Flags::EFFECT))
+            count < TRIVIAL
+                && count + 1 < before
+                && (draft.op(node) == Op::Store || !draft[node].flags.contains(Flags::EFFECT))
         })
 }
 

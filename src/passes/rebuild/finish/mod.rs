@@ -74,7 +74,7 @@ pub(super) fn finish(source: &Source<'_>, plan: &Plan<'_>, walked: Walked) -> Re
         changes: changes.max(source.size.saturating_sub(size)).max(is_progress.into()),
         size: if is_wanted { size } else { source.size },
         has_more: plan.tasks.contains(Tasks::FOLD)
-            && (marked.has_more || constants != 0 || trimmed != 0 && plan.is_for_size),
+            && (marked.has_more || remarks.has_more || constants != 0 || trimmed != 0 && plan.is_for_size),
         has_declined: remarks.has_declined,
         report: remarks.into_report(source, &draft, plan.options.explain),
     })

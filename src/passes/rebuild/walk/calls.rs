@@ -81,8 +81,10 @@ impl<'s> Walk<'s> {
         let is_only_call = node.references == 1 && !stays;
         if !self.does(Tasks::INLINE) {
             // The call goes if it comes to nothing at all.
-            let has_chance = Regions::OWN.contains(effects.whole.regions)
-                && (arguments.is_empty() || arguments.iter().any(|&it| self.constant_behind(it) != Id::NONE));
+            let has_constants =
+                arguments.is_empty() || arguments.iter().any(|&it| self.constant_behind(it) != Id::NONE);
+            self.queue.entries[callee].has_constant_call |= has_constants;
+            let has_chance = has_constants && Regions::OWN.contains(effects.whole.regions);
             return (has_chance && self.meter.has_fuel()).then_some(0);
         }
         let has_room = self.meter.has_fuel() && self.meter.size < self.meter.inline_limit;

@@ -2,24 +2,28 @@
 //!
 //! Each fact is noted with the block that a branch leads to, and holds in the blocks which that one dominates.
 
+use std::cell::Cell;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirv::Op;
 
 use super::Walk;
-use super::emit::Candidate;
 use crate::grammar::{self, Facts};
-use crate::ir::{Id, Type, sign_extend};
-use crate::passes::rebuild::draft::{BlockId, EdgeId, Exit};
+use crate::ir::Id;
+use crate::passes::rebuild::draft::{BlockId, EdgeId, Exit, Flags};
 
 /// How many facts are kept of one value, and how far a condition is taken apart.
 const MOST_FACTS: usize = 4;
 const DEEPEST: u32 = 3;
 
+/// The most cases of a switch that are searched for the one that was taken.
+const MOST_CASES: usize = 32;
+
 bitflags::bitflags! {
     /// How one integer may lie to another.
     #[derive(Clone, Copy, PartialEq, Eq)]
-    struct Order: u8 {
+    pub(super) struct Order: u8 {
         const BELOW = 1;
         const EQUAL = 1 << 1;
         const ABOVE = 1 << 2;
@@ -28,17 +32,21 @@ bitflags::bitflags! {
 
 /// That a value lies so to `other`.
 #[derive(Clone, Copy)]
-struct Relation {
-    order: Order,
-    other: Id,
+pub(super) struct Relation {
+    pub order: Order,
+    pub other: Id,
     /// `None` if the order is the same either way.
-    is_signed: Option<bool>,
+    pub is_signed: Option<bool>,
 }
 
 #[derive(Default)]
 pub(super) struct Conditions {
     truths: FxHashMap<Id, SmallVec<[(BlockId, bool); 2]>>,
     relations: FxHashMap<Id, SmallVec<[(BlockId, Relation); 2]>>,
+    /// Whether a question has come upon a phi whose loop is still being walked.
+    pub has_met_open_loop: Cell<bool>,
+    /// The nodes about which one has, and which the range of a counter may yet decide.
+    pub postponed: Vec<Id>,
 }
 
 impl Relation {
@@ -75,11 +83,32 @@ fn note<A: smallvec::Array>(facts: &mut SmallVec<A>, fact: A::Item) {
     facts.push(fact);
 }
 
-impl<'s> Walk<'s> {
+impl Walk<'_> {
     /// Takes in that `edge` is the only way into the current block.
     pub(super) fn assume_taken(&mut self, edge: EdgeId) {
-        if let Exit::Branch { condition, edges, .. } = self.draft.blocks[self.draft.edges[edge].from].exit {
-            self.assume(condition, edge == edges[0], DEEPEST);
+        match self.draft.blocks[self.draft.edges[edge].from].exit {
+            Exit::Branch { condition, edges, .. } => self.assume(condition, edge == edges[0], DEEPEST),
+            Exit::Switch { selector, ref edges, ref cases, model } if cases.len() <= MOST_CASES => {
+                // The default comes first, and has no literal.
+                let literals =
+                    self.input.inst(model).operands().get(2..).map(|_| self.input.inst(model).cases());
+                let literals =
+                    std::iter::once(None).chain(literals.into_iter().flatten().map(|it| Some(it.0)));
+                let mut own = literals.zip(cases).filter(|&(_, &case)| edges[case as usize] == edge);
+                if let (Some((Some(bits), _)), None) = (own.next(), own.next()) {
+                    self.assume_equal(selector, bits);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn assume_equal(&mut self, value: Id, bits: u64) {
+        let (ty, is_defined) = (self.draft.type_of(value), self.draft.op(value) != Op::Undef);
+        if let (Some(other), true) = (self.draft.with_globals(|it| it.scalar_constant(ty, bits)), is_defined)
+        {
+            let relation = Relation { order: Order::EQUAL, other, is_signed: None };
+            note(self.conditions.relations.entry(value).or_default(), (self.block, relation));
         }
     }
 
@@ -119,71 +148,71 @@ impl<'s> Walk<'s> {
         let mut facts = self.conditions.truths.get(&condition).into_iter().flatten();
         let found =
             facts.find(|&&(block, _)| self.draft.dominates(block, self.block)).map(|&(_, truth)| truth);
-        found.or_else(|| self.compare(self.draft.op(condition), self.draft.inst(condition).operands()))
+        let test = self.draft.inst(condition);
+        // A test in this block has just been asked about.
+        let is_older = self.draft[condition].block != self.block;
+        found.or_else(|| is_older.then(|| self.compare(self.block, test.op(), test.operands()))?)
     }
 
-    /// What `candidate` comes to by the branches that have been taken.
+    /// What an instruction in `block` comes to by ranges, and by the branches that have been taken.
     #[inline]
-    pub(super) fn decide_by_conditions(&mut self, candidate: &Candidate<'s>) -> Option<Id> {
-        match candidate.op {
-            _ if self.conditions.truths.is_empty() => None,
-            Op::Select => Some(candidate.id(if self.truth(candidate.id(0))? { 1 } else { 2 })),
-            op if grammar::facts(op).contains(Facts::INTEGER_COMPARISON) => {
-                let truth = self.compare(op, &candidate.operands)?;
-                Some(self.draft.bool(truth)).filter(|&it| self.draft.type_of(it) == candidate.ty)
+    pub(super) fn decide(&mut self, block: BlockId, op: Op, ty: Id, operands: &[u32]) -> Option<Id> {
+        let value = match op {
+            Op::Select => Id(operands[if self.truth(Id(operands[0]))? { 1 } else { 2 }]),
+            Op::ExtInst => self.bounded_operand(block, operands)?,
+            _ if grammar::facts(op).contains(Facts::INTEGER_COMPARISON) => {
+                let truth = self.compare(block, op, operands)?;
+                self.draft.bool(truth)
             }
-            _ => None,
+            _ => return None,
+        };
+        (self.draft.type_of(value) == ty).then_some(value)
+    }
+
+    /// Decides what had to wait for the counters of loops. The next round folds whatever follows from that.
+    pub(super) fn decide_postponed(&mut self) {
+        for node in std::mem::take(&mut self.conditions.postponed) {
+            let (block, inst) = (self.draft[node].block, self.draft.inst(node));
+            let (op, ty, operands) =
+                (inst.op(), inst.ty(), SmallVec::<[u32; 5]>::from_slice(inst.operands()));
+            if !self.draft.blocks[block].is_removed
+                && let Some(value) = self.decide(block, op, ty, &operands)
+            {
+                self.draft.rewrite(node, Op::CopyObject, &[value.0]);
+                self.draft[node].flags |= Flags::REWRITTEN;
+                self.remarks.changes += 1;
+                self.remarks.has_more = true;
+            }
         }
     }
 
-    /// The result of an integer comparison, if the known relations decide it.
-    fn compare(&self, op: Op, operands: &[u32]) -> Option<bool> {
+    /// What is known in `block` of how `value` lies to others.
+    pub(super) fn relations_in(&self, block: BlockId, value: Id) -> impl Iterator<Item = Relation> {
+        let facts = self.conditions.relations.get(&value).map_or(&[][..], |facts| facts);
+        facts.iter().filter(move |fact| self.draft.dominates(fact.0, block)).map(|fact| fact.1)
+    }
+
+    /// The result of an integer comparison in `block`, if ranges or the known relations decide it.
+    fn compare(&self, block: BlockId, op: Op, operands: &[u32]) -> Option<bool> {
         let &[a, b] = operands else { return None };
-        let asked = Relation::of(op, Id(b))?;
-        let (value, asked) = match self.draft.module.is_constant(Id(a)) {
-            true => (Id(b), asked.reversed(Id(a))),
-            false => (Id(a), asked),
+        let (a, asked) = (Id(a), Relation::of(op, Id(b))?);
+        let by_ranges =
+            |is_signed| self.ranges(block, a, is_signed).map(|it| it.of(a).order(it.of(asked.other)));
+        let possible = match asked.is_signed {
+            Some(is_signed) => by_ranges(is_signed)?,
+            // Either reading may show that they differ, but the two need not agree on which is the greater.
+            None if by_ranges(false)? == Order::EQUAL => Order::EQUAL,
+            None if (by_ranges(false)? & by_ranges(true)?).contains(Order::EQUAL) => Order::all(),
+            None => !Order::EQUAL,
         };
-        let facts = self.conditions.relations.get(&value)?.iter();
-        let facts = facts.filter(|(block, _)| self.draft.dominates(*block, self.block));
-        let possible = facts.fold(Order::all(), |all, &(_, known)| all & self.implied_order(known, asked));
+        let agrees = |known: &Relation| {
+            known.other == asked.other && known.is_signed.zip(asked.is_signed).is_none_or(|(a, b)| a == b)
+        };
+        let known = self.relations_in(block, a).filter(agrees);
+        let possible = known.fold(possible, |all, it| all & it.order);
         match possible & asked.order {
             both if both == possible => Some(true),
             both => both.is_empty().then_some(false),
         }
-    }
-
-    /// How a value of which `known` holds may lie to what `asked` compares it with.
-    fn implied_order(&self, known: Relation, asked: Relation) -> Order {
-        let module = &self.draft.module;
-        let is_signed = match (known.is_signed, asked.is_signed) {
-            (Some(a), Some(b)) if a != b => return Order::all(),
-            (a, b) => a.or(b).unwrap_or(false),
-        };
-        if known.other == asked.other {
-            return known.order;
-        }
-        let Type::Int { width, .. } = module.ty(module.type_of(known.other)) else { return Order::all() };
-        let number =
-            |bits: u64| if is_signed { i128::from(sign_extend(bits, width)) } else { i128::from(bits) };
-        let Some((bound, asked)) = module.int_constant(known.other).zip(module.int_constant(asked.other))
-        else {
-            return Order::all();
-        };
-        let (bound, asked) = (number(bound), number(asked));
-        let spans = [
-            (Order::BELOW, i128::MIN, bound - 1),
-            (Order::EQUAL, bound, bound),
-            (Order::ABOVE, bound + 1, i128::MAX),
-        ];
-        let mut possible = Order::empty();
-        for (_, least, most) in spans.into_iter().filter(|span| known.order.contains(span.0)) {
-            possible |= Order::from_bits_truncate(
-                u8::from(least < asked)
-                    | u8::from((least..=most).contains(&asked)) << 1
-                    | u8::from(most > asked) << 2,
-            );
-        }
-        possible
     }
 }

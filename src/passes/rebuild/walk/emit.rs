@@ -152,11 +152,18 @@ impl<'s> Walk<'s> {
 
     #[inline(never)]
     fn emit_optimized(&mut self, candidate: &mut Candidate<'s>, like: Id) -> Id {
-        if let Some(value) = self.decide_by_conditions(candidate) {
+        self.conditions.has_met_open_loop.set(false);
+        let Candidate { op, ty, ref operands, .. } = *candidate;
+        if self.does(Tasks::REUSE)
+            && let Some(value) = self.decide(self.block, op, ty, operands)
+        {
             self.note_fold(candidate, "branch-condition", value);
             return value;
         }
         let node = self.add_decorated(candidate, like);
+        if self.conditions.has_met_open_loop.get() && op != Op::Select {
+            self.conditions.postponed.push(node);
+        }
         if candidate.op == Op::CompositeExtract
             && let Some(member) = self.member_of_phi(node)
         {

@@ -31,6 +31,8 @@ pub(super) struct CallSite {
 pub(super) struct Entry {
     /// What all its calls so far agree on. It is `None` before the first.
     constants: Option<Values>,
+    /// Whether a call has arguments with which it might come to nothing.
+    pub has_constant_call: bool,
     /// Whether the walk is inside it.
     pub is_active: bool,
     /// Whether its body may stand in another function, once that has been asked.
@@ -126,6 +128,7 @@ impl Walk<'_> {
             self.roll_back(&start);
             return outcome;
         }
+        self.decide_postponed();
         let blocks = first..if entry == Id::NONE { first } else { self.draft.blocks.next_idx() };
         let is_structured = !is_flat && self.source.outlines[index].shape == Shape::Structured;
         self.draft.functions.push(draft::Function {
@@ -136,6 +139,7 @@ impl Walk<'_> {
             is_flat,
             is_structured,
             is_pruned: std::mem::take(&mut self.has_pruned),
+            has_constant_call: self.queue.entries[index].has_constant_call,
         });
         Ok(())
     }

@@ -26,6 +26,7 @@ mod debug_info;
 mod edges;
 mod emit;
 mod explain;
+mod forecast;
 mod frames;
 mod functions;
 mod globals;
@@ -37,6 +38,7 @@ mod loops;
 mod memory;
 mod numbering;
 mod phis;
+mod ranges;
 mod regions;
 mod trie;
 mod unroll;
@@ -127,6 +129,7 @@ struct Walk<'s> {
     meter: attempts::Meter,
     queue: functions::Queue,
     verdicts: loops::Verdicts,
+    tries: forecast::Tries,
     contents: contents::Contents,
     numbering: numbering::Numbering,
     memory: memory::Memory,
@@ -166,6 +169,7 @@ pub(super) fn walk<'s>(source: &'s Source<'s>, plan: &'s Plan<'s>) -> Walked {
         meter: attempts::Meter::new(source, plan),
         queue: functions::Queue::new(source),
         verdicts: Default::default(),
+        tries: Default::default(),
         contents: Default::default(),
         numbering: Default::default(),
         memory: memory::Memory::new(source, plan),

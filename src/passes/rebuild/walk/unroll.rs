@@ -1,12 +1,14 @@
 //! Loops that are walked trip by trip.
 //!
 //! Trips are not counted beforehand. The walk goes round for as long as the test for leaving is decided, so
-//! a counter can have any type and any step, and the size of the result is measured as it grows.
+//! a counter can have any type and any step, and the size of the result is measured as it grows. Only a
+//! hopeless loop is given up on a [forecast](super::forecast).
 
 use spirv::{LoopControl, Op};
 
 use super::attempts::Mark;
 use super::edges::{Edges, RETURN};
+use super::forecast::{Pace, Reading};
 use super::frames::{Frame, Kind};
 use super::loops::{Form, OpenLoop, Rolled};
 use super::{Abandon, Step, Values, Walk};
@@ -25,6 +27,9 @@ const WORK_PER_BUDGET: usize = 16;
 /// branch that it decides.
 const FOR_INDICES: usize = 64;
 const FOR_A_DECISION: usize = 8;
+
+/// A counter that has come no nearer to its bound after this many trips is taken to stand still.
+const STALLED: usize = 32;
 
 /// Why a loop is being unrolled.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,6 +55,9 @@ pub(super) struct Unrolling {
     largest: usize,
     /// How many decisions the first trip made.
     first_decisions: usize,
+    /// How far its counter had to go at first, and how it has gone since.
+    distance: u128,
+    pace: Pace,
     excuse: &'static str,
 }
 
@@ -111,17 +119,71 @@ impl Walk<'_> {
 
     pub(super) fn begin_unrolled(&mut self, open: OpenLoop, goal: Goal) -> Step {
         let (entry, trip) = (open.entry.clone(), self.mark());
-        let unrolling =
-            Unrolling { goal, trips: 0, trip, size: 0, largest: 0, first_decisions: 0, excuse: UNSTRUCTURED };
+        let unrolling = Unrolling {
+            goal,
+            trips: 0,
+            trip,
+            size: 0,
+            largest: 0,
+            first_decisions: 0,
+            distance: 0,
+            pace: Pace::default(),
+            excuse: UNSTRUCTURED,
+        };
         // A second walk may know less of memory than the one that chose this goal, and then need not end.
         if let Goal::Complete { is_hinted } | Goal::Chosen { is_hinted, .. } = goal {
-            let own = self.activation().effects.loops[open.index].size as usize;
-            let budget = if is_hinted { self.meter.hinted_budget } else { 0 };
-            self.meter
-                .limit(budget.saturating_mul(WORK_PER_BUDGET).saturating_add(WORK + 2 * own), usize::MAX);
+            self.meter.limit(self.most_work(&open, is_hinted), usize::MAX);
         }
         self.open_loop(OpenLoop { form: Form::Unrolled(unrolling), ..open })?;
         self.begin_trip(&entry)
+    }
+
+    /// How many instructions unrolling a loop may visit.
+    fn most_work(&self, open: &OpenLoop, is_hinted: bool) -> usize {
+        let own = self.activation().effects.loops[open.index].size as usize;
+        let budget = if is_hinted { open.start.meter.hinted_budget } else { 0 };
+        budget.saturating_mul(WORK_PER_BUDGET).saturating_add(WORK + 2 * own)
+    }
+
+    /// How large the trips of the innermost loop may get before it is given up.
+    fn most_size(&mut self, is_hinted: bool) -> usize {
+        // No form of the loop is larger than its source with every call inlined.
+        let own = self.activation().effects.loops[self.loops[self.loops.len() - 1].index].size as usize;
+        let rolled = own.max(self.unrolling().largest + LOOP_SIZE);
+        let is_exact = is_hinted || self.plan.is_for_size;
+        rolled.saturating_add(if is_exact { self.allowance(is_hinted) } else { 2 * FOR_INDICES })
+    }
+
+    /// Gives up the innermost loop if its decided first test, the source's `condition`, shows it to be hopeless.
+    fn look_ahead(&mut self, condition: Id, is_hinted: bool) -> Step {
+        let Some(distance) = self.distance(condition) else { return Ok(()) };
+        let (open, work) = (&self.loops[self.loops.len() - 1], self.meter.work);
+        let (label, most_work) = (self.label_of(open.header), self.most_work(open, is_hinted));
+        let are_trips_alike = self.meter.decisions == open.start.meter.decisions;
+        let unrolling = self.unrolling();
+        unrolling.pace.note(Reading { distance, work, size: unrolling.size });
+        let Unrolling { trips, pace, distance: whole, .. } = *unrolling;
+        let is_hopeless = match trips {
+            0 => {
+                unrolling.distance = distance;
+                !is_hinted && self.tries.are_used_up(label, distance)
+            }
+            1 if are_trips_alike => {
+                self.tries.add(label, whole);
+                false
+            }
+            STALLED if distance == whole => are_trips_alike,
+            _ => are_trips_alike && pace.will_exceed(most_work, self.most_size(is_hinted)),
+        };
+        if is_hopeless { self.give_up(TOO_LARGE) } else { Ok(()) }
+    }
+
+    /// How far apart the operands of the source's `condition` are, if it compares two integer constants.
+    fn distance(&self, condition: Id) -> Option<u128> {
+        let test = Some(self.input.def(condition));
+        let test = test.filter(|&it| self.input.facts(it).contains(Facts::INTEGER_COMPARISON))?;
+        let value = |at| self.draft.module.int_value(self.values[test.id(at)]);
+        Some(value(0)?.abs_diff(value(1)?))
     }
 
     fn begin_trip(&mut self, values: &[Id]) -> Step {
@@ -193,6 +255,11 @@ impl Walk<'_> {
             {
                 return self.give_up(UNCOUNTED);
             }
+            Some(&mut Form::Unrolled(Unrolling { goal: Goal::Complete { is_hinted }, .. }))
+                if first_test.is_some_and(|test| outcome == Some(!test.leaves_on)) =>
+            {
+                self.look_ahead(condition, is_hinted)?
+            }
             _ => {}
         }
         Ok(outcome)
@@ -200,18 +267,13 @@ impl Walk<'_> {
 
     /// Whether the source's `condition` compares two constants that one more step may bring to pass each other.
     fn is_last_value(&self, condition: Id) -> bool {
-        let test = self.input.def(condition);
-        let value = |at| self.draft.module.int_value(self.values[test.id(at)]);
+        let is_strict = !matches!(
+            self.input.def(condition).op(),
+            Op::ULessThanEqual | Op::SLessThanEqual | Op::UGreaterThanEqual | Op::SGreaterThanEqual
+        );
         self.does(Tasks::PROPAGATE)
             && !self.activation().effects.has_pinned
-            && self.input.facts(test).contains(Facts::INTEGER_COMPARISON)
-            && value(0).zip(value(1)).is_some_and(|(a, b)| {
-                let is_strict = !matches!(
-                    test.op(),
-                    Op::ULessThanEqual | Op::SLessThanEqual | Op::UGreaterThanEqual | Op::SGreaterThanEqual
-                );
-                a.abs_diff(b) == u128::from(is_strict)
-            })
+            && self.distance(condition) == Some(is_strict.into())
     }
 
     /// By how much the innermost loop may grow.
@@ -234,7 +296,7 @@ impl Walk<'_> {
     /// Goes on with the next trip of the innermost loop, or after the loop if there is none.
     pub(super) fn end_trip(&mut self, frame: &Frame) -> Step {
         let depth = self.loops.len() - 1;
-        let (index, back) = (self.loops[depth].index, std::mem::take(&mut self.loops[depth].back_edges));
+        let back = std::mem::take(&mut self.loops[depth].back_edges);
         let facts = self.facts_of(&self.loops[depth]);
         let decisions = self.meter.decisions - self.loops[depth].start.meter.decisions;
         let Unrolling { goal, trip, trips, .. } = *self.unrolling();
@@ -245,24 +307,15 @@ impl Walk<'_> {
             unrolling.first_decisions = if trips == 0 { decisions } else { unrolling.first_decisions };
         }
         let exits: Edges = self.pending_since(trip.edge).filter(|it| it.1 != RETURN).map(|it| it.0).collect();
-        let Unrolling { size, largest, .. } = *self.unrolling();
+        let size = self.unrolling().size;
         match goal {
             Goal::Complete { .. } | Goal::Chosen { .. }
                 if !back.is_empty() && exits.len() >= facts.exiting_blocks as usize =>
             {
                 return self.give_up(UNCOUNTED);
             }
-            Goal::Complete { is_hinted } => {
-                // No form of the loop is larger than its source with every call inlined.
-                let most = (self.activation().effects.loops[index].size as usize).max(largest + LOOP_SIZE);
-                let allowance = if is_hinted || self.plan.is_for_size {
-                    self.allowance(is_hinted)
-                } else {
-                    2 * FOR_INDICES
-                };
-                if size > most.saturating_add(allowance) {
-                    return self.give_up(TOO_LARGE);
-                }
+            Goal::Complete { is_hinted } if size > self.most_size(is_hinted) => {
+                return self.give_up(TOO_LARGE);
             }
             Goal::Probe if size > LOOP_SIZE / 2 || trips == 1 && !back.is_empty() => return Err(Abandon),
             Goal::OneTrip if !back.is_empty() => return Err(Abandon),
@@ -316,6 +369,7 @@ impl Walk<'_> {
         let open = self.loops.pop().expect("a loop's frame has its loop");
         self.pop_frame();
         self.lift_limits(&open.start);
+        self.tries.forget(self.label_of(open.header));
         self.remarks.changes += 1;
         // The growth of the loops inside it is a part of every trip, and so has been paid for once.
         self.meter.hinted_budget = self.meter.hinted_budget.saturating_sub(growth);

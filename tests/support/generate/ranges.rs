@@ -1,0 +1,58 @@
+//! Comparisons that the range of an integer decides, or only just does not. All constants are small or lie at
+//! an end of their type, so that they often meet.
+
+use spirv_fold::spirv::{GlslStd450Op as Gl, Op};
+
+use super::builder::{Builder, Id, Value};
+use super::types::{BOOL, Kind, Shape};
+
+impl Builder<'_> {
+    /// Questions about an input.
+    pub fn ranged_input(&mut self) {
+        let shape = self.choose.integer(1);
+        let input = self.input(&shape.into());
+        let mask = self.splat(shape, 15);
+        let start =
+            if self.choose.one_in(4) { input } else { self.op(Op::BitwiseAnd, shape, &[input, mask]) };
+        self.ranged(start, shape);
+    }
+
+    /// Questions about the scalar `x`, perhaps in a branch on it.
+    pub fn ranged(&mut self, x: Id, shape: Shape) {
+        if self.choose.one_in(2) {
+            return self.ask_about(x, shape);
+        }
+        let bound = self.edge_constant(shape);
+        let condition = self.comparison(shape, [x, bound]);
+        self.only_if(condition, |this| this.ask_about(x, shape));
+    }
+
+    fn edge_constant(&mut self, shape: Shape) -> Id {
+        let base = self.choose.pick(&[0, 0, 0, 12, shape.mask() >> 1]);
+        let bits = base.wrapping_add_signed(i64::from(self.choose.below(8)) - 3);
+        self.splat(shape, bits & shape.mask())
+    }
+
+    fn ask_about(&mut self, mut x: Id, shape: Shape) {
+        for _ in 0..3 {
+            let bound = self.edge_constant(shape);
+            let id = self.comparison(shape, [x, bound]);
+            self.observe(Value { id, ty: BOOL.into() });
+            let small = 2 + u64::from(self.choose.below(3));
+            let (k, small) = (self.edge_constant(shape), self.splat(shape, small));
+            let bounding = self.choose.pick(&[Gl::UMin, Gl::UMax, Gl::SMin, Gl::SMax]);
+            let moving = self.choose.pick(&[Op::IAdd, Op::ISub]);
+            let scaling = self.choose.pick(&[Op::IMul, Op::UDiv, Op::UMod, Op::ShiftRightLogical]);
+            // Only an unsigned type takes these two.
+            let is_unsigned = shape.kind == Kind::Unsigned;
+            let scaling =
+                if is_unsigned || !matches!(scaling, Op::UDiv | Op::UMod) { scaling } else { Op::IMul };
+            x = match self.choose.below(3) {
+                0 => self.glsl(bounding, shape, &[x, k]),
+                1 => self.op(moving, shape, &[x, k]),
+                _ => self.op(scaling, shape, &[x, small]),
+            };
+        }
+        self.observe(Value { id: x, ty: shape.into() });
+    }
+}
