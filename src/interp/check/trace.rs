@@ -49,6 +49,8 @@ pub(super) struct Trace {
     pub has_gambled: bool,
     /// Whether an undefined condition or pointer stood for its bits.
     pub has_guessed: bool,
+    /// Whether invocations that had diverged were seen to race.
+    pub has_raced: bool,
     /// Whether noise could have changed anything.
     pub is_loose: bool,
     /// How often each edge was taken, and what was read. Only a run that guides the search has the latter.

@@ -201,7 +201,11 @@ impl<'a> Trial<'a> {
                 let manner = self.manner(fuel, Sharing::Real, Schedule::Backward);
                 let (first, second) = (&together.first, &self.record(&mut runners[0], manner, usize::MAX));
                 let traces = Traces { first, second, noisy: &[], fast_math: false };
-                if traces.mismatch(&mut self.inputs).is_none() { together } else { apart }
+                if !second.has_raced && traces.mismatch(&mut self.inputs).is_none() {
+                    together
+                } else {
+                    apart
+                }
             }
             Outcome::Agreed if !matches!(apart.outcome, Outcome::Agreed) => together,
             _ => apart,
@@ -218,7 +222,7 @@ impl<'a> Trial<'a> {
             Some(sample) => machine.run(runner.root, &self.workgroup, sample.iter().copied()),
             None => machine.run(runner.root, &self.workgroup, 0..self.workgroup.invocations()),
         };
-        let taken = machine.take_counts();
+        let (taken, has_raced) = (machine.take_counts(), machine.has_raced());
         let Machine { path, has_gambled, has_guessed, manner, .. } = machine;
         let (fuel_used, is_loose) = (fuel - manner.fuel, manner.noise.was_consulted());
         self.fuel_used += fuel_used;
@@ -227,6 +231,7 @@ impl<'a> Trial<'a> {
             path,
             has_gambled,
             has_guessed,
+            has_raced,
             taken,
             is_loose,
             fuel_used,

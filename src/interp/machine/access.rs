@@ -42,7 +42,17 @@ impl<'a> Machine<'a> {
     }
 
     #[inline]
+    fn note_access(&mut self, address: Address, is_write: bool) {
+        let Some(races) = &mut self.races else { return };
+        let is_own = |index| self.program.variables.get(index).is_none_or(|it: &Variable| !it.is_shared);
+        if !matches!(address.region(), Region::Variable(index) if is_own(index)) {
+            races.accesses.push((address, is_write));
+        }
+    }
+
+    #[inline]
     pub(super) fn read(&mut self, own: &Invocation, address: Address, scalar: Scalar) -> Result<Cell> {
+        self.note_access(address, false);
         let Region::Variable(index) = address.region() else {
             return self.host.read(address, scalar, self.program.origins[own.next - 1]);
         };
@@ -65,6 +75,7 @@ impl<'a> Machine<'a> {
         scalar: Scalar,
         cell: Cell,
     ) -> Result {
+        self.note_access(address, true);
         let Region::Variable(index) = address.region() else {
             return self.host.write(address, scalar, cell, self.program.origins[own.next - 1]);
         };
@@ -170,6 +181,7 @@ impl<'a> Machine<'a> {
             Dependence::Effect { changes_state, is_modelled } => {
                 let (kind, inst, invocation) = (opaque.kind, self.program.origins[own.next - 1], own.index);
                 self.host.effect(Effect { kind, inst, invocation, values: &self.values, is_modelled })?;
+                self.races.iter_mut().for_each(|races| races.is_effect = true);
                 own.effects += 1;
                 own.state += u64::from(changes_state);
                 hash = mix(mix(hash, own.effects), invocation.into());

@@ -2,9 +2,11 @@
 
 mod access;
 mod endless;
+mod races;
 mod registers;
 mod subgroup;
 
+use self::races::Races;
 pub(super) use self::registers::evaluate;
 use self::subgroup::Subgroup;
 use super::host::Host;
@@ -121,6 +123,8 @@ pub(super) struct Machine<'a> {
     pub has_guessed: bool,
     /// An edge after which to stop as if out of fuel. It becomes `None` then.
     pause: Option<EdgeIndex>,
+    /// Only a run with [`Schedule::Backward`] looks for them.
+    races: Option<Box<Races>>,
     cells: Vec<Cell>,
     values: Vec<(Scalar, Cell)>,
 }
@@ -139,6 +143,7 @@ impl<'a> Machine<'a> {
             program,
             workspace,
             host,
+            races: (manner.schedule == Schedule::Backward).then(Box::default),
             manner,
             path: 0,
             has_gambled: false,
@@ -174,6 +179,11 @@ impl<'a> Machine<'a> {
         }
         self.workspace.idle.extend(active.into_iter().flat_map(|subgroup| subgroup.invocations));
         outcome.map_err(|cause| Stop { cause, inst: self.program.origins[at] })
+    }
+
+    /// Whether invocations that had diverged were seen to race.
+    pub fn has_raced(&self) -> bool {
+        self.races.as_ref().is_some_and(|races| races.is_found)
     }
 
     /// How often each edge was taken since this was last asked, in the order of the first time.

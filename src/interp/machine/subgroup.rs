@@ -19,7 +19,7 @@ use crate::interp::types::DESCRIPTOR_STRIDE;
 use crate::interp::value::{Cell, Register, Scalar};
 
 /// A set of lanes, one bit for each.
-type Lanes = u64;
+pub(super) type Lanes = u64;
 
 struct Tangle {
     lanes: Lanes,
@@ -103,10 +103,16 @@ impl Machine<'_> {
                 let Some(tangle) = subgroup.waiting.pop() else { return Ok(true) };
                 subgroup.active = tangle.lanes;
             }
+            if let Some(races) = &mut self.races {
+                races.note_tangle(subgroup.invocations[0].index, subgroup.active);
+            }
             let mut last = (0, Flow::Next);
             for lane in each(subgroup.active, is_backward) {
                 subgroup.current = lane;
                 last = self.instruction(&mut subgroup.invocations[lane])?;
+                if let Some(races) = &mut self.races {
+                    races.end_instruction(subgroup.invocations[lane].index);
+                }
             }
             match last {
                 (_, Flow::Next) => {}

@@ -176,3 +176,17 @@ fn the_order_of_atomics_is_no_difference() {
     let ticket = "%at = OpAccessChain %word_ptr %buffer %u0 %u4; %r = OpAtomicIIncrement %uint %at %u1 %u0";
     assert_verdict(&four(&waterfall(ticket, "")), &four(&waterfall("", ticket)), Same);
 }
+
+#[test]
+fn a_race_with_those_that_never_come_to_the_merge_block_is_no_difference() {
+    // The odd invocations write a word and return. The even ones read it, last in the first module and first in the second.
+    let racing = |merge: &str| {
+        format!(
+            "OpExecutionMode %main LocalSize 2 1 1; %first = OpGroupNonUniformElect %bool %u3
+             %is_odd = OpIEqual %bool %i %u1; OpSelectionMerge {merge} None; OpBranchConditional %is_odd %odd %even
+             %odd = OpLabel; store %u3 %u4; OpReturn
+             %even = OpLabel; %at = OpAccessChain %word_ptr %buffer %u0 %u3; %r = OpLoad %uint %at; store %u4 %r"
+        )
+    };
+    assert_verdict(&racing("%even"), &racing("%odd"), Same);
+}
