@@ -116,7 +116,8 @@ impl<'m> Decoder<'m> {
             _ if inst.is_opaque() => Err(Cause::Unsupported("it is newer than our grammar")),
             _ if inst.is_unnamed() => Err(Cause::Unsupported("the interpreter does not have it")),
             _ if inst.effect() == Effect::Describes => Ok(()),
-            Nop | Phi | Undef | SelectionMerge | LoopMerge | LifetimeStart | LifetimeStop => Ok(()),
+            Nop | Phi | Undef | SelectionMerge | LoopMerge | LifetimeStart | LifetimeStop
+            | LoopControlINTEL => Ok(()),
             FunctionCall => self.call(inst),
             ExtInst | ExtInstWithForwardRefsKHR => self.extended(inst),
             op => {

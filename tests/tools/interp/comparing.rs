@@ -151,6 +151,15 @@ fn what_noise_moves_through_the_unmodelled_is_unknown() {
 }
 
 #[test]
+fn a_hint_is_no_effect() {
+    assert_verdict(
+        "store %u0 %u4; OpLoopControlINTEL 2; OpBranch %next; %next = OpLabel",
+        "store %u0 %u4",
+        Same,
+    );
+}
+
+#[test]
 fn stores_keep_their_side_of_an_effect() {
     let (before, after) =
         ("store %u0 %u4; OpMemoryBarrier %u1 %u0", "OpMemoryBarrier %u1 %u0; store %u0 %u4");
