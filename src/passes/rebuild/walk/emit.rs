@@ -94,7 +94,9 @@ impl<'s> Walk<'s> {
             && !is_non_uniform(self.draft.marks(value))
             && !self.draft.module.is_constant(value);
         if self.draft[value].origin != id && (loses_mark || is_pinned) {
-            let copy = Candidate::new(Op::CopyObject, self.draft.type_of(value), &[value.0]);
+            // The result of an unknown instruction has no type that we know.
+            let ty = self.draft.type_of(value).get().unwrap_or_else(|| self.value(self.input.type_of(id)));
+            let copy = Candidate::new(Op::CopyObject, ty, &[value.0]);
             value = self.add(Candidate { origin: id, flags: Flags::REWRITTEN, ..copy });
         }
         if is_pinned || !self.does(Tasks::DEAD_CODE) && self.draft[value].origin == id {
