@@ -39,6 +39,8 @@ pub(super) enum Step {
     ForwardStore,
     /// An instruction gives way to the last earlier value of its type.
     Reuse,
+    /// A scalar gives way to a new specialization constant, which unlike a constant decides nothing.
+    Abstract,
     /// A block joins its only predecessor.
     JoinBlocks,
     /// A block that only branches is passed by.
@@ -73,6 +75,7 @@ impl Step {
         Step::Forward(1),
         Step::Drop(Filler::Zero),
         Step::Reuse,
+        Step::Abstract,
         Step::BypassBlock,
         Step::Inline,
         Step::DropParameter,
@@ -136,6 +139,11 @@ impl Step {
             Step::Drop(Filler::Zero) | Step::Reuse => {
                 code().filter(|&inst| module.inst(inst).result_id().is_some()).collect()
             }
+            Step::Abstract => {
+                let is_scalar =
+                    |ty| matches!(op(module.def_id(ty)), Op::TypeBool | Op::TypeInt | Op::TypeFloat);
+                code().filter(|&inst| module.inst(inst).result_type().is_some_and(is_scalar)).collect()
+            }
             Step::Forward(nth) => code().filter(|&inst| like_operand(module, inst, nth).is_some()).collect(),
             Step::ForwardStore => code().filter(|&inst| op(inst) == Op::Load).collect(),
             Step::DropParameter => functions().flat_map(|function| &function.params).copied().collect(),
@@ -182,6 +190,10 @@ impl Step {
                 let replaced = self.replacements(module, &chosen);
                 substitutes.extend(replaced.iter().map(|&(inst, value)| (module.inst(inst).result(), value)));
                 remove(module, &replaced.iter().map(|&(inst, _)| inst).collect());
+            }
+            Step::Abstract => {
+                remove(module, &chosen);
+                sites.iter().for_each(|&inst| declare_as_unknown(module, inst));
             }
             Step::BypassBlock => {
                 for_each_function(module, |module, function| bypass(module, function, &chosen))
@@ -328,6 +340,21 @@ fn drop_parameters(module: &mut Module, chosen: &FxHashSet<InstId>) {
             module.rewrite(call, Op::FunctionCall, &operands);
         }
     }
+}
+
+/// Gives the result of `inst`, which has been removed, to a specialization constant that is one by default.
+fn declare_as_unknown(module: &mut Module, inst: InstId) {
+    /// Above the ids that applications and transformations use.
+    const FIRST_SPEC_ID: u32 = 1_000_000;
+    let (result, ty) = (module.inst(inst).result(), module.inst(inst).ty());
+    let one = Filler::One.of(module, ty);
+    let default = module.def(one).operands().to_vec();
+    let op = if default.is_empty() { Op::SpecConstantTrue } else { Op::SpecConstant };
+    let constant = module.create(op, ty, result, &default);
+    module.push_global(constant);
+    let number = [result.0, Decoration::SpecId as u32, FIRST_SPEC_ID + result.0];
+    let decoration = module.create_statement(Op::Decorate, &number);
+    module.section_mut(Section::Annotations).push(decoration);
 }
 
 fn frozen(op: Op) -> Option<Op> {

@@ -46,6 +46,24 @@ fn only_what_the_test_looks_for_is_left() {
 }
 
 #[test]
+fn a_condition_that_must_not_fold_becomes_a_specialization_constant() {
+    let still_branches = |candidate: &Module| {
+        let mut folded = candidate.clone();
+        Pipeline::new(&Options::new()).run(&mut folded).unwrap();
+        count(&folded, Op::Kill) > 0
+            && count(&folded, Op::Return) > 0
+            && count(&folded, Op::BranchConditional) > 0
+    };
+    let small = reduce(&fragment(), still_branches).unwrap();
+    let is_control = |op| {
+        use Op::*;
+        matches!(op, SelectionMerge | Branch | BranchConditional | Kill | Return | Unreachable)
+    };
+    assert!(opcodes(&small).into_iter().all(is_control), "{}", small.to_text());
+    assert_eq!(count(&small, Op::SpecConstantTrue), 1);
+}
+
+#[test]
 fn an_oddity_that_the_test_needs_is_not_tidied_away() {
     let module = Module::from_text(
         r#"OpCapability Shader
