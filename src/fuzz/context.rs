@@ -4,10 +4,11 @@
 //! is looked up here, in an index of the module's lists, before the module is asked about it.
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeSet;
 use std::fmt;
 use std::rc::Rc;
 
-use spirv::Op;
+use spirv::{Decoration, Op};
 
 use super::edit::Edited;
 use super::facts::Facts;
@@ -15,12 +16,12 @@ use super::fields::Descriptor;
 use super::oracle::rules_met_by;
 use crate::analysis::Flow;
 use crate::analysis::{BlockIndex, Decorations, Features};
-use crate::grammar::Effect;
+use crate::grammar::{Effect, Section};
 use crate::ir::{Block, Function, Id, IdMap, Inst, InstId, Module};
 use crate::validate::Options;
 
 /// The place of an instruction in a function, which is also the gap before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Point {
     pub function: usize,
     pub block: BlockIndex,
@@ -150,6 +151,18 @@ impl<'m> Context<'m> {
         &self.index.decorations
     }
 
+    pub(super) fn spec_ids(&self) -> BTreeSet<u32> {
+        let spec_id =
+            |inst: Inst<'_>| self.decorations().literal(self.module, inst.result(), Decoration::SpecId);
+        self.module.insts_in(Section::Globals).filter_map(spec_id).collect()
+    }
+
+    /// A `SpecId` that the module does not have, and that an application is not likely to set.
+    pub(super) fn free_spec_id(&self) -> Option<u32> {
+        let taken = self.spec_ids();
+        (50_000..).find(|id| !taken.contains(id))
+    }
+
     pub(super) fn function(&self, point: Point) -> &Function {
         &self.module.functions[point.function]
     }
@@ -181,8 +194,7 @@ impl<'m> Context<'m> {
     /// The instruction that `descriptor` names, unless it or its function is opaque.
     pub(super) fn find(&self, descriptor: Descriptor) -> Option<Point> {
         let (Home::Label(base) | Home::Code(base)) = self.home(descriptor.base) else { return None };
-        let key = |point: &Point| (point.function, point.block, point.at);
-        let onwards = self.code()[self.code().binary_search_by_key(&key(&base), key).ok()?..].iter().copied();
+        let onwards = self.code()[self.code().binary_search(&base).ok()?..].iter().copied();
         let mut matching = onwards
             .take_while(|point| point.function == base.function)
             .filter(|&point| self.inst(point).op() == descriptor.opcode.0);

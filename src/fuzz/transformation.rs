@@ -133,6 +133,9 @@ kinds! {
         "use-extended-arithmetic" arithmetic::UseExtendedArithmetic,
         "spell-out-bits" arithmetic::SpellOutBits,
         "compute-in-vector" arithmetic::ComputeInVector,
+        "hide-in-square" guards::HideInSquare,
+        "make-variable-private" memory::MakeVariablePrivate,
+        "wrap-in-counted-loop" wrappers::WrapInCountedLoop,
     }
 }
 

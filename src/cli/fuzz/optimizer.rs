@@ -71,7 +71,7 @@ impl Optimizer {
     }
 
     /// Our own, at the level and in the way that `turn` chooses. From `seed` come the passes, and the
-    /// values of the constants that `variant` has gained.
+    /// values of the boolean constants that `variant` has gained.
     pub fn ours(
         turn: u64,
         seed: u64,
@@ -93,10 +93,12 @@ impl Optimizer {
         let mut words: Vec<String> = flags.into_iter().map(String::from).collect();
         let mut values = Specialization::new();
         if matches!(way, Way::WithValues | Way::Prepared) {
-            let spec_ids =
-                |module| specialization_constants(module).into_iter().filter_map(|constant| constant.spec_id);
-            let own: Vec<u32> = spec_ids(original).collect();
-            for id in spec_ids(variant).filter(|id| !own.contains(id)) {
+            let switches = |module| {
+                let all = specialization_constants(module).into_iter();
+                all.filter(|constant| constant.ty == "bool").filter_map(|constant| constant.spec_id)
+            };
+            let own: Vec<u32> = switches(original).collect();
+            for id in switches(variant).filter(|id| !own.contains(id)) {
                 let value = rng.bool();
                 words.push(format!("--spec={id}={value}"));
                 values = values.set(id, value);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use spirv::{Op, StorageClass};
+use spirv::{Decoration, Op, StorageClass};
 
 use super::{Edit, require};
 use crate::fuzz::behaviour::is_debug_info;
@@ -108,6 +108,14 @@ impl Edit<'_> {
             });
         }
         Some(())
+    }
+
+    /// Adds a specialization constant, unless its `spec_id` is taken.
+    pub fn spec_constant(&mut self, spec_id: u32, op: Op, ty: Id, default: &[u32]) -> Option<Id> {
+        require(!self.cx.spec_ids().contains(&spec_id))?;
+        let constant = self.global(op, ty, default)?;
+        self.annotate(&[constant.0, Decoration::SpecId as u32, spec_id]);
+        Some(constant)
     }
 
     pub fn pointer_type(&mut self, class: StorageClass, pointee: Id) -> Option<Id> {

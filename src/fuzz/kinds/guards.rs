@@ -116,3 +116,28 @@ impl Rewrite for HideInConversion {
         constant.guard_equal(edit, converted, to, result)
     }
 }
+
+record! {
+    /// Guards a constant with a test that a square has a clear bit 1, as every square does. The number is a
+    /// new specialization constant, so the test stays, and with it the dead code that the constant fenced off.
+    HideInSquare { operand: Operand, spec_id: u32, default: u32 }
+}
+
+impl Rewrite for HideInSquare {
+    fn propose(pick: &mut Picker<'_>) -> Option<Self> {
+        let cx = pick.cx;
+        let decides_a_branch =
+            |value, point| cx.inst(point).op() == Op::BranchConditional && cx.module.is_constant(value);
+        let condition = if pick.below(4) == 0 { None } else { pick.operand(decides_a_branch) };
+        let operand = condition.map(|(operand, _)| operand).or_else(|| ConstantUse::pick(pick))?;
+        Some(Self { operand, spec_id: cx.free_spec_id()?, default: pick.bits().0 as u32 })
+    }
+
+    fn perform(&self, edit: &mut Edit<'_>) -> Option<()> {
+        let (constant, uint) = (ConstantUse::find(edit, self.operand)?, edit.ty(Scalar::U32, 1)?);
+        let number = edit.spec_constant(self.spec_id, Op::SpecConstant, uint, &[self.default])?;
+        let (square, two) = (edit.value(Op::IMul, uint, &[number.0; 2])?, edit.constant(uint, 2)?);
+        let bit = edit.value(Op::BitwiseAnd, uint, &[square.0, two.0])?;
+        constant.guard_equal(edit, bit, Scalar::U32, 0)
+    }
+}

@@ -1,8 +1,11 @@
 //! The same values, reached through other variables, pointers and accesses.
 
+use std::collections::BTreeSet;
+
 use spirv::{Op, StorageClass};
 
 use super::Rewrite;
+use super::parameters::may_write_privates;
 use crate::fuzz::context::{Context, Home, Point};
 use crate::fuzz::edit::{Edit, require};
 use crate::fuzz::fields::Descriptor;
@@ -212,6 +215,56 @@ impl Rewrite for NestVariable {
         edit.seek_start(edit.label())?;
         edit.define(variable, Op::AccessChain, old.ty(), &[outer.0, index.0])?;
         old.ids().try_for_each(|initializer| edit.statement(Op::Store, &[variable.0, initializer.0]))
+    }
+}
+
+record! {
+    /// Makes a `Private` variable of a function's. A shader has no recursion, so no two calls need it at once.
+    MakeVariablePrivate { variable: Id }
+}
+
+impl Rewrite for MakeVariablePrivate {
+    fn propose(pick: &mut Picker<'_>) -> Option<Self> {
+        let cx = pick.cx;
+        let stored = |_: &mut Picker<'_>, point| {
+            let store = Some(cx.inst(point)).filter(|inst| inst.op() == Op::Store)?;
+            cx.variable_of(store.id(0)).map(Inst::result).filter(|&it| matches!(cx.home(it), Home::Code(_)))
+        };
+        Some(Self { variable: pick.find(stored)? })
+    }
+
+    fn perform(&self, edit: &mut Edit<'_>) -> Option<()> {
+        let (cx, variable, class) = (edit.cx, self.variable, StorageClass::Private);
+        let Home::Code(def) = cx.home(variable) else { return None };
+        let old =
+            Some(cx.inst(def)).filter(|old| old.op() == Op::Variable && cx.function(def).is_editable())?;
+        let ty = cx.module.pointee(old.ty()).filter(|&ty| cx.is_plain(ty) && may_write_privates(cx))?;
+        edit.seek(def);
+        edit.unlink(cx.handle(def))?;
+        let pointer_ty = edit.pointer_type(class, ty)?;
+        let global = edit.module_mut().create(Op::Variable, pointer_ty, variable, &[class as u32]);
+        edit.module_mut().push_global(global);
+        if cx.features.is_at_least(4) {
+            edit.add_to_interfaces(variable)?;
+        }
+        edit.seek_start(edit.label())?;
+        old.ids().try_for_each(|initializer| edit.statement(Op::Store, &[variable.0, initializer.0]))?;
+        let mut pointers = BTreeSet::from([variable]);
+        for &point in cx.code_of(def.function) {
+            let user = cx.inst(point);
+            match user.op() {
+                _ if !user.ids().any(|id| pointers.contains(&id)) => {}
+                Op::Load | Op::CopyMemory => {}
+                Op::Store => require(!pointers.contains(&user.id(1)))?,
+                _ => {
+                    let pointee = cx.module.pointee(user.ty()).filter(|_| is_chain(user))?;
+                    let pointer_ty = edit.pointer_type(class, pointee)?;
+                    edit.unlink(cx.handle(point))?;
+                    pointers.insert(edit.define(user.result(), user.op(), pointer_ty, user.operands())?);
+                }
+            }
+        }
+        Some(())
     }
 }
 

@@ -4,6 +4,7 @@ use spirv::{Decoration, FunctionControl, Op, StorageClass};
 
 use super::Rewrite;
 use crate::fuzz::behaviour::is_debug_info;
+use crate::fuzz::context::Context;
 use crate::fuzz::context::{Home, Point};
 use crate::fuzz::edit::{Edit, require};
 use crate::fuzz::facts::Fact;
@@ -12,6 +13,12 @@ use crate::ir::{Id, Inst, InstId};
 
 /// The promises of a function's control mask that it touches no memory.
 const PROMISES: u32 = FunctionControl::PURE.bits() | FunctionControl::CONST.bits();
+
+/// Whether any function may write a new `Private` variable.
+pub(super) fn may_write_privates(cx: &Context<'_>) -> bool {
+    cx.features.is_shader()
+        && cx.module.functions().iter().all(|function| cx.module.def(function.id).word(0) & PROMISES == 0)
+}
 
 /// A function whose signature only its calls know.
 struct Callee {
@@ -212,9 +219,7 @@ impl Rewrite for PassThroughPrivate {
         let cx = edit.cx;
         let (mut callee, position) = (Callee::find(edit, self.function)?, self.position as usize);
         let (value, ty) = callee.by_value(edit, position)?;
-        let may_write =
-            cx.module.functions().iter().all(|function| cx.module.def(function.id).word(0) & PROMISES == 0);
-        require(cx.features.is_shader() && may_write)?;
+        require(may_write_privates(cx))?;
         let pointer_ty = edit.pointer_type(StorageClass::Private, ty)?;
         let variable = edit.global(Op::Variable, pointer_ty, &[StorageClass::Private as u32])?;
         if cx.features.is_at_least(4) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use spirv::{Decoration, Op, StorageClass};
+use spirv::{Op, StorageClass};
 
 use super::Rewrite;
 use super::region::Region;
@@ -13,8 +13,8 @@ use crate::fuzz::facts::Fact;
 use crate::fuzz::fields::Descriptor;
 use crate::fuzz::pick::Picker;
 use crate::fuzz::values::Scalar;
-use crate::grammar::{Effect, Section};
-use crate::ir::{Block, Id, Inst, InstId};
+use crate::grammar::Effect;
+use crate::ir::{Block, Id, InstId};
 
 /// The merge block of the selection that the conditional branch at `point` starts.
 fn merge_of_branch(cx: &Context<'_>, point: Point) -> Option<Id> {
@@ -136,14 +136,6 @@ record! {
 }
 
 impl GuardWithSpecConstant {
-    /// An application is not likely to set this id, or those just after it.
-    const FIRST_ID: u32 = 50_000;
-
-    fn spec_ids(cx: &Context<'_>) -> BTreeSet<u32> {
-        let spec_id = |inst: Inst<'_>| cx.decorations().literal(cx.module, inst.result(), Decoration::SpecId);
-        cx.module.insts_in(Section::Globals).filter_map(spec_id).collect()
-    }
-
     /// Makes `inst` compute or store something else, and says whether it could.
     fn alter(edit: &mut Edit<'_>, handle: InstId) -> Option<bool> {
         use Op::*;
@@ -171,17 +163,15 @@ impl GuardWithSpecConstant {
 
 impl Rewrite for GuardWithSpecConstant {
     fn propose(pick: &mut Picker<'_>) -> Option<Self> {
-        let ((from, to), taken) = (Region::pick_short(pick)?, Self::spec_ids(pick.cx));
-        Some(Self { from, to, spec_id: (Self::FIRST_ID..).find(|id| !taken.contains(id))? })
+        let (from, to) = Region::pick_short(pick)?;
+        Some(Self { from, to, spec_id: pick.cx.free_spec_id()? })
     }
 
     fn perform(&self, edit: &mut Edit<'_>) -> Option<()> {
         let cx = edit.cx;
         let region = Region::find(cx, self.from, self.to)?;
-        require(!Self::spec_ids(cx).contains(&self.spec_id))?;
         let boolean = edit.ty(Scalar::Bool, 1)?;
-        let constant = edit.global(Op::SpecConstantTrue, boolean, &[])?;
-        edit.annotate(&[constant.0, Decoration::SpecId as u32, self.spec_id]);
+        let constant = edit.spec_constant(self.spec_id, Op::SpecConstantTrue, boolean, &[])?;
         let other_arm = add_second_arm(edit, &region, constant)?;
         // A loop that counted otherwise might never end, so only what comes before the first one changes.
         let is_before_loops = |&inst: &InstId| edit.module().inst(inst).op() != Op::LoopMerge;

@@ -1,6 +1,6 @@
 //! Code wrapped in a construct that runs it exactly once.
 
-use spirv::Op;
+use spirv::{LoopControl, Op};
 
 use super::Rewrite;
 use super::region::Region;
@@ -9,6 +9,7 @@ use crate::fuzz::edit::{Edit, require};
 use crate::fuzz::facts::Fact;
 use crate::fuzz::fields::Descriptor;
 use crate::fuzz::pick::Picker;
+use crate::fuzz::values::Scalar;
 
 record! {
     /// Wraps the code from before one instruction to before another in a selection on a constant.
@@ -84,6 +85,38 @@ impl Rewrite for WrapInLoop {
         edit.seek(from);
         edit.fall_into(header)?;
         edit.statement(Op::LoopMerge, &[merge.0, latch.0, 0])?;
+        edit.fall_into(body)
+    }
+}
+
+record! {
+    /// Wraps the code from before one instruction to before another in a loop that counts up to `trips`, but
+    /// breaks in the first. Once that condition is hidden, an optimizer may unroll trips that never run.
+    WrapInCountedLoop { from: Descriptor, to: Descriptor, condition: bool, trips: u32, unroll: bool }
+}
+
+impl Rewrite for WrapInCountedLoop {
+    fn propose(pick: &mut Picker<'_>) -> Option<Self> {
+        let (from, to) = Region::pick_short(pick)?;
+        Some(Self { from, to, condition: pick.flip(), trips: 2 + pick.below(3), unroll: pick.below(4) != 0 })
+    }
+
+    fn perform(&self, edit: &mut Edit<'_>) -> Option<()> {
+        let Region { from, to, .. } = Region::find(edit.cx, self.from, self.to)?;
+        let [header, body, latch, merge, counter] = edit.fresh_ids()?;
+        let (uint, boolean) = (edit.ty(Scalar::U32, 1)?, edit.ty(Scalar::Bool, 1)?);
+        let (zero, one) = (edit.constant(uint, 0)?, edit.constant(uint, 1)?);
+        let trips = edit.constant(uint, self.trips.into())?;
+        edit.seek(to);
+        edit.decided_branch(self.condition, merge, latch, latch)?;
+        let next = edit.value(Op::IAdd, uint, &[counter.0, one.0])?;
+        let repeats = edit.value(Op::ULessThan, boolean, &[next.0, trips.0])?;
+        edit.end_block(Op::BranchConditional, &[repeats.0, header.0, merge.0], merge)?;
+        edit.seek(from);
+        edit.fall_into(header)?;
+        edit.define(counter, Op::Phi, uint, &[zero.0, edit.cx.block(from).label.0, next.0, latch.0])?;
+        let control = if self.unroll { LoopControl::UNROLL } else { LoopControl::NONE };
+        edit.statement(Op::LoopMerge, &[merge.0, latch.0, control.bits()])?;
         edit.fall_into(body)
     }
 }

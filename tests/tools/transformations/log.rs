@@ -16,26 +16,30 @@ use spirv_fold_testing::damage;
 /// file of its own.
 const VERSION_1: &str = include_str!("version-1.json");
 
-/// The same for [`fragment`], with the kinds that came after the first release.
-const LATER_KINDS: &str = include_str!("fragment.json");
-const LATER_VARIANT: &str = include_str!("fragment-variant.spvasm");
+/// The same for [`fragment`], with the kinds that came after the first release, and the variant of each.
+const LATER: [(&str, &str); 2] = [
+    (include_str!("fragment.json"), include_str!("fragment-variant.spvasm")),
+    (include_str!("hidden.json"), include_str!("hidden-variant.spvasm")),
+];
 
 /// What the first release made of it. A saved finding must give the same module in every release.
 const VARIANT_1: &str = include_str!("version-1.spvasm");
 
 #[test]
 fn the_stored_logs_have_every_kind() {
-    let logs = [VERSION_1, LATER_KINDS].map(|json| Log::from_bytes(json.as_bytes()).unwrap());
+    let logs = [VERSION_1, LATER[0].0, LATER[1].0].map(|json| Log::from_bytes(json.as_bytes()).unwrap());
     let kinds: BTreeSet<Kind> = logs.iter().flat_map(Log::transformations).map(|each| each.kind()).collect();
     assert_eq!(kinds, Kind::ALL.iter().copied().collect());
 }
 
 #[test]
 fn a_log_of_the_later_kinds_still_replays() {
-    let (log, mut variant) = (Log::from_bytes(LATER_KINDS.as_bytes()).unwrap(), fragment());
-    assert_eq!(log.replay(&mut variant), log);
-    assert_eq!(variant.to_text(), Module::from_text(LATER_VARIANT).unwrap().to_text());
-    assert_eq!(judge(&fragment(), &variant), Judgement::Passed);
+    for (json, expected) in LATER {
+        let (log, mut variant) = (Log::from_bytes(json.as_bytes()).unwrap(), fragment());
+        assert_eq!(log.replay(&mut variant), log);
+        assert_eq!(variant.to_text(), Module::from_text(expected).unwrap().to_text());
+        assert_eq!(judge(&fragment(), &variant), Judgement::Passed);
+    }
 }
 
 #[test]
