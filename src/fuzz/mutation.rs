@@ -1,5 +1,10 @@
 //! Choosing transformations from a seed.
+//!
+//! An optimizer goes wrong where several things meet, such as a return from a loop in a callee. Even choices seldom
+//! bring them together. So each run favours a few kinds, as in Groce et al., "Swarm Testing", and most steps work
+//! near the last one.
 
+use super::context::Home;
 use super::pick::Picker;
 use super::transformation::Change;
 use super::{Context, Kind, Log, Transformation};
@@ -9,8 +14,21 @@ use crate::passes::{self, Changed, Pass};
 /// How many proposals in a row may fail before a kind is taken to have nothing to work on.
 const ATTEMPTS: usize = 12;
 
-/// A synonym does nothing until it is used, and six kinds make them, so this one is drawn as often.
-const USES_SYNONYMS: [Kind; 5] = [Kind("replace-with-synonym"); 5];
+/// The kinds that others depend on, each with its weight where the others have one. A synonym does nothing until it is
+/// used, dead code is dropped unless its condition is hidden, and a function or a loop must be made before it can be changed.
+const WEIGHTS: [(&str, usize); 5] = [
+    ("replace-with-synonym", 6),
+    ("hide-in-square", 5),
+    ("outline-region", 5),
+    ("wrap-in-loop", 2),
+    ("wrap-in-counted-loop", 2),
+];
+
+/// A run favours one kind in so many, by this factor.
+const FAVOURED: (u32, usize) = (5, 12);
+
+/// One step in so many leaves the place of the last.
+const WANDERS: u32 = 6;
 
 /// A seeded run of random transformations. Equal settings give equal results in one release; a
 /// [`Log`] does in all.
@@ -19,19 +37,20 @@ const USES_SYNONYMS: [Kind; 5] = [Kind("replace-with-synonym"); 5];
 pub struct Mutation {
     seed: u64,
     steps: usize,
-    kinds: Vec<Kind>,
+    /// `None` stands for all.
+    kinds: Option<Vec<Kind>>,
     assumptions: Vec<Transformation>,
 }
 
 impl Mutation {
     /// A run of `steps` transformations, of any kind.
     pub fn new(seed: u64, steps: usize) -> Self {
-        Mutation { seed, steps, kinds: [Kind::ALL, &USES_SYNONYMS].concat(), assumptions: Vec::new() }
+        Mutation { seed, steps, kinds: None, assumptions: Vec::new() }
     }
 
     /// Draws from these kinds alone.
     pub fn only(mut self, kinds: impl IntoIterator<Item = Kind>) -> Self {
-        self.kinds = kinds.into_iter().collect();
+        self.kinds = Some(kinds.into_iter().collect());
         self
     }
 
@@ -51,18 +70,26 @@ impl Mutation {
         let mut rng = fastrand::Rng::with_seed(self.seed);
         let assumed: Vec<_> =
             self.assumptions.iter().filter(|record| record.apply(&mut context)).cloned().collect();
+        let (kinds, mut last) = (self.kinds.clone().unwrap_or_else(|| weighted_kinds(&mut rng)), None);
         let step = || {
-            let mut untried = self.kinds.clone();
+            let (mut untried, focus) = (kinds.clone(), last.filter(|_| rng.u32(..WANDERS) != 0));
             while !untried.is_empty() {
                 let kind = untried[rng.u32(..untried.len() as u32) as usize];
                 untried.retain(|&other| other != kind);
-                for _ in 0..ATTEMPTS {
-                    let Some(change) = Change::propose(kind, &mut Picker { cx: &context, rng: &mut rng })
+                for attempt in 0..ATTEMPTS {
+                    let focus = focus.filter(|_| attempt < ATTEMPTS / 2);
+                    let Some(change) =
+                        Change::propose(kind, &mut Picker { cx: &context, rng: &mut rng, focus })
                     else {
                         break;
                     };
                     if let Some(record) = change.apply_from(&mut context, first_fresh) {
                         first_fresh += record.fresh_ids().len() as u32;
+                        let place = |&id| match context.home(id) {
+                            Home::Label(point) | Home::Code(point) => Some(point),
+                            _ => None,
+                        };
+                        last = record.fresh_ids().iter().find_map(place).or(last);
                         return Some(record);
                     }
                 }
@@ -71,6 +98,15 @@ impl Mutation {
         };
         assumed.into_iter().chain(std::iter::from_fn(step).take(self.steps)).collect()
     }
+}
+
+/// The kinds for one run, each as often as it weighs.
+fn weighted_kinds(rng: &mut fastrand::Rng) -> Vec<Kind> {
+    let copies = |&kind: &Kind| {
+        let weight = WEIGHTS.iter().find(|(name, _)| *name == kind.name()).map_or(1, |&(_, weight)| weight);
+        std::iter::repeat_n(kind, if rng.u32(..FAVOURED.0) == 0 { weight * FAVOURED.1 } else { weight })
+    };
+    Kind::ALL.iter().flat_map(copies).collect()
 }
 
 impl Pass for Mutation {

@@ -11,6 +11,8 @@ use crate::ir::{Id, Inst};
 pub(super) struct Picker<'a> {
     pub cx: &'a Context<'a>,
     pub rng: &'a mut fastrand::Rng,
+    /// A place to look around first.
+    pub focus: Option<Point>,
 }
 
 impl Picker<'_> {
@@ -48,9 +50,13 @@ impl Picker<'_> {
     /// What `accept` makes of a random instruction that it does not refuse.
     pub fn find<T>(&mut self, mut accept: impl FnMut(&mut Self, Point) -> Option<T>) -> Option<T> {
         const PROBES: usize = 32;
+        /// How many instructions to either side of the focus are near it.
+        const NEAR: usize = 24;
         let code = self.cx.code();
+        let at = self.focus.and_then(|focus| code.binary_search(&focus).ok());
+        let range = at.map_or(0..code.len(), |at| at.saturating_sub(NEAR)..code.len().min(at + NEAR));
         // Probes are fair to common instructions, and the scan after them finds a rare one.
-        let probes: Vec<u32> = (0..PROBES).map(|_| self.below(code.len())).collect();
+        let probes: Vec<u32> = (0..PROBES).map(|_| range.start as u32 + self.below(range.len())).collect();
         let (before, after) = code.split_at(probes[0] as usize);
         let probed = probes.iter().filter_map(|&index| code.get(index as usize));
         probed.chain(after).chain(before).find_map(|&point| accept(self, point))
