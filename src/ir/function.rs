@@ -123,6 +123,7 @@ impl Block {
     }
 
     /// The block's phis.
+    #[cfg(feature = "interp")]
     #[inline]
     #[cfg(feature = "interp")]
     pub(crate) fn phis<'a>(&'a self, module: &'a Module) -> impl Iterator<Item = InstId> + 'a {
