@@ -52,6 +52,7 @@ impl Decoration<'_> {
 #[derive(Clone, Copy, Debug)]
 struct Entry {
     inst: InstId,
+    kind: Option<Kind>,
     member: Option<u32>,
     /// The target's previous entry, counted from one.
     previous: u32,
@@ -126,10 +127,11 @@ impl Decorations {
 
     #[inline]
     fn enter(&mut self, module: &Module, inst: InstId, target: Id, member: Option<u32>) {
-        let entry = Entry { inst, member, previous: self.last[target] };
-        self.entries.push(entry);
+        let stated = module.inst(inst);
+        let kind = kind_position(stated).and_then(|at| Kind::from_u32(stated.word(at)));
+        self.entries.push(Entry { inst, kind, member, previous: self.last[target] });
         self.last[target] = self.entries.len() as u32;
-        self.marks[target] |= match (decode(module, entry).kind, member) {
+        self.marks[target] |= match (kind, member) {
             (Some(Kind::Volatile), _) => Marks::VOLATILE | Marks::BINDING,
             (Some(Kind::Invariant), _) => Marks::INVARIANT | Marks::BINDING,
             (Some(Kind::Coherent), _) => Marks::COHERENT | Marks::BINDING,
@@ -204,7 +206,14 @@ impl Decorations {
     /// The parameters of the decoration `kind` on `id`, or on one of its members.
     #[inline]
     pub fn find<'m>(&self, module: &'m Module, id: Id, member: Option<u32>, kind: Kind) -> Option<&'m [u32]> {
-        Some(self.of(module, id).find(|each| each.member == member && each.kind == Some(kind))?.parameters)
+        let mut position = self.last[id];
+        while let Some(entry) = self.entries.get((position as usize).wrapping_sub(1)) {
+            if (entry.kind, entry.member) == (Some(kind), member) {
+                return Some(decode(module, *entry).parameters);
+            }
+            position = entry.previous;
+        }
+        None
     }
 }
 
@@ -212,10 +221,5 @@ impl Decorations {
 fn decode(module: &Module, entry: Entry) -> Decoration<'_> {
     let inst = module.inst(entry.inst);
     let words = &inst.operands()[kind_position(inst).expect("only such instructions are entered")..];
-    Decoration {
-        inst: entry.inst,
-        kind: Kind::from_u32(words[0]),
-        member: entry.member,
-        parameters: &words[1..],
-    }
+    Decoration { inst: entry.inst, kind: entry.kind, member: entry.member, parameters: &words[1..] }
 }

@@ -194,6 +194,20 @@ enumerants! {
 
 /// What the grammar says of a value of `kind`, if rspirv's lacks the value or is out of date on it.
 pub(crate) fn enumerant(kind: Kind, value: u32) -> Option<&'static Enumerant> {
+    /// A bit for each value below 128 that is listed. Nearly all that is asked about is as small, and is not.
+    const SMALL: u128 = {
+        let (mut bits, mut at) = (0, 0);
+        while at < ENUMERANTS.len() {
+            if ENUMERANTS[at].value < u128::BITS {
+                bits |= 1 << ENUMERANTS[at].value;
+            }
+            at += 1;
+        }
+        bits
+    };
+    if SMALL.checked_shr(value).is_some_and(|bits| bits & 1 == 0) {
+        return None;
+    }
     ENUMERANTS.iter().find(|known| known.value == value && known.kind == kind)
 }
 

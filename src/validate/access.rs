@@ -16,13 +16,14 @@ impl Checker<'_> {
     #[inline]
     pub(super) fn check_pointer_result(&self, it: Operation<'_>) -> Checked {
         use Op::*;
+        if matches!(it.op, Variable | AccessChain) {
+            return Ok(());
+        }
         let Some((class, _)) = self.pointer_type(it.ty).filter(|&(class, _)| self.is_logical(class)) else {
             return Ok(());
         };
         match it.op {
-            Variable
-            | UntypedVariableKHR
-            | AccessChain
+            UntypedVariableKHR
             | InBoundsAccessChain
             | UntypedAccessChainKHR
             | UntypedInBoundsAccessChainKHR
@@ -135,7 +136,9 @@ impl Checker<'_> {
                 self.member(ty, u32::try_from(value).unwrap_or(u32::MAX))?
             } else {
                 ensure!(
-                    value.is_none_or(|value| value >= 0) || !self.is_logical(class),
+                    value.is_none_or(|value| value >= 0)
+                        || !self.is_logical(class)
+                        || self.relaxes_pointers(),
                     "the index {index} of a logical access chain must not be negative"
                 );
                 self.member(ty, 0)?

@@ -4,13 +4,14 @@
 //! and each is checked once for each set of rules and each offset within 16 bytes at which it lies.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 use spirv::{Capability, Decoration, Op, StorageClass};
 
 use super::Options;
 use super::checker::Checker;
 use super::error::{Checked, Fault, at};
 use super::type_facts::{Form, Holds, Marks};
-use crate::grammar::newer;
+use crate::grammar::{Section, newer};
 use crate::ir::{Id, Inst, Type};
 
 /// Which alignment the members of a block must have.
@@ -56,7 +57,7 @@ struct Extent {
 }
 
 /// The type inside the arrays of a member, then each array around it, with their extents.
-type Levels = smallvec::SmallVec<[(Id, Extent); 2]>;
+type Levels = SmallVec<[(Id, Extent); 2]>;
 
 /// An offset or stride, unless it is all ones, which spirv-val takes for one that is not known.
 fn known(literal: u32) -> Option<u32> {
@@ -105,7 +106,7 @@ impl Checker<'_> {
         if self
             .features
             .has_any(&[Capability::UntypedPointersKHR, Capability::PhysicalStorageBufferAddresses])
-            || self.features.has_named("AbortKHR")
+            || !self.module.section(Section::Extensions).is_empty() && self.features.has_named("AbortKHR")
         {
             for handle in self.module.instructions() {
                 let inst = self.module.inst(handle);
@@ -300,7 +301,8 @@ impl Layouts<'_, '_> {
     }
 
     fn check_struct(&mut self, ty: Id, rules: Rules, start: u64) -> Checked {
-        let mut members: Vec<(usize, Member)> = self.structs[&ty].1.iter().copied().enumerate().collect();
+        let mut members: SmallVec<[(usize, Member); 8]> =
+            self.structs[&ty].1.iter().copied().enumerate().collect();
         members.sort_by_key(|(_, member)| member.offset);
         let mut free = 0;
         for (index, member) in members {

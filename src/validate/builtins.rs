@@ -195,18 +195,18 @@ impl Checker<'_> {
         })
     }
 
-    /// Whether the variable, or the member that is the built-in, has `decoration`.
-    fn is_builtin_decorated(&self, variable: Variable, declared: Declared, decoration: Decoration) -> bool {
+    /// Whether the variable says so, or a member of its block, which speaks for all.
+    fn is_per_primitive(&self, variable: Variable) -> bool {
         let block = self.types[variable.data.unwrap_or_default()].element;
-        self.is_decorated(variable.id, decoration)
-            || declared.member.is_some()
-                && self.decorations.find(self.module, block, declared.member, decoration).is_some()
+        let mut all =
+            self.decorations.of(self.module, variable.id).chain(self.decorations.of(self.module, block));
+        all.any(|each| each.kind == Some(Decoration::PerPrimitiveEXT))
     }
 
     /// Checks the built-ins in a variable that an entry point uses.
     pub(super) fn check_builtin_use(&self, variable: Variable, caller: Caller) -> Checked {
         let (model, class, stage) = (caller.model, variable.class, Stages::of_model(caller.model));
-        for declared @ Declared { builtin, member, ty } in self.builtins_of(variable) {
+        for Declared { builtin, member, ty } in self.builtins_of(variable) {
             let Some(rule) = rule(builtin) else { continue };
             ensure!(
                 rule.stages(class).contains(stage),
@@ -229,7 +229,7 @@ impl Checker<'_> {
             let is_before_geometry = (Stages::VERTEX | Stages::EVALUATION).contains(stage);
             match builtin {
                 BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner => ensure!(
-                    member.is_some() || self.is_builtin_decorated(variable, declared, Decoration::Patch),
+                    member.is_some() || self.is_decorated(variable.id, Decoration::Patch),
                     "in Vulkan, {builtin:?} must be decorated Patch"
                 ),
                 BuiltIn::FragDepth => {
@@ -256,7 +256,7 @@ impl Checker<'_> {
 
     /// Checks that what a mesh shader has for each primitive agrees with its modes.
     pub(super) fn check_mesh_builtins(&self, variable: Variable, modes: &Modes<'_>) -> Checked {
-        for declared @ Declared { builtin, .. } in self.builtins_of(variable) {
+        for Declared { builtin, .. } in self.builtins_of(variable) {
             let topology = match builtin {
                 BuiltIn::PrimitivePointIndicesEXT => Some(ExecutionMode::OutputPoints),
                 BuiltIn::PrimitiveLineIndicesEXT => Some(ExecutionMode::OutputLinesEXT),
@@ -267,7 +267,7 @@ impl Checker<'_> {
             match topology {
                 Some(mode) => ensure!(modes.get(mode).is_some(), "{builtin:?} needs the mode {mode:?}"),
                 None => ensure!(
-                    self.is_builtin_decorated(variable, declared, Decoration::PerPrimitiveEXT),
+                    self.is_per_primitive(variable),
                     "in a mesh shader, {builtin:?} must be decorated PerPrimitiveEXT"
                 ),
             }

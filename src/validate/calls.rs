@@ -67,7 +67,8 @@ impl<'c, 'm> Calls<'c, 'm> {
     pub fn variables(&mut self, root: Id) -> Checked<Vec<Variable>> {
         self.shorten(root)?;
         self.walks += 1;
-        let (mut pending, mut variables) = (vec![root], Vec::new());
+        let (mut pending, mut variables) = (Vec::with_capacity(SHORT), Vec::with_capacity(SHORT));
+        pending.push(root);
         while let Some(id) = pending.pop() {
             match self.position(id) {
                 _ if !self.meet(id) => {}
@@ -84,6 +85,10 @@ impl<'c, 'm> Calls<'c, 'm> {
         let Some(first) = self.position(root).filter(|&first| self.shortened[first].is_none()) else {
             return Ok(());
         };
+        if summaries[first].uses.iter().all(|&id| self.position(id).is_none()) {
+            self.shortened[first] = Some(self.merged(first));
+            return Ok(());
+        }
         // Until a function is finished, it stands for itself.
         self.shortened[first] = Some(vec![root]);
         let mut stack = vec![(first, summaries[first].uses.iter())];
@@ -109,7 +114,7 @@ impl<'c, 'm> Calls<'c, 'm> {
 
     fn merged(&mut self, function: usize) -> Vec<Id> {
         let checker = self.checker;
-        let mut list = Vec::new();
+        let mut list = Vec::with_capacity(self.summaries[function].uses.len());
         for &id in &self.summaries[function].uses {
             match self.position(id).and_then(|callee| self.shortened[callee].as_ref()) {
                 Some(short) if short.len() <= SHORT => list.extend(short),

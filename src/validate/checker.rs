@@ -15,7 +15,7 @@ use super::unknown::Excused;
 use super::variables::Variable;
 use crate::analysis::{Decorations, Features};
 use crate::grammar::{self, Section, newer};
-use crate::ir::{Id, Inst, InstId, Module, Type};
+use crate::ir::{Id, Inst, InstId, Module};
 
 /// Room for the unique types of most modules.
 const USUAL_TYPES: usize = 28;
@@ -53,7 +53,7 @@ impl<'m> Checker<'m> {
             decorations,
             types,
             addressing,
-            approved: Approved::default(),
+            approved: Approved::new(features.is_shader()),
             excused: Excused::new(module),
             variables: OnceCell::new(),
             mesh_outputs: OnceCell::new(),
@@ -141,19 +141,18 @@ impl<'m> Checker<'m> {
     }
 
     /// The storage class and the pointee of `ty`, if it is a pointer type.
-    #[inline]
+    #[inline(always)]
     pub fn pointer_type(&self, ty: Id) -> Option<(StorageClass, Option<Id>)> {
-        if !self.module.is_pointer_type(ty) {
+        let def = self.module.def(ty);
+        if !matches!(def.op(), Op::TypePointer | Op::TypeUntypedPointerKHR) {
             return None;
         }
-        match self.module.ty(ty) {
-            Type::Pointer { class, pointee } => Some((class, pointee)),
-            _ => None,
-        }
+        let (&class, pointee) = def.operands().split_first()?;
+        Some((StorageClass::from_u32(class)?, pointee.first().copied().map(Id)))
     }
 
     /// The storage class and the pointee of the value `id`, which must be a pointer.
-    #[inline]
+    #[inline(always)]
     pub fn pointer(&self, id: Id) -> Checked<(StorageClass, Option<Id>)> {
         match self.pointer_type(self.module.type_of(id)) {
             Some(pointer) => Ok(pointer),

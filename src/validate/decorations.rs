@@ -107,7 +107,7 @@ pub(super) fn check_fast_math_mode(mode: FPFastMathMode) -> Checked {
 impl Checker<'_> {
     pub(super) fn check_decorations(&self) -> Checked {
         let mut seen = Table::<bool>::new(self.module);
-        let mut kinds = Vec::new();
+        let mut kinds = Vec::with_capacity(32);
         for &handle in self.module.section(Section::Annotations) {
             let inst = self.module.inst(handle);
             if self.is_excused(inst) {
@@ -116,10 +116,15 @@ impl Checker<'_> {
             at(handle, || {
                 self.check_annotation(inst)?;
                 let is_group = matches!(inst.op(), Op::GroupDecorate | Op::GroupMemberDecorate);
-                let targets = inst.ids().skip(is_group.into()).take(if is_group { usize::MAX } else { 1 });
-                targets
-                    .filter(|&target| !std::mem::replace(&mut seen[target], true))
-                    .try_for_each(|target| self.check_target(target, &mut kinds))
+                let mut check = |target| match std::mem::replace(&mut seen[target], true) {
+                    true => Ok(()),
+                    false => self.check_target(target, &mut kinds),
+                };
+                match inst.op() {
+                    _ if is_group => inst.ids().skip(1).try_for_each(check),
+                    Op::Decorate | Op::MemberDecorate => check(inst.id(0)),
+                    _ => inst.ids().take(1).try_for_each(check),
+                }
             })?;
         }
         Ok(())

@@ -74,7 +74,7 @@ impl Fault {
 }
 
 /// Runs `check`, and lays a fault that names no instruction yet on `inst`.
-#[inline]
+#[inline(always)]
 pub(super) fn at<T>(inst: InstId, check: impl FnOnce() -> Checked<T>) -> Checked<T> {
     check().map_err(|mut fault| {
         fault.inst.get_or_insert(inst);

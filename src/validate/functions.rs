@@ -76,7 +76,21 @@ impl<'m> Checker<'m> {
             structure.check(self.module, function, self.features.is_shader())?;
             summaries.push(std::mem::take(&mut walk.summary));
         }
-        Ok(summaries)
+        self.check_callees(sites, &summaries).map(|()| summaries)
+    }
+
+    /// Checks that the functions which are called have all the parameters of their types.
+    fn check_callees(&self, sites: &Sites<'m>, summaries: &[Summary]) -> Checked {
+        for &callee in summaries.iter().flat_map(|summary| &summary.calls) {
+            let function = self.module.functions().get((sites.get(callee).function as usize).wrapping_sub(1));
+            let count = self.function_type(callee)?.1.len();
+            at(self.module.def_id(callee), || {
+                let is_whole = function.is_none_or(|it| it.opaque || it.params.len() == count);
+                ensure!(is_whole, "the function type has {count} parameters");
+                Ok(())
+            })?;
+        }
+        Ok(())
     }
 
     /// The return type and parameter types of `function`, which must be one.
@@ -94,8 +108,9 @@ impl<'m> Checker<'m> {
         self.check_requirements(head)?;
         self.check_global_ids(sites, head, self.module.def_id(function.id))?;
         ensure!(head.ty() == result, "the result type must be the return type of the function type");
+        // One that is never called may leave out its last parameters.
         ensure!(
-            function.params.len() == parameters.len(),
+            function.params.len() <= parameters.len(),
             "the function type has {} parameters",
             parameters.len()
         );
@@ -225,23 +240,19 @@ impl Walk<'_, '_> {
     fn check_body(&mut self, function: &Function) -> Checked {
         let module = self.checker.module;
         function.blocks.iter().try_for_each(|block| self.check_edges(block))?;
-        self.cfg.rebuild(module, function, Edges::Branches);
-        self.dominators.rebuild(&self.cfg);
-        let result = module.type_of(function.id);
+        // No rule asks about the graph of a single block that leads nowhere.
+        let has_graph =
+            function.blocks.iter().any(|block| module.inst(block.terminator()).targets().next().is_some())
+                || function.blocks.len() > 1;
+        if has_graph {
+            self.cfg.rebuild(module, function, Edges::Branches);
+            self.dominators.rebuild(&self.cfg);
+        }
+        self.summary.uses.reserve(16);
         for (index, block) in (0..).zip(&function.blocks) {
-            at(module.def_id(block.label), || {
-                ensure!(
-                    index != 0 || self.cfg.predecessors(0).is_empty(),
-                    "nothing may branch to the entry block"
-                );
-                let dominator = self.dominators.parent(index).filter(|&parent| parent > index);
-                match dominator {
-                    Some(late) => {
-                        fail!("the block must follow its dominator {}", function.blocks[late as usize].label)
-                    }
-                    None => Ok(()),
-                }
-            })?;
+            if has_graph {
+                at(module.def_id(block.label), || self.check_block_order(function, index))?;
+            }
             let mut is_head = true;
             for (position, &handle) in block.insts.iter().enumerate() {
                 let inst = module.inst(handle);
@@ -251,40 +262,66 @@ impl Walk<'_, '_> {
                 at(handle, || {
                     self.checker.check_requirements(inst)?;
                     self.check_operands(handle, inst, index)?;
-                    self.checker.check_operation(inst.into())?;
+                    // Most instructions are of these few kinds, which have no rule but their own.
+                    let is_plain = match inst.op() {
+                        Op::Load | Op::Store => self.checker.check_transfer(inst.into()).map(|()| true)?,
+                        Op::AccessChain => self.checker.check_access_chain(inst.into()).map(|()| true)?,
+                        Op::CompositeExtract => self.checker.check_composite(inst.into()).map(|()| true)?,
+                        _ => self.checker.check_operation(inst.into()).map(|()| false)?,
+                    };
                     self.checker.check_pointer_result(inst.into())?;
-                    self.check_place(inst, index, &block.insts[position + 1..], &mut is_head)?;
-                    match inst.op() {
-                        Op::Phi => self.check_phi(handle, inst, index, function),
-                        Op::FunctionCall => {
-                            self.summary.calls.push(inst.id(0));
-                            Ok(())
-                        }
-                        Op::Variable | Op::UntypedVariableKHR => {
-                            self.checker.check_variable(inst.into(), true)
-                        }
-                        Op::Nop => self.checker.check_newer(inst),
-                        Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
-                            self.checker.check_forward_references(
-                                self.sites,
-                                inst,
-                                self.sites.place(handle),
-                            )?;
-                            self.checker.check_debug_definition(inst, function.id, index)
-                        }
-                        _ => self.checker.check_control(inst, result),
+                    if is_plain {
+                        is_head = false;
+                        return Ok(());
                     }
+                    self.check_place(inst, index, &block.insts[position + 1..], &mut is_head)?;
+                    self.check_in_function(handle, index, function)
                 })?;
                 if self.traits.contains(Traits::FAST_MATH_DEFAULT) {
                     self.limit_float_decorations(inst);
                 }
-                self.keep_limits(handle);
+                if !self.checker.limits.borrow().is_empty() {
+                    self.keep_limits(handle);
+                }
             }
         }
-        if self.traits.contains(Traits::RECONVERGES) {
+        if has_graph && self.traits.contains(Traits::RECONVERGES) {
             self.limit_joins(function);
         }
         Ok(())
+    }
+
+    /// Checks the rules that set an instruction of `block` against the rest of its function.
+    #[inline(always)]
+    fn check_in_function(&mut self, handle: InstId, block: BlockIndex, function: &Function) -> Checked {
+        let (checker, inst) = (self.checker, self.checker.module.inst(handle));
+        match inst.op() {
+            Op::Phi => self.check_phi(handle, inst, block, function),
+            Op::FunctionCall => {
+                self.summary.calls.push(inst.id(0));
+                Ok(())
+            }
+            Op::Variable | Op::UntypedVariableKHR => checker.check_variable(inst.into(), true),
+            Op::Nop => checker.check_newer(inst),
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
+                checker.check_forward_references(self.sites, inst, self.sites.place(handle))?;
+                checker.check_debug_definition(inst, function.id, block)
+            }
+            op if (Op::LoopMerge..=Op::ReturnValue).contains(&op) => {
+                checker.check_control(inst, checker.module.type_of(function.id))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_block_order(&self, function: &Function, index: BlockIndex) -> Checked {
+        ensure!(index != 0 || self.cfg.predecessors(0).is_empty(), "nothing may branch to the entry block");
+        match self.dominators.parent(index).filter(|&parent| parent > index) {
+            Some(late) => {
+                fail!("the block must follow its dominator {}", function.blocks[late as usize].label)
+            }
+            None => Ok(()),
+        }
     }
 
     /// Checks what building the graph relies on: the block ends, and leads to blocks of its function.
@@ -327,6 +364,18 @@ impl Walk<'_, '_> {
         if let Some(ty) = inst.result_type() {
             self.sites.of(ty)?;
             checker.check_result_type(ty)?;
+        }
+        // Most operands are constants, or come from just before.
+        let is_at_hand = |id| {
+            let site = self.sites.get(id);
+            site.is_plain
+                && match site.function {
+                    0 => !matches!(site.op, Op::Variable | Op::UntypedVariableKHR),
+                    function => (function, site.block) == (self.number, block) && site.place < place,
+                }
+        };
+        if inst.all_ids(is_at_hand) {
+            return Ok(());
         }
         for id in inst.ids() {
             let site = self.sites.of(id)?;
@@ -459,7 +508,6 @@ impl Walk<'_, '_> {
     }
 
     /// Moves the limits that rules have noted to the summary.
-    #[inline]
     fn keep_limits(&mut self, handle: InstId) {
         while let Some(limit) = self.checker.limits.borrow_mut().pop() {
             if self.summary.limits.iter().all(|&(other, _)| other != limit) {

@@ -87,7 +87,7 @@ impl<'m> Sites<'m> {
     }
 
     #[inline]
-    fn get(&self, id: Id) -> Site {
+    pub fn get(&self, id: Id) -> Site {
         self.sites[self.module.def_id(id).index()]
     }
 
@@ -102,11 +102,18 @@ impl<'m> Sites<'m> {
 
 impl Checker<'_> {
     /// Checks the ids of an instruction outside all blocks.
+    #[inline(always)]
     pub(super) fn check_global_ids(&self, sites: &Sites, inst: Inst<'_>, handle: InstId) -> Checked {
         // A name or a decoration may be for any id, wherever it is defined.
-        if matches!(inst.op(), Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate) {
-            return inst.ids().try_for_each(|id| sites.of(id).map(drop));
+        let is_annotation =
+            matches!(inst.op(), Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate);
+        if is_annotation && inst.all_ids(|id| sites.get(id).place != 0) {
+            return Ok(());
         }
+        self.check_declaration_ids(sites, inst, handle)
+    }
+
+    fn check_declaration_ids(&self, sites: &Sites, inst: Inst<'_>, handle: InstId) -> Checked {
         let place = sites.place(handle);
         let is_earlier_data_type = |id| {
             let site = sites.get(id);

@@ -433,8 +433,7 @@ impl Checker<'_> {
         ensure!(offsets.bits().count_ones() <= 1, "there may be one kind of offset at most");
         ensure!(offsets.is_empty() || image.dim != Dim::DimCube, "a cube takes no offset");
 
-        let gathers_levels =
-            does.contains(Does::GATHER) && self.features.has(Capability::ImageGatherBiasLodAMD);
+        let gathers_levels = does == Does::GATHER && self.features.has(Capability::ImageGatherBiasLodAMD);
         let stores_levels = does.intersects(Does::READ | Does::WRITE)
             && self.features.has_any(&[Capability::ImageReadWriteLodAMD, Capability::ImageMipmap]);
         let plane =

@@ -47,8 +47,8 @@ impl Checker<'_> {
                 let mut is_builtin = false;
                 for Declared { builtin, member, .. } in self.builtins_of(variable) {
                     ensure!(
-                        member.is_none() || !is_graphics || self.is_marked(variable, Marks::BLOCK),
-                        "a struct of built-ins must be a Block"
+                        member.is_none() || !is_graphics || !is_array || self.is_per_vertex(model, variable),
+                        "a block of built-ins can be in an array only where there is one for each vertex"
                     );
                     let first = *builtins.entry((variable.class, builtin)).or_insert((variable.id, member));
                     ensure!(first == (variable.id, member), "the entry point has {builtin:?} twice");
@@ -92,18 +92,23 @@ impl Checker<'_> {
         Ok(())
     }
 
+    /// Whether `variable` has an element for each vertex.
+    fn is_per_vertex(&self, model: ExecutionModel, variable: Variable) -> bool {
+        let (has, is_input) =
+            (|kind| self.is_decorated(variable.id, kind), variable.class == StorageClass::Input);
+        match model {
+            ExecutionModel::TessellationControl => !has(Decoration::Patch),
+            ExecutionModel::TessellationEvaluation => is_input && !has(Decoration::Patch),
+            ExecutionModel::Geometry => is_input,
+            _ => has(Decoration::PerVertexKHR),
+        }
+    }
+
     fn assign_locations(&self, model: ExecutionModel, variable: Variable, taken: &mut Taken) -> Checked {
         let Some(mut ty) = variable.data else { return Ok(()) };
         let literal = |decoration| self.decorations.literal(self.module, variable.id, decoration);
         let is_patch = self.is_decorated(variable.id, Decoration::Patch);
-        let is_input = variable.class == StorageClass::Input;
-        let is_per_vertex = match model {
-            ExecutionModel::TessellationControl => !is_patch,
-            ExecutionModel::TessellationEvaluation => is_input && !is_patch,
-            ExecutionModel::Geometry => is_input,
-            _ => self.is_decorated(variable.id, Decoration::PerVertexKHR),
-        };
-        if is_per_vertex
+        if self.is_per_vertex(model, variable)
             && let Type::Array { element, .. } | Type::RuntimeArray { element } = self.module.ty(ty)
         {
             ty = element;

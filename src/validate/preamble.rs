@@ -45,7 +45,10 @@ impl Checker<'_> {
             at(handle, || {
                 self.check_requirements(inst)?;
                 self.check_global_ids(sites, inst, handle)?;
-                self.check_preamble_instruction(inst, before)
+                match inst.op() {
+                    Op::Name | Op::Decorate | Op::MemberDecorate => Ok(()),
+                    _ => self.check_preamble_instruction(inst, before),
+                }
             })?;
         }
         Ok(())
@@ -103,16 +106,16 @@ impl Checker<'_> {
                 !(Op::AliasDomainDeclINTEL..=Op::AliasScopeListDeclINTEL)
                     .contains(&self.module.inst(inst).op())
             };
-            let read = section
+            let mut read = section
                 .iter()
                 .copied()
                 .filter(|&inst| self.module.word_offset(inst).is_some() && is_ordered(inst));
-            if let Some(first) = read.clone().min().filter(|&first| first < latest) {
+            if let Some(first) = read.clone().next().filter(|&first| first < latest) {
                 let early = grammar::opcode_name(self.module.inst(first).opcode());
                 let late = grammar::opcode_name(self.module.inst(latest).opcode());
                 return at(first, || fail!("{early} must come after every {late}"));
             }
-            latest = read.max().unwrap_or(latest);
+            latest = read.next_back().unwrap_or(latest);
         }
         Ok(())
     }

@@ -4,6 +4,7 @@
 
 use std::cell::Cell;
 use std::hash::BuildHasher;
+use std::sync::OnceLock;
 
 use rspirv::dr::Operand as Value;
 use rspirv::grammar::LogicalOperand;
@@ -28,6 +29,15 @@ fn opcode_arrival(op: Op) -> Option<u8> {
         TerminateInvocation => 6,
         _ => return None,
     })
+}
+
+/// The minor version that removed `op`.
+fn opcode_removal(op: Op) -> Option<u8> {
+    match op {
+        Op::AtomicCompareExchangeWeak => Some(4),
+        Op::LessOrGreater => Some(6),
+        _ => None,
+    }
 }
 
 /// The minor version from which `value` needs no extension. Without one, a value that has
@@ -127,30 +137,86 @@ impl std::fmt::Display for Named {
     }
 }
 
+/// The kinds of enumerant that nearly every module has.
+const COMMON_KINDS: [Kind; 11] = {
+    use Kind::*;
+    [
+        StorageClass,
+        Decoration,
+        BuiltIn,
+        Dim,
+        ImageFormat,
+        ImageOperands,
+        ExecutionModel,
+        ExecutionMode,
+        AddressingModel,
+        MemoryModel,
+        SourceLanguage,
+    ]
+};
+
 /// What the module has been found to be allowed, and uses over and over.
 pub(super) struct Approved {
     /// The core opcodes that are enabled and take no enumerants.
     opcodes: [Cell<bool>; 512],
-    /// The first 64 storage classes and decorations, a bit for each.
-    classes: Cell<u64>,
-    decorations: Cell<u64>,
+    /// For each of [`COMMON_KINDS`], its first 64 values, a bit for each.
+    enumerants: [Cell<u64>; COMMON_KINDS.len()],
     /// Recent instructions with enumerants, as their [`literals`].
-    recent: [Cell<Option<Literals>>; 64],
+    recent: [Cell<Option<Literals>>; 32],
 }
 
-impl Default for Approved {
-    fn default() -> Self {
+impl Approved {
+    pub fn new(is_shader: bool) -> Self {
+        static FREE: [OnceLock<Free>; 2] = [const { OnceLock::new() }; 2];
+        let free = FREE[usize::from(is_shader)].get_or_init(|| Free::new(is_shader));
         Approved {
-            opcodes: [const { Cell::new(false) }; 512],
-            classes: Cell::new(0),
-            decorations: Cell::new(0),
-            recent: [const { Cell::new(None) }; 64],
+            opcodes: free.opcodes.map(Cell::new),
+            enumerants: free.enumerants.map(Cell::new),
+            recent: [const { Cell::new(None) }; 32],
         }
     }
 }
 
+/// What every module may use, or every shader. Without this, a small one would spend its time on asking.
+struct Free {
+    opcodes: [bool; 512],
+    enumerants: [u64; COMMON_KINDS.len()],
+}
+
+impl Free {
+    fn new(is_shader: bool) -> Self {
+        let is_enabled = |any_of: &[Capability]| {
+            any_of.is_empty()
+                || is_shader && any_of.iter().any(|it| matches!(it, Capability::Shader | Capability::Matrix))
+        };
+        let opcodes = std::array::from_fn(|opcode| {
+            grammar::table().get(opcode as u16).is_some_and(|info| {
+                is_enabled(info.capabilities)
+                    && info.extensions.is_empty()
+                    && (opcode_arrival(info.op), opcode_removal(info.op)) == (None, None)
+                    && info.op != Op::Nop
+                    && !needs_walk(info.operands)
+            })
+        });
+        let enumerants = |kind| {
+            let is_free = |value: Value| {
+                is_enabled(&value.required_capabilities())
+                    && value.required_extensions().is_empty()
+                    && arrival(&value).is_none()
+                    && value != Value::Decoration(Decoration::BufferBlock)
+            };
+            let words = (0..64).filter(|&word| newer::enumerant(kind, word).is_none());
+            words
+                .filter(|&word| enumerants::typed(kind, word).is_some_and(is_free))
+                .map(|word| 1 << word)
+                .sum()
+        };
+        Free { opcodes, enumerants: COMMON_KINDS.map(enumerants) }
+    }
+}
+
 /// An opcode, a length, and operands with zero for each id.
-type Literals = (Op, usize, [u32; 4]);
+type Literals = (Op, u8, [u32; 4]);
 
 /// All that the requirements of a short instruction depend on.
 #[inline]
@@ -160,7 +226,7 @@ fn literals(inst: Inst<'_>) -> Option<Literals> {
         .filter(|operands| operands.len() <= words.len() && !inst.is_opaque() && !inst.is_unnamed())?;
     words.iter_mut().zip(operands).for_each(|(word, operand)| *word = *operand);
     inst.id_positions().for_each(|at| words[at] = 0);
-    Some((inst.op(), operands.len(), words))
+    Some((inst.op(), operands.len() as u8, words))
 }
 
 impl Checker<'_> {
@@ -174,11 +240,7 @@ impl Checker<'_> {
 
     #[inline(never)]
     fn approve(&self, inst: Inst<'_>) -> Checked {
-        let Approved { opcodes, classes, decorations, recent } = &self.approved;
-        let once = |approved: &Cell<u64>, kind, word: u32| {
-            let is_new = approved.replace(approved.get() | 1 << word) >> word & 1 == 0;
-            if is_new { self.check_enumerant(kind, word) } else { Ok(()) }
-        };
+        let Approved { opcodes, recent, .. } = &self.approved;
         // Most declarations have one name or one enumerant to check, and need no walk to find it.
         match (inst.op(), inst.operands()) {
             _ if inst.is_opaque() => {}
@@ -187,13 +249,19 @@ impl Checker<'_> {
             {
                 return Ok(());
             }
+            (Op::Function, [0, _]) | (Op::SelectionMerge, [_, 0]) => return Ok(()),
             (Op::Variable | Op::TypePointer, &[class @ ..64, ..]) => {
-                return once(classes, Kind::StorageClass, class);
+                return self.check_enumerant(Kind::StorageClass, class);
             }
             (Op::Decorate, &[_, kind, ..]) | (Op::MemberDecorate, &[_, _, kind, ..])
                 if kind != Decoration::BuiltIn as u32 && kind < Decoration::FuncParamAttr as u32 =>
             {
-                return once(decorations, Kind::Decoration, kind);
+                return self.check_enumerant(Kind::Decoration, kind);
+            }
+            (Op::Decorate, &[_, kind, builtin]) | (Op::MemberDecorate, &[_, _, kind, builtin])
+                if kind == Decoration::BuiltIn as u32 =>
+            {
+                return self.check_enumerant(Kind::BuiltIn, builtin);
             }
             _ => {}
         }
@@ -242,11 +310,10 @@ impl Checker<'_> {
     fn check_opcode(&self, info: &OpInfo) -> Checked {
         use Op::*;
         let name = info.name;
+        if let Some(minor) = opcode_removal(info.op) {
+            ensure!(!self.features.is_at_least(minor), "Op{name} was removed in SPIR-V 1.{minor}");
+        }
         match info.op {
-            LessOrGreater => ensure!(!self.features.is_at_least(6), "Op{name} was removed in SPIR-V 1.6"),
-            AtomicCompareExchangeWeak => {
-                ensure!(!self.features.is_at_least(4), "Op{name} was removed in SPIR-V 1.4")
-            }
             ImageSparseSampleProjImplicitLod
             | ImageSparseSampleProjExplicitLod
             | ImageSparseSampleProjDrefImplicitLod
@@ -266,7 +333,19 @@ impl Checker<'_> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn check_enumerant(&self, kind: Kind, word: u32) -> Checked {
+        let position = COMMON_KINDS.iter().position(|&common| common == kind).filter(|_| word < u64::BITS);
+        match position.map(|at| &self.approved.enumerants[at]) {
+            Some(approved) if approved.get() >> word & 1 != 0 => Ok(()),
+            Some(approved) => {
+                self.approve_enumerant(kind, word).map(|()| approved.set(approved.get() | 1 << word))
+            }
+            None => self.approve_enumerant(kind, word),
+        }
+    }
+
+    fn approve_enumerant(&self, kind: Kind, word: u32) -> Checked {
         if let Some(newer::Enumerant { name, capabilities, extensions, .. }) = newer::enumerant(kind, word) {
             if kind != Kind::Capability {
                 self.require_named_capability(format_args!("{kind:?} {name}"), capabilities)?;

@@ -128,7 +128,7 @@ impl Checker<'_> {
         ensure!(def.ty() == data, "the initializer must have the type that the variable holds");
         let is_allowed = match class {
             Output | Private | Function => true,
-            Input | TaskPayloadWorkgroupEXT => false,
+            Input | TaskPayloadWorkgroupEXT | HitObjectAttributeNV | HitObjectAttributeEXT => false,
             Workgroup if def.op() == Op::ConstantNull => true,
             _ => !self.features.is_vulkan(),
         };

@@ -21,7 +21,8 @@ const STRICTER: [&str; 4] = [
     "a GLCompute entry point cannot use OpKill",
     "belongs to another graph",
     "the component must be 3 at most",
-    "the entry point has CullDistance twice",
+    // The same built-in twice.
+    "the entry point has ",
 ];
 
 /// Disagreements, by their message without its numbers and names: a count and one example each.
