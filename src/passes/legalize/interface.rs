@@ -5,11 +5,8 @@ use spirv::{Op, StorageClass};
 use crate::analysis::{CallGraph, class_of};
 use crate::edit::Editor;
 use crate::grammar::Section;
-use crate::ir::{Id, IdSet, Module, TargetEnv, Version};
-use crate::passes::edits::{Edited, edit, reached_from};
-use crate::passes::rebuild::Tasks;
-use crate::passes::{Changed, Context, Error, Report};
-use crate::validate::{self, validate};
+use crate::ir::{Id, IdSet, Version};
+use crate::passes::edits::{Edited, reached_from};
 
 /// Lists in each entry point the variables that it uses and must list.
 pub(super) fn complete(editor: &mut Editor<'_>) -> Edited {
@@ -75,56 +72,7 @@ pub(super) fn retire(editor: &mut Editor<'_>, variable: Id) -> Edited {
     editor.set_type(handle, pointer)
 }
 
-/// Removes the unused variables that may not be declared as they are. The rest of the interface stays.
-///
-/// The validator is the judge: a set of variables may stay if it says the same with them as without any.
-pub(super) fn drop_illegal_and_unused(
-    module: &mut Module,
-    context: &mut Context<'_>,
-) -> Result<Changed, Error> {
-    let unused = unused_variables(&mut Editor::new(module));
-    if unused.is_empty() {
-        return Ok(Changed::NOTHING);
-    }
-    let complaints = verdicts(module);
-    if complaints.iter().all(Option::is_none) {
-        return Ok(Changed::NOTHING);
-    }
-    let mut quiet = Context { plan: context.plan, report: &mut Report::default() };
-    let mut without = |variables: &[Id]| {
-        let mut trial = module.clone();
-        let _ =
-            edit(&mut trial, |editor| variables.iter().try_for_each(|&variable| retire(editor, variable)))?;
-        quiet.rebuild(&mut trial, Tasks::DEAD_GLOBALS).map(|_| trial)
-    };
-    let mut best = without(&unused)?;
-    let (goal, mut dropped) = (verdicts(&best), unused.clone());
-    if goal == complaints {
-        return Ok(Changed::NOTHING);
-    }
-    let mut groups = vec![&unused[..]];
-    while let Some(group) = groups.pop() {
-        let rest: Vec<Id> = dropped.iter().copied().filter(|variable| !group.contains(variable)).collect();
-        let trial = without(&rest)?;
-        if verdicts(&trial) == goal {
-            (best, dropped) = (trial, rest);
-        } else if group.len() > 1 {
-            let (first, second) = group.split_at(group.len() / 2);
-            groups.extend([second, first]);
-        }
-    }
-    for &variable in &dropped {
-        let name =
-            module.name(variable).filter(|name| !name.is_empty()).unwrap_or_else(|| variable.to_string());
-        context.warn(format!(
-            "the variable {name} is removed: it is unused, and Vulkan does not allow it as it is"
-        ));
-    }
-    *module = best;
-    Ok(Changed::count(dropped.len()))
-}
-
-fn unused_variables(editor: &mut Editor<'_>) -> Vec<Id> {
+pub(super) fn unused_variables(editor: &mut Editor<'_>) -> Vec<Id> {
     let module = editor.module();
     let variables = module.insts_in(Section::Globals).filter(|it| it.op() == Op::Variable);
     let variables =
@@ -133,18 +81,4 @@ fn unused_variables(editor: &mut Editor<'_>) -> Vec<Id> {
         variables.map(|it| it.result()).filter(|&id| !module.is_pinned(id)).collect();
     variables.retain(|&variable| editor.consumers(variable).is_empty());
     variables
-}
-
-/// The first rule that is broken: of SPIR-V's own, on the most lenient Vulkan device, and on the strictest.
-fn verdicts(module: &Module) -> [Option<String>; 3] {
-    use TargetEnv::*;
-    let oldest = [Vulkan1_0, Vulkan1_1, Vulkan1_2].into_iter().find(|env| env.version() >= module.version());
-    let lenient = validate::Options {
-        scalar_block_layout: true,
-        allow_offset_texture_operand: true,
-        allow_vulkan_32_bit_bitwise: true,
-        ..validate::Options::new(Vulkan1_3)
-    };
-    [validate::Options::default(), lenient, validate::Options::new(oldest.unwrap_or(Vulkan1_3))]
-        .map(|options| validate(module, &options).err().map(|error| error.rule().into()))
 }

@@ -15,11 +15,15 @@
 mod aggregates;
 mod arrays;
 mod calls;
+mod cbuffers;
 mod check;
 mod choices;
+mod images;
 mod interface;
 mod interlock;
+mod leftovers;
 mod offsets;
+mod omissions;
 mod operands;
 mod variables;
 
@@ -46,11 +50,15 @@ const WALK: Tasks = TIDY
 const MOST_ROUNDS: usize = 256;
 
 pub(super) fn legalize(module: &mut Module, context: &mut Context<'_>) -> Result<Changed, Error> {
-    let mut changed = resolve_all(module, context)?;
+    let mut changed = edit(module, cbuffers::separate)?;
+    changed += edit(module, images::disguise)?;
+    changed += resolve_all(module, context)?;
     // A function that asks to stay may yet be in the way: by a static variable that it shares, say.
     if check::first_offence(module).is_some() && edits::remove_dont_inline(module, context)?.any() {
         changed += resolve_all(module, context)?;
     }
+    changed += edit(module, offsets::gather_constants)?;
+    changed += edit(module, offsets::add_to_coordinates)?;
     changed += offsets::unroll_for_offsets(module, context)?;
     let mut late = edit(module, offsets::split_gathers)?;
     late += edit(module, arrays::flatten)?;
@@ -63,7 +71,8 @@ pub(super) fn legalize(module: &mut Module, context: &mut Context<'_>) -> Result
     changed += late;
     changed += edits::fix_forward_references(module, context)?;
     changed += edit(module, interface::complete)?;
-    changed += interface::drop_illegal_and_unused(module, context)?;
+    changed += edit(module, omissions::supply)?;
+    changed += leftovers::remove(module, context)?;
     check::verdict(module, context).map(|()| changed)
 }
 
@@ -75,7 +84,9 @@ fn resolve_all(module: &mut Module, context: &mut Context<'_>) -> Result<Changed
     changed += edits::localize_private_variables(module);
     changed += context.rebuild(module, WALK)?;
     changed += resolve(module, context, Descriptors::STRUCTS, WALK)?;
-    let restored = edit(module, operands::pass_by_pointer)?;
+    let mut restored = edit(module, images::reveal)?;
+    restored += edit(module, images::drop_copies_back)?;
+    restored += edit(module, operands::pass_by_pointer)?;
     if restored.any() {
         changed += context.rebuild(module, TIDY)?;
     }

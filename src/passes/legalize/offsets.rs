@@ -6,6 +6,7 @@ use spirv::{Capability, ImageOperands, LoopControl, Op};
 
 use super::WALK;
 use crate::edit::{Editor, Point};
+use crate::fold::Value;
 use crate::ir::{Facts, Id, Inst, InstId, Module};
 use crate::passes::edits::{Edited, edit};
 use crate::passes::rebuild::{Plan, Tasks};
@@ -16,13 +17,43 @@ const BUDGET: usize = 1 << 20;
 
 /// The positions of the mask of image operands, and of the operand `wanted`, if that is there and not constant.
 pub(super) fn computed(module: &Module, inst: Inst<'_>, wanted: ImageOperands) -> Option<(usize, usize)> {
+    positions(module, inst, wanted).filter(|&(_, at)| !module.def(inst.id(at)).op().is_constant())
+}
+
+/// The same, whatever the operand is.
+fn positions(module: &Module, inst: Inst<'_>, wanted: ImageOperands) -> Option<(usize, usize)> {
     let ids = module.facts(inst).contains(Facts::SAMPLES).then(|| inst.id_positions())?;
     let at = ids.enumerate().take_while(|(nth, at)| nth == at).count();
     let mask = ImageOperands::from_bits_retain(*inst.operands().get(at)?);
     let before = mask & ImageOperands::from_bits_retain(wanted.bits() - 1);
     let position =
         at + 1 + before.bits().count_ones() as usize + usize::from(before.contains(ImageOperands::GRAD));
-    (mask.contains(wanted) && !module.def(inst.id(position)).op().is_constant()).then_some((at, position))
+    mask.contains(wanted).then_some((at, position))
+}
+
+/// Makes a `ConstOffset` of each `Offset` that is put together from specialization constants.
+pub(super) fn gather_constants(editor: &mut Editor<'_>) -> Edited {
+    let module = editor.module();
+    let code = module.functions().iter().flat_map(|function| function.body());
+    let found =
+        code.filter_map(|inst| Some((inst, positions(module, module.inst(inst), ImageOperands::OFFSET)?)));
+    for (inst, (mask, at)) in found.collect::<Vec<_>>() {
+        let (module, op) = (editor.module(), editor.module().inst(inst).op());
+        let mut operands = module.inst(inst).operands().to_vec();
+        let offset = module.def(Id(operands[at]));
+        let is_lane =
+            |id| module.def(id).op().is_constant() && module.type_of(id) == module.lanes(offset.ty()).0;
+        if offset.op() == Op::CompositeConstruct && offset.all_ids(is_lane) {
+            let (ty, lanes) = (offset.ty(), offset.operands().to_vec());
+            let constant = editor.declare(Op::SpecConstantComposite, Some(ty), &lanes)?;
+            operands[at] = editor.module().inst(constant).result().word();
+        } else if !offset.op().is_constant() {
+            continue;
+        }
+        operands[mask] ^= (ImageOperands::OFFSET | ImageOperands::CONST_OFFSET).bits();
+        editor.rewrite(inst, op, &operands)?;
+    }
+    Ok(())
 }
 
 /// The instructions with an offset that should be constant and is not.
@@ -73,6 +104,29 @@ fn mark_loops_around(editor: &mut Editor<'_>, inst: InstId) -> Edited {
             editor.rewrite(merge, Op::LoopMerge, &[end, latch, LoopControl::UNROLL.bits()])?;
         }
         around = editor.enclosing_header(block);
+    }
+    Ok(())
+}
+
+/// Adds each computed offset of a fetch to its coordinate, which counts texels too.
+pub(super) fn add_to_coordinates(editor: &mut Editor<'_>) -> Edited {
+    for fetch in [Op::ImageFetch, Op::ImageSparseFetch].map(|op| editor.find(op)).concat() {
+        let (module, inst) = (editor.module(), editor.module().inst(fetch));
+        let kinds = ImageOperands::OFFSET | ImageOperands::CONST_OFFSET;
+        let Some((mask, at)) = kinds.iter().find_map(|kind| computed(module, inst, kind)) else { continue };
+        let (op, point, mut operands) = (inst.op(), Point::Before(fetch), inst.operands().to_vec());
+        let (ty, mut offset) = (module.type_of(inst.id(1)), Id(operands.remove(at)));
+        let (lanes, (scalar, own)) = (module.lanes(ty).1, module.lanes(module.type_of(offset)));
+        // The layer of an array has no offset.
+        if let Some(zero) = (own < lanes).then(|| editor.constant(scalar, &Value::Null)).flatten() {
+            let wider = editor.declare_type(Op::TypeVector, &[scalar.word(), lanes])?;
+            let parts: Vec<u32> =
+                [offset.word()].into_iter().chain((own..lanes).map(|_| zero.word())).collect();
+            offset = editor.insert_value(point, Op::CompositeConstruct, wider, &parts)?;
+        }
+        operands[1] = editor.insert_value(point, Op::IAdd, ty, &[operands[1], offset.word()])?.word();
+        operands[mask] &= !kinds.bits();
+        editor.rewrite(fetch, op, &operands[..if operands[mask] == 0 { mask } else { operands.len() }])?;
     }
     Ok(())
 }

@@ -194,6 +194,8 @@ fn declare_members(editor: &mut Editor<'_>, variable: InstId, count: u32) -> Edi
                 _ if !is_struct => format!("[{index}]"),
                 own => format!(".{}", own.unwrap_or_else(|| index.to_string())),
             };
+            // The members of a constant buffer go by their own names.
+            let suffix = suffix.strip_prefix('.').filter(|_| name.is_empty()).unwrap_or(&suffix);
             editor.name(member, &format!("{name}{suffix}"))?;
         }
         bindings_before = bindings_before.saturating_add(bindings);

@@ -38,6 +38,8 @@ bitflags::bitflags! {
         const ONE_RETURN = 1 << 25;
         /// Treats resources as any other value, in phis and aggregates that legalization then resolves.
         const RESOURCES = 1 << 26;
+        /// Removes a loop that does nothing even if it may never end.
+        const ENDLESS_LOOPS = 1 << 27;
         /// Asks for [`Plan::renumbers`](super::Plan::renumbers), which stands for it in a walk.
         const RENUMBER = 1 << 30;
     }

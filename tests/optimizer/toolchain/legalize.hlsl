@@ -168,3 +168,70 @@ float4 main() : SV_Target { Material m; return shade(m); }
 // case: a computed value cannot be interpolated
 // error: what is interpolated is not an input
 float4 main(float4 tint : TINT) : SV_Target { float4 twice = tint * 2; return EvaluateAttributeAtCentroid(twice); }
+
+// case: the computed offset of a fetch goes into its coordinate, and a constant one stays
+// has: 2 OpIAdd
+// has: 1 Offset %
+// has: 1 ConstOffset %
+Texture2DArray layers;
+Texture2DMS<float4> samples;
+float4 main(int4 at : AT, int2 by : BY) : SV_Target {
+    return layers.Load(at, by) + samples.Load(at.xy, 3, by) + layers.Load(at, int2(1, 2));
+}
+
+// case: the numbers of a constant buffer stay in it when its resources leave
+// has: 1 OpTypeStruct %v4float %float ;
+// has: 1 1 Offset 20
+// has: 1 Binding 3
+// has: 1 Binding 4
+// has: 1 Binding 5
+cbuffer Material : register(b3) { float4 tint; Texture2D albedo; float gain; SamplerState filter; };
+float4 main(float2 uv : UV) : SV_Target { return albedo.Sample(filter, uv) * tint * gain; }
+
+// case: a counter that is passed to a function, and a buffer in a struct, get their layout
+// has: 1 OpAtomicIAdd
+ConsumeStructuredBuffer<uint2> queue;
+struct Scene { StructuredBuffer<float4> colours; Texture2D sky; };
+Scene scene;
+uint next(ConsumeStructuredBuffer<uint2> list) { return list.Consume().x; }
+float4 main() : SV_Target { return scene.colours[next(queue)]; }
+
+// case: a loop that does nothing and may not end goes only if it holds invalid code
+// has: 0 OpLoopMerge
+// warning: loops without an effect
+float4 main(float4 seed : SEED) : SV_Target {
+    float2x2 m = float2x2(seed);
+    while (any(m)) m -= float2x2(seed);
+    return 1;
+}
+
+// case: so a valid one stays
+// has: 1 OpLoopMerge
+float4 main(float4 seed : SEED) : SV_Target { float4 v = seed; while (any(v)) v -= seed; return 1; }
+
+// case: an image keeps its format when it is passed to a function, also as one of two
+// has: 1 Rgba8
+// has: 0 Rgba32f
+// has: 3 OpImageRead
+[[spv::format_rgba8]] RWTexture2D<float4> bytes;
+[[spv::format_rgba16f]] RWTexture2D<float4> halves;
+float4 corner(RWTexture2D<float4> image) { return image[int2(0, 0)]; }
+float4 main(float x : X) : SV_Target {
+    RWTexture2D<float4> either;
+    if (x > 0) either = bytes; else either = halves;
+    return corner(bytes) + corner(either);
+}
+
+// case: a resource that is passed as `inout` is not written back
+// has: 2 OpImageWrite
+RWTexture2D<float4> single, several[2];
+void clear(inout RWTexture2D<float4> image) { image[int2(0, 0)] = 0; }
+void main() { clear(single); clear(several[1]); }
+
+// case: an offset of specialization constants is constant
+// has: 2 ConstOffset %
+[[vk::constant_id(0)]] const int STEP = 1;
+Texture2D image;
+Texture1D ramp;
+SamplerState filter;
+float4 main(float2 uv : UV) : SV_Target { return image.Sample(filter, uv, int2(STEP, 0)) + ramp.Sample(filter, uv.x, STEP); }

@@ -99,7 +99,9 @@ pub(super) fn mark(
     marker.mark_statements(plan);
     (0..marker.draft.roots.len()).for_each(|at| marker.mark(marker.draft.roots[at]));
     marker.drain();
-    marker.keep_endless_loops();
+    if !plan.tasks.contains(Tasks::ENDLESS_LOOPS) {
+        marker.keep_endless_loops();
+    }
     marker.mark_descriptions();
     let has_leftovers = leftovers::has_any(source, marker.draft, &marker.variables)
         || leftovers::folds_after_aliases(plan, marker.draft, &marker.aliases);
