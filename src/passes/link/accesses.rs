@@ -53,6 +53,8 @@ pub(super) struct Accesses {
     /// Plain loads, and extractions from what those give.
     pub copies: Vec<(InstId, Part)>,
     pub stores: Vec<(InstId, Part)>,
+    /// The operands of shuffles, each with its position and the lanes that are taken from it.
+    pub swizzles: Vec<(InstId, usize, Part, Vec<u32>)>,
     /// What is used: by another instruction than these, as a value or through a pointer.
     pub used: Vec<Part>,
 }
@@ -91,9 +93,9 @@ impl Accesses {
                         let first = if at == 0 { 0 } else { module.lanes(module.type_of(inst.id(0))).1 };
                         let count = module.lanes(module.type_of(inst.id(at))).1;
                         let lanes = inst.operands()[2..].iter().filter_map(|it| it.checked_sub(first));
-                        accesses
-                            .used
-                            .extend(lanes.filter(|&it| it < count).map(|it| part.clone().step(Some(it))));
+                        let lanes: Vec<u32> = lanes.filter(|&it| it < count).collect();
+                        accesses.used.extend(lanes.iter().map(|&it| part.clone().step(Some(it))));
+                        accesses.swizzles.push((handle, at, part, lanes));
                     }
                     _ => accesses.used.push(part),
                 }

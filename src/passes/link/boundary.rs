@@ -136,12 +136,15 @@ fn given(module: &Module, outputs: &Side) -> FxHashMap<Slot, Given> {
     given
 }
 
-/// Makes a constant of each copy of inputs that are all constant, and says whether there was one.
+/// Makes a constant of each copy of inputs that are all constant, and of each vector whose constant lanes are all
+/// that a shuffle takes. Says whether there was one.
 fn take_constants(module: &mut Module, inputs: &Side, given: &FxHashMap<Slot, Given>) -> bool {
     let (features, mut has_changed) = (Features::new(module), false);
-    for (copy, part) in inputs.accesses.copies.iter().filter(|(_, part)| part.is_whole(&inputs.variables)) {
-        let arriving = |scalar: &Scalar| match given.get(&scalar.slot) {
+    // The constant of type `ty` for `part`, in which the scalars that do not `matter` are zero.
+    let constant = |module: &mut Module, ty: Id, part: &Part, matter: &dyn Fn(u32) -> bool| {
+        let arriving = |(position, scalar): (u32, &Scalar)| match given.get(&scalar.slot) {
             _ if scalar.qualifiers.has_effect || features.is_limited_use(module.ty(scalar.ty)) => None,
+            _ if !matter(position) => Some(0),
             Some(&Given::Constant(bits))
                 if scalar.qualifiers.is_flat || survives_interpolation(module.ty(scalar.ty), bits) =>
             {
@@ -149,12 +152,21 @@ fn take_constants(module: &mut Module, inputs: &Side, given: &FxHashMap<Slot, Gi
             }
             _ => None,
         };
-        let (ty, bits) = (
-            module.inst(*copy).ty(),
-            inputs.scalars_of(part).iter().map(arriving).collect::<Option<Vec<u64>>>(),
-        );
-        let value = bits.and_then(|bits| assemble(module, ty, &mut bits.into_iter()));
-        if let Some(constant) = value.and_then(|value| value.intern(module, ty)) {
+        let scalars = part.is_whole(&inputs.variables).then(|| inputs.scalars_of(part))?;
+        let bits = (0..).zip(scalars).map(arriving).collect::<Option<Vec<u64>>>()?;
+        assemble(module, ty, &mut bits.into_iter())?.intern(module, ty)
+    };
+    for (shuffle, at, part, lanes) in inputs.accesses.swizzles.iter().filter(|it| !it.3.is_empty()) {
+        let mut operands = module.inst(*shuffle).operands().to_vec();
+        let ty = module.type_of(Id(operands[*at]));
+        if let Some(constant) = constant(module, ty, part, &|lane| lanes.contains(&lane)) {
+            operands[*at] = constant.0;
+            module.rewrite(*shuffle, Op::VectorShuffle, &operands);
+            has_changed = true;
+        }
+    }
+    for (copy, part) in &inputs.accesses.copies {
+        if let Some(constant) = constant(module, module.inst(*copy).ty(), part, &|_| true) {
             module.rewrite(*copy, Op::CopyObject, &[constant.0]);
             has_changed = true;
         }

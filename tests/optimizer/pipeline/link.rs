@@ -98,6 +98,34 @@ fn a_constant_crosses_only_where_interpolation_keeps_it() {
 
 #[test]
 #[ignore = "needs glslangValidator and spirv-val"]
+fn a_swizzle_takes_the_constant_lanes_of_a_vector_that_varies() {
+    let [vertex, fragment] = linked([
+        (
+            "vert",
+            "layout(location = 0) in float x;
+            layout(location = 0) out vec3 tint;
+            layout(location = 1) out vec3 mixed;
+            void main() { tint = vec3(2.0, x, 3.0); mixed = vec3(4.0, x, 5.0); }",
+        ),
+        (
+            "frag",
+            "layout(location = 0) in vec3 tint;
+            layout(location = 1) in vec3 mixed;
+            layout(location = 0) out vec2 constant;
+            layout(location = 1) out vec2 rest;
+            void main() { constant = tint.zx; rest = mixed.xy; }",
+        ),
+    ]);
+    assert_holds(
+        &fragment,
+        &["OpConstantComposite %v2float %float_3 %float_2", "OpLoad %v3float %mixed"],
+        &["tint"],
+    );
+    assert_holds(&vertex, &["OpStore %mixed"], &["tint"]);
+}
+
+#[test]
+#[ignore = "needs glslangValidator and spirv-val"]
 fn an_output_stays_if_anything_sees_it() {
     let [vertex, _] = linked([
         (
