@@ -58,8 +58,8 @@ spirv_fold_result *spirv_fold_specialize_some(const spirv_fold_prepared *prepare
                                               const spirv_fold_specialization *values);
 
 /* Runs a list of the command's flags, which are spirv-opt's: {"--legalize-hlsl", "-O", "--spec", "FOG=1"}.
- * Those for files and reports are errors. `values` may be null. It sets and freezes only the constants that have
- * an entry; "--freeze-spec-const" freezes the rest. */
+ * Those for files and reports are errors, but for "--explain". `values` may be null. It sets and freezes only the
+ * constants that have an entry; "--freeze-spec-const" freezes the rest. */
 spirv_fold_result *spirv_fold_with_flags(const uint32_t *words, size_t word_count, const char *const *flags,
                                          size_t flag_count, const spirv_fold_specialization *values);
 
@@ -118,8 +118,8 @@ spirv_fold_result *spirv_fold_specialize_known(const spirv_fold_prepared *prepar
 const uint32_t *spirv_fold_result_constants_read(const spirv_fold_result *result, size_t *count);
 const char *spirv_fold_result_word_read(const spirv_fold_result *result, size_t index);
 
-/* With SPIRV_FOLD_EXPLAIN, the line at `index` of those on branches, loops and calls, and then on each fold.
- * Null past the last. It lives as long as `result`. */
+/* With SPIRV_FOLD_EXPLAIN or "--explain", the line at `index` of those on branches, loops and calls, and then on
+ * each fold. Null past the last. It lives as long as `result`. */
 const char *spirv_fold_result_explanation(const spirv_fold_result *result, size_t index);
 
 /* What a specialization constant decides. */

@@ -31,11 +31,18 @@ class [[nodiscard]] Result {
     return Words(words, words + count);
   }
 
-  std::vector<std::string> warnings() const {
-    std::vector<std::string> all;
-    while (const char *warning = spirv_fold_result_warning(result_.get(), all.size())) all.push_back(warning);
-    return all;
+  std::vector<std::string> warnings() const { return lines(spirv_fold_result_warning); }
+
+  // Empty without "--explain".
+  std::vector<std::string> explanations() const { return lines(spirv_fold_result_explanation); }
+
+  // The SpecIds and the known words that the result depends on.
+  std::vector<uint32_t> constants_read() const {
+    size_t count;
+    const uint32_t *ids = spirv_fold_result_constants_read(result_.get(), &count);
+    return std::vector<uint32_t>(ids, ids + count);
   }
+  std::vector<std::string> words_read() const { return lines(spirv_fold_result_word_read); }
 
   // Their strings live as long as this result.
   std::vector<spirv_fold_constant> constants() const & {
@@ -46,6 +53,12 @@ class [[nodiscard]] Result {
   void constants() const && = delete;
 
  private:
+  std::vector<std::string> lines(const char *(*at)(const spirv_fold_result *, size_t)) const {
+    std::vector<std::string> all;
+    while (const char *line = at(result_.get(), all.size())) all.push_back(line);
+    return all;
+  }
+
   std::unique_ptr<spirv_fold_result, void (*)(spirv_fold_result *)> result_;
 };
 
@@ -70,6 +83,29 @@ inline Result list_constants(const Words &words) {
   return Result(spirv_fold_list_constants(words.data(), words.size()));
 }
 
+// The words of the result are pairs of a SpecId and its SPIRV_FOLD_DECIDES bits.
+inline Result constant_roles(const Words &words) {
+  return Result(spirv_fold_constant_roles(words.data(), words.size()));
+}
+
+// The stages of a pipeline, folded together. After an error in `status` there are none.
+struct Linked {
+  Result status;
+  std::vector<Result> stages;
+};
+
+inline Linked link(const std::vector<Words> &stages, const Flags &flags = {}) {
+  std::vector<spirv_fold_stage> given;
+  for (const Words &words : stages) given.push_back({words.data(), words.size()});
+  std::vector<spirv_fold_result *> made(stages.size());
+  Linked linked{
+      Result(spirv_fold_link(given.data(), given.size(), detail::pointers(flags).data(), flags.size(), made.data())),
+      {}};
+  for (spirv_fold_result *stage : made)
+    if (stage) linked.stages.emplace_back(stage);
+  return linked;
+}
+
 // A module that is ready to be specialized many times, by many threads at once.
 class Prepared {
  public:
@@ -86,6 +122,11 @@ class Prepared {
   // As in Vulkan, constants without an entry take their defaults.
   Result specialize(const spirv_fold_specialization &values) const {
     return Result(spirv_fold_specialize(prepared_.get(), &values));
+  }
+
+  // The same, and loads of the `known` bytes are constants.
+  Result specialize(const spirv_fold_specialization &values, const std::vector<spirv_fold_known> &known) const {
+    return Result(spirv_fold_specialize_known(prepared_.get(), &values, known.data(), known.size()));
   }
 
   // Constants without an entry stay specializable.

@@ -39,7 +39,10 @@ impl Listed {
 pub unsafe fn parse(flags: *const *const c_char, count: usize) -> Fallible<Flags> {
     // SAFETY: the caller promises `count` strings.
     let words = unsafe { slice(flags, count, "flags") }?.iter().map(|&flag| unsafe { text(flag, "a flag") });
-    Ok(Flags::parse(words.collect::<Fallible<Vec<_>>>()?)?)
+    let mut words = words.collect::<Fallible<Vec<_>>>()?;
+    // Of the command's reports, this is the one that a result can hold.
+    let explains = words.extract_if(.., |word| *word == "--explain").count() != 0;
+    Ok(Flags::parse(words)?.with_options(|options| options.explain(explains)))
 }
 
 /// The values, which leave the other constants specializable.

@@ -1,12 +1,13 @@
 //! Known values, what a variant depends on, and linking. The crate's notes on safety hold here too.
 
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::{CString, c_char};
 use std::ptr;
 
 use spirv_fold::passes::{Place, Role, SpecKey, constant_roles};
-use spirv_fold::{Flags, Module, Prepared, Report, SpecValue};
+use spirv_fold::{Module, Prepared, Report, SpecValue};
 
-use crate::{Fallible, Outcome, Values, c_text, guard, slice, specialization};
+use crate::flags::parse;
+use crate::{Fallible, Outcome, Values, c_text, guard, slice, specialization, text};
 
 /// `spirv_fold_known`
 #[repr(C)]
@@ -44,14 +45,6 @@ impl Remarks {
                 .collect(),
         }
     }
-}
-
-unsafe fn text<'a>(text: *const c_char, name: &str) -> Fallible<&'a str> {
-    if text.is_null() {
-        return Err(format!("{name} is null").into());
-    }
-    // SAFETY: the caller promises a string that ends.
-    Ok(unsafe { CStr::from_ptr(text) }.to_str()?)
 }
 
 #[unsafe(no_mangle)]
@@ -143,8 +136,7 @@ pub unsafe extern "C" fn spirv_fold_link(
             return Err("`linked` is null".into());
         }
         (0..stage_count).for_each(|stage| linked.add(stage).write(ptr::null_mut()));
-        let flags = slice(flags, flag_count, "flags")?.iter().map(|&flag| text(flag, "a flag"));
-        let pipeline = Flags::parse(flags.collect::<Fallible<Vec<_>>>()?)?.folding().pipeline();
+        let pipeline = parse(flags, flag_count)?.folding().pipeline();
         let read = |(position, stage): (usize, &Stage)| {
             let module = Module::from_words(slice(stage.words, stage.word_count, "words")?);
             Ok(module.map_err(|error| format!("stage {position}: {error}"))?)

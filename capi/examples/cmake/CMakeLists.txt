@@ -8,3 +8,7 @@ foreach(linkage shared static)
   target_compile_features(legalize-${linkage} PRIVATE cxx_std_17)
   target_link_libraries(legalize-${linkage} PRIVATE spirv-fold::${linkage})
 endforeach()
+
+add_executable(link link.cpp)
+target_compile_features(link PRIVATE cxx_std_17)
+target_link_libraries(link PRIVATE spirv-fold::shared)
