@@ -93,6 +93,10 @@ fn offence(module: &Module, features: &Features, graph: &CallGraph, inst: Inst<'
                 callee.blocks.is_empty() || calls::may_stay(module, features, inst, &callee.params);
             (!may_stay, "a call that passes a resource cannot be inlined")
         }
+        Op::AccessChain => (
+            module.def(inst.id(0)).op() == Op::Undef && holds(inst.ty()),
+            "a buffer is used that has never been assigned, or that a call does not pass",
+        ),
         Op::Phi | Op::Select => (holds(inst.ty()), "a resource is chosen in a way that cannot be resolved"),
         Op::Store => (holds(module.type_of(inst.id(1))), "a resource is stored"),
         Op::CompositeConstruct | Op::CompositeInsert | Op::CompositeExtract => {

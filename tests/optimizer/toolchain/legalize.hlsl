@@ -193,8 +193,8 @@ float4 main(float2 uv : UV) : SV_Target { return albedo.Sample(filter, uv) * tin
 ConsumeStructuredBuffer<uint2> queue;
 struct Scene { StructuredBuffer<float4> colours; Texture2D sky; };
 Scene scene;
-uint next(ConsumeStructuredBuffer<uint2> list) { return list.Consume().x; }
-float4 main() : SV_Target { return scene.colours[next(queue)]; }
+uint next(ConsumeStructuredBuffer<uint2> list, uint lane) { return list.Consume()[lane]; }
+float4 main() : SV_Target { return scene.colours[next(queue, 1)]; }
 
 // case: a loop that does nothing and may not end goes only if it holds invalid code
 // has: 0 OpLoopMerge
