@@ -14,7 +14,24 @@ impl Builder<'_> {
         let mask = self.splat(shape, 15);
         let start =
             if self.choose.one_in(4) { input } else { self.op(Op::BitwiseAnd, shape, &[input, mask]) };
-        self.ranged(start, shape);
+        if self.choose.one_in(3) { self.related(input, shape) } else { self.ranged(start, shape) }
+    }
+
+    /// Comparisons of `x` with one other value, each in a branch on the one before.
+    fn related(&mut self, x: Id, shape: Shape) {
+        // With another top bit, the signed order is the reverse of the unsigned.
+        let flip = self.choose.pick(&[0, 1, !(shape.mask() >> 1), !(shape.mask() >> 1)]) & shape.mask();
+        let flip = self.splat(shape, flip);
+        let y = self.op(Op::BitwiseXor, shape, &[x, flip]);
+        let [outer, inner] = [(); 2].map(|()| self.comparison(shape, [x, y]));
+        self.only_if(outer, |this| {
+            this.only_if(inner, |this| {
+                for operands in [[x, y], [y, x], [x, y]] {
+                    let id = this.comparison(shape, operands);
+                    this.observe(Value { id, ty: BOOL.into() });
+                }
+            });
+        });
     }
 
     /// Questions about the scalar `x`, perhaps in a branch on it.

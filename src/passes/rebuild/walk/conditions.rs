@@ -196,20 +196,22 @@ impl Walk<'_> {
     fn compare(&self, block: BlockId, op: Op, operands: &[u32]) -> Option<bool> {
         let &[a, b] = operands else { return None };
         let (a, asked) = (Id(a), Relation::of(op, Id(b))?);
-        let by_ranges =
-            |is_signed| self.ranges(block, a, is_signed).map(|it| it.of(a).order(it.of(asked.other)));
+        // The two readings need not agree on which is the greater.
+        let possible_as = |is_signed| {
+            let ranges = self.ranges(block, a, is_signed)?;
+            let agrees =
+                |it: &Relation| it.other == asked.other && it.is_signed.is_none_or(|its| its == is_signed);
+            let known = self.relations_in(block, a).filter(agrees);
+            Some(known.fold(ranges.of(a).order(ranges.of(asked.other)), |all, it| all & it.order))
+        };
         let possible = match asked.is_signed {
-            Some(is_signed) => by_ranges(is_signed)?,
-            // Either reading may show that they differ, but the two need not agree on which is the greater.
-            None if by_ranges(false)? == Order::EQUAL => Order::EQUAL,
-            None if (by_ranges(false)? & by_ranges(true)?).contains(Order::EQUAL) => Order::all(),
-            None => !Order::EQUAL,
+            Some(is_signed) => possible_as(is_signed)?,
+            None => match [possible_as(false)?, possible_as(true)?] {
+                both if both.contains(&Order::EQUAL) => Order::EQUAL,
+                both if both.iter().all(|it| it.contains(Order::EQUAL)) => Order::all(),
+                _ => !Order::EQUAL,
+            },
         };
-        let agrees = |known: &Relation| {
-            known.other == asked.other && known.is_signed.zip(asked.is_signed).is_none_or(|(a, b)| a == b)
-        };
-        let known = self.relations_in(block, a).filter(agrees);
-        let possible = known.fold(possible, |all, it| all & it.order);
         match possible & asked.order {
             both if both == possible => Some(true),
             both => both.is_empty().then_some(false),
