@@ -19,6 +19,8 @@ pub(in crate::passes) enum Cause {
     WorkgroupSize { size: [u32; 3], constants: String, needs: &'static str },
     #[error("specialization makes {what} {length}, but `{inst}` {conflict}")]
     Contradiction { what: String, length: u64, inst: String, conflict: String },
+    #[error("specialization makes an array{constants} too long for its place: {error}")]
+    NoRoom { constants: String, error: Box<crate::validate::ValidationError> },
     #[error("`{text}` is not a place such as state.mode, 0:1+12 or push+8")]
     NotAPlace { text: String },
     #[error("there is no place `{place}`: {why}")]

@@ -10,6 +10,7 @@ mod guards;
 mod layout;
 mod leftovers;
 mod liveness;
+mod overlaps;
 mod sizes;
 mod termination;
 mod trim;
@@ -66,6 +67,10 @@ pub(super) fn finish(source: &Source<'_>, plan: &Plan<'_>, walked: Walked) -> Re
     sizes::check_arrays(source, plan, &draft, &remarks.specialized_arrays)?;
 
     let (words, size) = write::write(source, plan, &draft, &values, &layout, &sizes)?;
+    if plan.is_specialized {
+        sizes::check_vectors(source, &draft, &layout.globals)?;
+        overlaps::check(source, &draft, &layout.globals, &remarks.specialized_arrays, &words)?;
+    }
     let changes = remarks.changes + constants + trimmed;
     let is_progress = changes != 0 || words.len() < source.module.input_len as usize || size < source.size;
     let is_wanted = is_progress || !plan.assignments.is_empty() || plan.renumbers;

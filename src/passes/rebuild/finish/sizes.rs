@@ -23,8 +23,8 @@ pub(super) fn frozen_workgroup_sizes(
 ) -> Result<WorkgroupSizes, Cause> {
     let (module, mut sizes) = (&*source.module, WorkgroupSizes::new());
     let overriding = source.roots.workgroup_size.map(|id| draft.inst(values[id]));
-    let overriding =
-        overriding.map(|size| dimensions(draft, size.ids().filter(|_| size.op() != Op::SpecConstantOp)));
+    let overriding = overriding
+        .map(|size| dimensions(source, draft, size.ids().filter(|_| size.op() != Op::SpecConstantOp)));
     let overriding = if plan.is_specialized { overriding.transpose()? } else { None };
     for &handle in module.section(Section::ExecutionModes) {
         let inst = module.inst(handle);
@@ -32,7 +32,7 @@ pub(super) fn frozen_workgroup_sizes(
             _ if !plan.is_specialized || inst.is_opaque() => None,
             (Op::ExecutionMode, Some(Mode::LocalSize)) => overriding.flatten(),
             (Op::ExecutionModeId, Some(Mode::LocalSizeId)) => {
-                let own = dimensions(draft, inst.ids().skip(1).map(|id| values[id]))?;
+                let own = dimensions(source, draft, inst.ids().skip(1).map(|id| values[id]))?;
                 let is_literal =
                     |other: Inst<'_>| other.id(0) == inst.id(0) && other.word(1) == Mode::LocalSize as u32;
                 own.and(overriding.unwrap_or(own)).filter(|_| !module.execution_modes().any(is_literal))
@@ -50,10 +50,17 @@ pub(super) fn frozen_workgroup_sizes(
 }
 
 /// The workgroup size that three nodes give, if they are constants.
-fn dimensions(draft: &Draft, nodes: impl Iterator<Item = Id>) -> Result<Option<[u32; 3]>, Cause> {
+fn dimensions(
+    source: &Source<'_>,
+    draft: &Draft,
+    nodes: impl Iterator<Item = Id>,
+) -> Result<Option<[u32; 3]>, Cause> {
     let values: SmallVec<[Option<i128>; 3]> = nodes.map(|node| draft.module.int_value(node)).collect();
     if let Some(&value) = values.iter().flatten().find(|&&value| value < 1) {
-        return Err(Cause::BelowOne { what: "a dimension of the workgroup size".into(), value });
+        return Err(Cause::BelowOne {
+            what: format!("a dimension of the workgroup size{}", source.workgroup_constants()),
+            value,
+        });
     }
     let known: SmallVec<[u32; 3]> = values.iter().filter_map(|&value| u32::try_from(value?).ok()).collect();
     Ok(known.into_inner().ok())
@@ -72,6 +79,21 @@ fn check_derivative_groups(source: &Source<'_>, entry: Id, size @ [x, y, z]: [u3
             _ => continue,
         };
         return Err(Cause::WorkgroupSize { size, constants: source.workgroup_constants(), needs });
+    }
+    Ok(())
+}
+
+/// Checks the vector types among the live `globals` whose numbers of components are ids.
+pub(super) fn check_vectors(source: &Source<'_>, draft: &Draft, globals: &[Id]) -> Result<(), Cause> {
+    for &vector in globals.iter().filter(|&&node| draft.op(node) == Op::TypeVectorIdEXT) {
+        let origin = draft[vector].origin;
+        if let Some(value) = draft.module.int_value(draft.inst(vector).id(1)).filter(|&count| count < 1) {
+            let constants = source.constants_behind(source.module.def(origin).ids().skip(1));
+            return Err(Cause::BelowOne {
+                what: format!("the length of vector type {origin}{constants}"),
+                value,
+            });
+        }
     }
     Ok(())
 }
