@@ -221,7 +221,11 @@ impl<'a> Site<'a> {
         self.env.decorations.marks(self.result).contains(crate::analysis::Marks::FEEDS_INVARIANT)
     }
 
+    /// Whether a driver may get other bits than we do. It need not round a product that it fuses with a sum.
     pub(super) fn is_approximate(&self) -> bool {
+        if matches!(self.op, Op::FMul | Op::VectorTimesScalar | Op::MatrixTimesScalar) {
+            return !self.has_decoration(self.result, spirv::Decoration::NoContraction);
+        }
         let facts = match (self.op, self.words) {
             (Op::ExtInst, &[set, number, ..]) => self.module.ext_set(Id(set)).facts(number),
             (op, _) => crate::grammar::facts(op),
