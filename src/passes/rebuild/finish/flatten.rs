@@ -44,7 +44,7 @@ pub(super) fn flatten_selections(
     let mut has_more = false;
     for at in (0..layout.order.len()).rev() {
         let (header, block) = (layout.order[at], &draft.blocks[layout.order[at]]);
-        if block.is_removed || !matches!(block.exit, Exit::Branch { .. }) {
+        if block.is_removed || !matches!(block.exit, Exit::Branch { .. } | Exit::Switch { .. }) {
             continue;
         }
         let model = block.construct.map(|it| it.model).filter(|&model| model != InstId::NONE);
@@ -54,7 +54,10 @@ pub(super) fn flatten_selections(
         if control.contains(SelectionControl::DONT_FLATTEN) {
             continue;
         }
-        let diamond = find_diamond(draft, layout, header, is_hinted).ok_or("an arm branches, or leaves it");
+        let diamond = match block.exit {
+            Exit::Switch { .. } => Err("it is a switch"),
+            _ => find_diamond(draft, layout, header, is_hinted).ok_or("an arm branches, or leaves it"),
+        };
         match diamond.and_then(|it| check(source, draft, layout, &it, is_hinted).map(|()| it)) {
             Ok(diamond) => {
                 remarks.changes += 1;
