@@ -54,7 +54,9 @@ impl Environment {
     /// if the type holds anything opaque, or a narrow scalar that is only for storage (§2.16.1).
     #[inline]
     pub fn allows_constants_of(&self, module: &Module, ty: Id) -> bool {
-        self.allows_scalar(module.ty(module.lanes(ty).0)) || self.allows_aggregate(module, ty)
+        module.is_int32(ty)
+            || self.allows_scalar(module.ty(module.lanes(ty).0))
+            || self.allows_aggregate(module, ty)
     }
 
     #[inline]

@@ -71,6 +71,9 @@ impl Module {
     /// The boolean, integer or float constant of type `ty` with these bits, added if it is new.
     /// `None` if `ty` is no such type.
     pub fn scalar_constant(&mut self, ty: Id, bits: u64) -> Option<Id> {
+        if self.is_int32(ty) {
+            return Some(self.intern(Op::Constant, ty, &[bits as u32]));
+        }
         let (op, literal) = self.encode_scalar(ty, bits)?;
         Some(self.intern(op, ty, &literal))
     }

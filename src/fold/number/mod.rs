@@ -26,8 +26,12 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    #[inline]
+    #[inline(always)]
     pub fn of(module: &Module, ty: Id) -> Option<Kind> {
+        if module.is_int32(ty) { Some(Kind::Int(32)) } else { Self::decode(module, ty) }
+    }
+
+    fn decode(module: &Module, ty: Id) -> Option<Kind> {
         match module.ty(ty) {
             Type::Bool => Some(Kind::Bool),
             Type::Int { width, .. } => Some(Kind::Int(width)),
