@@ -30,9 +30,6 @@ use crate::ir::Module;
 /// How often a result is rebuilt in its turn, at most. Real modules seldom need a second round.
 const MOST_ROUNDS: usize = 12;
 
-/// Up to this size, `-Os` tries each of its ways in every round.
-const CHEAP_TO_REPEAT: usize = 160;
-
 /// What to do to a module.
 #[derive(Clone, Copy)]
 pub(super) struct Plan<'a> {
@@ -70,7 +67,7 @@ pub(super) struct Rebuilt {
 /// Carries out `plan`.
 pub(super) fn rebuild(source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
     if plan.is_for_size && plan.tasks.contains(Tasks::OPTIMIZE) {
-        return repeat(smallest(source, plan)?, plan, smaller);
+        return repeat(smallest(source, plan)?, plan, smallest);
     }
     to_the_end(source, plan)
 }
@@ -105,24 +102,10 @@ fn repeat(
 /// The smallest result of three: of copying where that seems to make no more code, of copying within the
 /// budgets, and of not copying at all. Only comparing them makes `-Os` a promise.
 fn smallest(source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
-    smallest_of(source, plan, |best| best.has_declined, |_| true)
-}
-
-/// The same for a module that has been through that. Its large loops have been weighed then.
-fn smaller(source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
-    let tries_more = |best: &Rebuilt| best.has_declined && source.size <= CHEAP_TO_REPEAT;
-    smallest_of(source, plan, tries_more, |best| best.size > source.size || source.size <= CHEAP_TO_REPEAT)
-}
-
-fn smallest_of(
-    source: &Source<'_>,
-    plan: &Plan<'_>,
-    tries_more_copies: impl Fn(&Rebuilt) -> bool,
-    tries_no_copies: impl Fn(&Rebuilt) -> bool,
-) -> Result<Rebuilt, Error> {
     let mut best = without_growth(source, plan)?;
-    let more = tries_more_copies(&best).then_some(Plan { is_for_size: false, ..*plan });
-    let none = tries_no_copies(&best).then_some(Plan { tasks: plan.tasks - Tasks::OPTIMIZE, ..*plan });
+    let more = best.has_declined.then_some(Plan { is_for_size: false, ..*plan });
+    // If that has found nothing to do, less would not either.
+    let none = best.words.is_some().then_some(Plan { tasks: plan.tasks - Tasks::OPTIMIZE, ..*plan });
     for other in more.into_iter().chain(none) {
         let result = to_the_end(source, &other)?;
         best = if result.size < best.size { result } else { best };

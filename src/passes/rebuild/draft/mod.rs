@@ -104,8 +104,8 @@ pub(super) struct Function {
     pub is_structured: bool,
     /// Whether some of its code may have been left out unseen.
     pub is_pruned: bool,
-    /// Whether a call has arguments with which it might have come to nothing.
-    pub has_constant_call: bool,
+    /// Whether a call might come to nothing, if the function has turned out to be small.
+    pub is_worth_a_look: bool,
 }
 
 /// A module in the making.

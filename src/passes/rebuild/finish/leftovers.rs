@@ -136,7 +136,7 @@ fn has_become_trivial(source: &Source<'_>, draft: &Draft, position: usize) -> bo
         is_written && draft.inst(node).effect() != Effect::Describes
     };
     let mut code = nodes_of(draft, position).filter(is_code).enumerate();
-    function.has_constant_call
+    function.is_worth_a_look
         && code.all(|(count, node)| {
             count < TRIVIAL
                 && count + 1 < before

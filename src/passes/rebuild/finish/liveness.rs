@@ -254,11 +254,12 @@ impl Marker<'_> {
             let slot = self.draft[self.draft.inst(node).id(at)].slot;
             if slot != SlotId::NONE && !(has_slot && at == 0) {
                 let inst = self.draft.inst(node);
-                let is_load = inst.op() == Op::Load && crate::analysis::has_plain_operands(inst);
-                self.variables[self.draft.slots[slot].variable].escapes |=
-                    !is_load && inst.op() != Op::FunctionCall;
-                self.variables[self.draft.slots[slot].variable].is_loaded |= is_load;
-                self.variables[self.draft.slots[slot].variable].is_passed |= !is_load;
+                let is_load = matches!((inst.op(), at), (Op::Load, 0) | (Op::CopyMemory, 1))
+                    && crate::analysis::has_plain_operands(inst);
+                let uses = &mut self.variables[self.draft.slots[slot].variable];
+                uses.escapes |= !is_load && inst.op() != Op::FunctionCall;
+                uses.is_loaded |= is_load;
+                uses.is_passed |= !is_load;
                 self.read(slot, !is_load);
             }
         }

@@ -23,6 +23,9 @@ const GROWTH_CEILING: usize = 40_000;
 /// How many instructions a walk may visit before it makes no more attempts, besides three times the module.
 const FUEL: usize = 200_000;
 
+/// How many instructions a loop that is marked `Unroll` may visit for each of the budget.
+const WORK_PER_BUDGET: usize = 16;
+
 /// The counts that limit a walk. All but `work` go back with an attempt.
 #[derive(Clone, Copy)]
 pub(super) struct Meter {
@@ -36,6 +39,8 @@ pub(super) struct Meter {
     fuel: usize,
     /// The size beyond which nothing more is inlined.
     pub inline_limit: usize,
+    /// How many more instructions a loop may visit for being marked `Unroll`.
+    pub hinted_work: usize,
     /// By how much unrolling may still grow the module, in loops that ask for it and in others.
     pub hinted_budget: usize,
     pub budget: usize,
@@ -50,11 +55,12 @@ pub(super) struct Meter {
 impl Meter {
     pub fn new(source: &Source<'_>, plan: &Plan<'_>) -> Self {
         let (budget, mut hinted_budget) = plan.options.unroll_budgets();
+        let hinted_work = hinted_budget.saturating_mul(WORK_PER_BUDGET);
         if plan.options.level == crate::Level::Size {
             // A result that is more than twice as large cannot be the smallest.
             hinted_budget = hinted_budget.min(source.size);
         }
-        let for_hints = if plan.tasks.contains(Tasks::UNROLL) { hinted_budget.saturating_mul(16) } else { 0 };
+        let for_hints = if plan.tasks.contains(Tasks::UNROLL) { hinted_work } else { 0 };
         let inline_limit = match plan.tasks.contains(Tasks::EXHAUSTIVE) {
             true => Id::MAX_BOUND as usize,
             false => source.size + GROWTH_FLOOR + (GROWTH_FACTOR * source.size).min(GROWTH_CEILING),
@@ -67,6 +73,7 @@ impl Meter {
             most_size: usize::MAX,
             fuel: (FUEL + 3 * source.size + for_inlining).saturating_add(for_hints),
             inline_limit,
+            hinted_work,
             hinted_budget,
             budget,
             decisions: 0,
@@ -141,6 +148,9 @@ impl Walk<'_> {
         self.arrivals[first_edge..].iter_mut().for_each(|arrival| arrival.target = None);
         self.loops.iter_mut().for_each(|open| open.back_edges.retain(|edge| *edge < first_edge));
         self.memory.roll_back(node);
+        while let Some((_, variable)) = self.first_loads.pop_if(|&mut (load, _)| load >= node) {
+            self.draft.variables[variable].is_loaded = false;
+        }
         self.remarks.roll_back(start.remarks);
         self.meter = Meter { work: self.meter.work, ..start.meter };
         (self.block, self.state, self.position, self.cursor) =

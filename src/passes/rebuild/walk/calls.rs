@@ -83,7 +83,7 @@ impl<'s> Walk<'s> {
             // The call goes if it comes to nothing at all.
             let has_constants =
                 arguments.is_empty() || arguments.iter().any(|&it| self.constant_behind(it) != Id::NONE);
-            self.queue.entries[callee].has_constant_call |= has_constants;
+            self.queue.entries[callee].is_worth_a_look |= has_constants;
             let has_chance = has_constants && Regions::OWN.contains(effects.whole.regions);
             return (has_chance && self.meter.has_fuel()).then_some(0);
         }
@@ -94,6 +94,12 @@ impl<'s> Walk<'s> {
         let is_affordable = self.meter.size + effects.whole.size as usize / 8 < self.meter.inline_limit;
         if !self.plan.is_for_size && has_room && is_affordable {
             return Some(usize::MAX);
+        }
+        // Such a tree of calls shrinks enough only by what it is given, or else on its own before the next round.
+        let is_vast = effects.whole.size as usize / 8 > self.meter.inline_limit;
+        if is_vast && arguments.iter().all(|&it| self.constant_behind(it) == Id::NONE) {
+            self.queue.entries[callee].is_worth_a_look = true;
+            return None;
         }
         self.remarks.has_declined |= has_room && is_affordable;
         // All the copies together may be as large as the function and its calls.

@@ -1,7 +1,7 @@
-//! Giving up early on a loop that is sure to be too long or too large to unroll.
+//! Giving up early on a loop that is sure to take too long to unroll.
 //!
-//! Only a loop in whose trips no branch is decided is judged so. Its trips are alike, but for the lengths of
-//! inner loops. In any other, a later trip may fold to nothing.
+//! Only a loop in whose trips no branch is decided is judged so. Its trips visit the same instructions, but for
+//! the lengths of inner loops. Their sizes say nothing, since any later trip may fold to nothing.
 
 use rustc_hash::FxHashMap;
 
@@ -18,9 +18,8 @@ const MOST_TRIES: u8 = 2;
 pub(super) struct Reading {
     /// How far the counter is from its bound.
     pub distance: u128,
-    /// The work of the walk so far, and the size of the finished trips.
+    /// The work of the walk so far.
     pub work: usize,
-    pub size: usize,
 }
 
 /// The readings of the last three trips, oldest first.
@@ -32,18 +31,15 @@ impl Pace {
         self.0 = [self.0[1], self.0[2], now];
     }
 
-    /// Whether the counter takes even steps, and the trips that are left would go far beyond one of the limits.
-    pub fn will_exceed(&self, most_work: usize, most_size: usize) -> bool {
+    /// Whether the counter takes even steps, and the trips that are left would take far more than `most_work`.
+    pub fn will_exceed(&self, most_work: usize) -> bool {
         let [first, second, now] = self.0;
         let step = second.distance.saturating_sub(now.distance);
         if step == 0 || first.distance.saturating_sub(second.distance) != step {
             return false;
         }
-        let exceeds = |of: fn(Reading) -> usize, most: usize| {
-            let each = (of(second) - of(first)).min(of(now) - of(second));
-            (now.distance / step).saturating_mul(each as u128) > MARGIN * most as u128
-        };
-        exceeds(|it| it.work, most_work) || exceeds(|it| it.size, most_size)
+        let each = (second.work - first.work).min(now.work - second.work);
+        (now.distance / step).saturating_mul(each as u128) > MARGIN * most_work as u128
     }
 }
 
@@ -71,21 +67,20 @@ impl Tries {
 mod tests {
     use super::*;
 
-    /// The pace of trips that each take 10 of work and add one instruction.
+    /// The pace of trips that each take 10 of work.
     fn pace(distances: [u128; 3]) -> Pace {
-        Pace([0, 1, 2].map(|trip| Reading { distance: distances[trip], work: 10 * trip, size: trip }))
+        Pace([0, 1, 2].map(|trip| Reading { distance: distances[trip], work: 10 * trip }))
     }
 
     #[test]
     fn even_steps_are_counted_ahead() {
         let hundred_left = pace([306, 303, 300]);
-        assert!(hundred_left.will_exceed(499, 1000) && hundred_left.will_exceed(10_000, 49));
-        assert!(!hundred_left.will_exceed(500, 50));
+        assert!(hundred_left.will_exceed(499) && !hundred_left.will_exceed(500));
     }
 
     #[test]
     fn a_counter_that_doubles_or_moves_away_is_not() {
-        assert!(!pace([1023, 1022, 1020]).will_exceed(1, 1));
-        assert!(!pace([300, 303, 306]).will_exceed(1, 1));
+        assert!(!pace([1023, 1022, 1020]).will_exceed(1));
+        assert!(!pace([300, 303, 306]).will_exceed(1));
     }
 }

@@ -31,8 +31,8 @@ pub(super) struct CallSite {
 pub(super) struct Entry {
     /// What all its calls so far agree on. It is `None` before the first.
     constants: Option<Values>,
-    /// Whether a call has arguments with which it might come to nothing.
-    pub has_constant_call: bool,
+    /// Whether a call might come to nothing, if the function turned out to be small.
+    pub is_worth_a_look: bool,
     /// Whether the walk is inside it.
     pub is_active: bool,
     /// Whether its body may stand in another function, once that has been asked.
@@ -139,7 +139,7 @@ impl Walk<'_> {
             is_flat,
             is_structured,
             is_pruned: std::mem::take(&mut self.has_pruned),
-            has_constant_call: self.queue.entries[index].has_constant_call,
+            is_worth_a_look: self.queue.entries[index].is_worth_a_look,
         });
         Ok(())
     }

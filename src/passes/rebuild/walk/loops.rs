@@ -462,30 +462,38 @@ impl<'s> Walk<'s> {
     /// Whether a test of `phi` leads away from the back edge when it is `first`.
     fn ends_first_trip(&mut self, phi: Id, first: Id, header: BlockId) -> bool {
         let Some(&back) = self.draft.blocks[header].predecessors.get(1) else { return false };
-        let mut block = self.draft.edges[back].from;
-        while block > header + 1 {
-            let later = std::mem::replace(&mut block, BlockId::GLOBAL);
-            block = self.draft.blocks[later].dominator;
-            let (Exit::Branch { condition, edges, .. }, &[way]) =
-                (&self.draft.blocks[block].exit, &self.draft.blocks[later].predecessors[..])
-            else {
-                continue;
-            };
-            let (goes_on_if, condition, test) = (way == edges[0], *condition, self.draft.inst(*condition));
-            if let &[a, b] = test.operands()
-                && [a, b].contains(&phi.0)
+        let (mut block, mut way) = (self.draft.edges[back].from, Some(back));
+        while block > header {
+            if let (&Exit::Branch { condition, edges, .. }, Some(way)) = (&self.draft.blocks[block].exit, way)
                 && edges.contains(&way)
-                && test.all_ids(|id| id == phi || self.draft.module.is_constant(id))
+                && let Some(outcome) = self.in_first_trip(condition, phi, first, 2)
+                && self.draft.module.bool_constant(outcome) == Some(way == edges[1])
             {
-                let operands = [a, b].map(|id| if id == phi.0 { first.0 } else { id });
-                let outcome =
-                    self.draft.evaluate(self.plan.registry, test.op(), test.ty(), condition, &operands);
-                if outcome.and_then(|it| self.draft.module.bool_constant(it)) == Some(!goes_on_if) {
-                    return true;
-                }
+                return true;
             }
+            let own = &self.draft.blocks[block];
+            (block, way) =
+                (own.dominator, own.predecessors.first().copied().filter(|_| own.predecessors.len() == 1));
         }
         false
+    }
+
+    /// The constant that `node` is when `phi` is `first`, if at most `depth` operations on two operands lie between.
+    fn in_first_trip(&mut self, node: Id, phi: Id, first: Id, depth: u32) -> Option<Id> {
+        let inst = self.draft.inst(node);
+        let (op, ty) = (inst.op(), inst.ty());
+        match *inst.operands() {
+            _ if node == phi => Some(first),
+            _ if self.draft.module.is_constant(node) => Some(node),
+            [a, b] if depth != 0 && crate::grammar::facts(op).contains(Facts::LANE_WISE) => {
+                let [a, b] = [
+                    self.in_first_trip(Id(a), phi, first, depth - 1)?,
+                    self.in_first_trip(Id(b), phi, first, depth - 1)?,
+                ];
+                self.draft.evaluate(self.plan.registry, op, ty, node, &[a.0, b.0])
+            }
+            _ => None,
+        }
     }
 
     /// Whether `phi` is stepped by a constant in each trip, as most are that start with one.

@@ -126,6 +126,9 @@ struct Walk<'s> {
     /// The variables of the source that the activations have given nodes.
     locals: Vec<Id>,
 
+    /// The variables that have been read from memory, each with the node from which on that holds.
+    first_loads: Vec<(Id, super::draft::VariableId)>,
+
     meter: attempts::Meter,
     queue: functions::Queue,
     verdicts: loops::Verdicts,
@@ -166,12 +169,13 @@ pub(super) fn walk<'s>(source: &'s Source<'s>, plan: &'s Plan<'s>) -> Walked {
         arrivals: IndexVec::with_capacity((source.size / 3 + 8).min(1 << 10)),
         arguments: Vec::with_capacity(64),
         locals: Vec::with_capacity(64),
+        first_loads: Vec::new(),
         meter: attempts::Meter::new(source, plan),
         queue: functions::Queue::new(source),
         verdicts: Default::default(),
         tries: Default::default(),
         contents: Default::default(),
-        numbering: Default::default(),
+        numbering: numbering::Numbering::new(source, plan),
         memory: memory::Memory::new(source, plan),
         conditions: Default::default(),
         causes: Default::default(),

@@ -10,8 +10,8 @@ use super::Walk;
 use crate::analysis::{Marks, Regions};
 use crate::grammar::{self, Effect, Facts};
 use crate::ir::{Id, Inst};
-use crate::passes::rebuild::Tasks;
 use crate::passes::rebuild::draft::Draft;
+use crate::passes::rebuild::{Plan, Source, Tasks};
 
 #[derive(Default)]
 pub(super) struct Numbering {
@@ -21,6 +21,14 @@ pub(super) struct Numbering {
     pub members: FxHashMap<(Id, u32), Option<Id>>,
     /// How many of those are being made, one inside the other.
     pub chain: u32,
+}
+
+impl Numbering {
+    /// With room for the values of a typical variant, if `plan` numbers any.
+    pub fn new(source: &Source<'_>, plan: &Plan<'_>) -> Self {
+        let room = if plan.tasks.contains(Tasks::REUSE) { source.size.min(448) } else { 0 };
+        Numbering { table: HashTable::with_capacity(room), ..Numbering::default() }
+    }
 }
 
 /// The operands, with those that may be swapped in rising order.

@@ -20,9 +20,8 @@ use crate::passes::rebuild::Tasks;
 
 /// What a counted loop takes besides its body.
 const LOOP_SIZE: usize = 10;
-/// How many instructions one loop may visit, and how many more for each of the budget if it is marked `Unroll`.
+/// How many instructions one loop may visit, unless it is marked `Unroll`.
 const WORK: usize = 8192;
-const WORK_PER_BUDGET: usize = 16;
 /// By how much a loop with no hint may grow if that makes indices into variables constant, and for each
 /// branch that it decides.
 const FOR_INDICES: usize = 64;
@@ -141,8 +140,7 @@ impl Walk<'_> {
     /// How many instructions unrolling a loop may visit.
     fn most_work(&self, open: &OpenLoop, is_hinted: bool) -> usize {
         let own = self.activation().effects.loops[open.index].size as usize;
-        let budget = if is_hinted { open.start.meter.hinted_budget } else { 0 };
-        budget.saturating_mul(WORK_PER_BUDGET).saturating_add(WORK + 2 * own)
+        (WORK + 2 * own).saturating_add(if is_hinted { self.meter.hinted_work } else { 0 })
     }
 
     /// How large the trips of the innermost loop may get before it is given up.
@@ -161,7 +159,7 @@ impl Walk<'_> {
         let (label, most_work) = (self.label_of(open.header), self.most_work(open, is_hinted));
         let are_trips_alike = self.meter.decisions == open.start.meter.decisions;
         let unrolling = self.unrolling();
-        unrolling.pace.note(Reading { distance, work, size: unrolling.size });
+        unrolling.pace.note(Reading { distance, work });
         let Unrolling { trips, pace, distance: whole, .. } = *unrolling;
         let is_hopeless = match trips {
             0 => {
@@ -173,7 +171,7 @@ impl Walk<'_> {
                 false
             }
             STALLED if distance == whole => are_trips_alike,
-            _ => are_trips_alike && pace.will_exceed(most_work, self.most_size(is_hinted)),
+            _ => are_trips_alike && pace.will_exceed(most_work),
         };
         if is_hopeless { self.give_up(TOO_LARGE) } else { Ok(()) }
     }

@@ -160,8 +160,8 @@ impl<'s> Walk<'s> {
 
     pub(super) fn note_loaded(&mut self, pointer: Id) {
         let slot = self.draft[pointer].slot;
-        if slot != SlotId::NONE {
-            self.variable_of(slot).is_loaded = true;
+        if slot != SlotId::NONE && !std::mem::replace(&mut self.variable_of(slot).is_loaded, true) {
+            self.first_loads.push((self.draft.next_id(), self.draft.slots[slot].variable));
         }
     }
 
