@@ -10,7 +10,7 @@ bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub(crate) struct Marks: u16 {
         /// Any decoration on the id itself but `RelaxedPrecision`, which is only a permission.
-        const BINDING = 1;
+        const DECORATED = 1;
         /// `Volatile`, on the id or on one of its members.
         const VOLATILE = 1 << 1;
         const NON_UNIFORM = 1 << 2;
@@ -132,14 +132,14 @@ impl Decorations {
         self.entries.push(Entry { inst, kind, member, previous: self.last[target] });
         self.last[target] = self.entries.len() as u32;
         self.marks[target] |= match (kind, member) {
-            (Some(Kind::Volatile), _) => Marks::VOLATILE | Marks::BINDING,
-            (Some(Kind::Invariant), _) => Marks::INVARIANT | Marks::BINDING,
-            (Some(Kind::Coherent), _) => Marks::COHERENT | Marks::BINDING,
+            (Some(Kind::Volatile), _) => Marks::VOLATILE | Marks::DECORATED,
+            (Some(Kind::Invariant), _) => Marks::INVARIANT | Marks::DECORATED,
+            (Some(Kind::Coherent), _) => Marks::COHERENT | Marks::DECORATED,
             (_, Some(_)) => Marks::MEMBERS,
             (Some(Kind::RelaxedPrecision), _) => Marks::RELAXED,
-            (Some(Kind::NonUniform), _) => Marks::NON_UNIFORM | Marks::BINDING,
-            (Some(Kind::NoSignedWrap | Kind::NoUnsignedWrap), _) => Marks::NO_WRAP | Marks::BINDING,
-            _ => Marks::BINDING,
+            (Some(Kind::NonUniform), _) => Marks::NON_UNIFORM | Marks::DECORATED,
+            (Some(Kind::NoSignedWrap | Kind::NoUnsignedWrap), _) => Marks::NO_WRAP | Marks::DECORATED,
+            _ => Marks::DECORATED,
         };
         if module.inst(inst).id_positions().nth(1).is_some() {
             self.marks[target] |= Marks::NAMES_IDS;

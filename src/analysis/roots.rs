@@ -66,7 +66,7 @@ impl Roots {
             if is_settable(inst) {
                 roots.spec_constants.push(handle);
             }
-            let is_decorated = decorations.marks(id).contains(Marks::BINDING);
+            let is_decorated = decorations.marks(id).contains(Marks::DECORATED);
             let built_in =
                 is_decorated.then(|| decorations.literal(module, id, Decoration::BuiltIn)).flatten();
             let is_constant_built_in = built_in.is_some() && inst.op().is_constant();

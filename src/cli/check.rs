@@ -9,7 +9,7 @@ use spirv_fold::{Flags, Module, Options, Pipeline};
 use super::failure::{Failure, InFile, Result, is_standard};
 use super::input::Input;
 use super::output;
-use super::spec::Specs;
+use super::values::Specs;
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 no difference found, 1 different, 2 error, 3 could not tell.")]

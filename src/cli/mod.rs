@@ -26,11 +26,11 @@ mod replay;
 mod report;
 mod run;
 mod shrink;
-mod spec;
 mod specs;
 mod table;
 mod tool;
 mod validate;
+mod values;
 mod variants;
 
 use std::process::ExitCode;

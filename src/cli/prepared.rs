@@ -8,7 +8,7 @@ use spirv_fold::{Level, Options, Prepared};
 use super::failure::{InFile, Result};
 use super::input::Input;
 use super::output;
-use super::spec::Specs;
+use super::values::Specs;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -9,7 +9,7 @@ use spirv_fold::interp::{self, Buffer, RunOptions};
 use super::failure::{Failure, InFile, Result};
 use super::input::{self, Input};
 use super::output;
-use super::spec::Specs;
+use super::values::Specs;
 
 #[derive(clap::Args)]
 pub struct Args {

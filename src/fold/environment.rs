@@ -90,7 +90,7 @@ impl Environment {
         result: Id,
         kind: Decoration,
     ) -> Option<&'m [u32]> {
-        let is_decorated = self.decorations.marks(result).contains(Marks::BINDING);
+        let is_decorated = self.decorations.marks(result).contains(Marks::DECORATED);
         if is_decorated { self.decorations.get(module, result, kind) } else { None }
     }
 

@@ -70,7 +70,7 @@ fn hidden_format(site: &Site<'_>) -> Option<FloatFormat> {
 }
 
 fn target(site: &Site<'_>) -> Target {
-    let is_decorated = site.env.decorations.marks(site.result).contains(Marks::BINDING);
+    let is_decorated = site.env.decorations.marks(site.result).contains(Marks::DECORATED);
     let has = |kind| is_decorated && site.has_decoration(site.result, kind);
     let rounding = site.env.decoration(site.module, site.result, Decoration::FPRoundingMode);
     Target {

@@ -157,7 +157,7 @@ impl<'a> Search<'a> {
                 of(a).zip(of(b), |a, b| a & !bits | b << offset & bits)
             }
             (Select, &[_, a, b]) => of(a).either(of(b)),
-            (UConvert, &[a]) if !site.env.decorations.marks(id).contains(Marks::BINDING) => {
+            (UConvert, &[a]) if !site.env.decorations.marks(id).contains(Marks::DECORATED) => {
                 Search { width: site.width_of(Id(a))?, ..self }.value(Id(a))
             }
             (Bitcast, &[a]) if site.width_of(Id(a))? == width && site.is_integer(Id(a)) => of(a),

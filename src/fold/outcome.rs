@@ -66,7 +66,7 @@ impl Fold {
     pub(super) fn suits_decorations(&self, site: &Site<'_>) -> bool {
         match *self {
             Fold::Rewrite(op, _) if op != site.op => {
-                !site.env.decorations.marks(site.result).contains(Marks::BINDING)
+                !site.env.decorations.marks(site.result).contains(Marks::DECORATED)
                     || takes_decorations(site, op)
             }
             _ => true,

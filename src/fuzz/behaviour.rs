@@ -15,7 +15,7 @@ pub(super) fn is_debug_info(inst: Inst<'_>) -> bool {
 impl Context<'_> {
     /// Whether no decoration but `RelaxedPrecision` is on `id`.
     pub(super) fn is_undecorated(&self, id: Id) -> bool {
-        !self.decorations().marks(id).contains(Marks::BINDING)
+        !self.decorations().marks(id).contains(Marks::DECORATED)
     }
 
     /// Whether `inst` only computes a value, with no undefined behaviour for any operands. It may

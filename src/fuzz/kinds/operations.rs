@@ -62,7 +62,7 @@ fn opposite(op: Op) -> Option<Op> {
 /// The instruction that `descriptor` names, if no decoration ties its result to its opcode.
 pub(super) fn find_undecorated(cx: &Context<'_>, descriptor: Descriptor) -> Option<Point> {
     cx.find(descriptor)
-        .filter(|&point| !cx.decorations().marks(cx.inst(point).result()).contains(Marks::BINDING))
+        .filter(|&point| !cx.decorations().marks(cx.inst(point).result()).contains(Marks::DECORATED))
 }
 
 record! {

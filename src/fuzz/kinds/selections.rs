@@ -178,7 +178,7 @@ impl Rewrite for GuardWithSpecConstant {
         // A decoration may suit one opcode and not another.
         let decorations = Decorations::new(edit.module());
         let is_bare =
-            |&inst: &InstId| !decorations.marks(edit.module().inst(inst).result()).contains(Marks::BINDING);
+            |&inst: &InstId| !decorations.marks(edit.module().inst(inst).result()).contains(Marks::DECORATED);
         let altered: Vec<InstId> =
             other_arm.into_iter().take_while(is_before_loops).filter(is_bare).collect();
         let mut differs = false;

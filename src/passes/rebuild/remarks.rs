@@ -110,9 +110,9 @@ impl Remarks {
     }
 
     /// Notes that the construct at `header` is not `done`, as its `hint` asks.
-    pub fn note_unmet_hint(&mut self, header: BlockId, [construct, hint, done]: [&str; 3], excuse: &str) {
+    pub fn note_unmet_hint(&mut self, header: BlockId, [construct, hint, done]: [&str; 3], reason: &str) {
         self.unmet_hints
-            .push((header, format!("a {construct} that is marked {hint} is not {done}: {excuse}")));
+            .push((header, format!("a {construct} that is marked {hint} is not {done}: {reason}")));
     }
 
     /// Explains that `rule` has made `outcome` of `node`.

@@ -175,7 +175,7 @@ fn through_select<const N: usize>(s: &Site<'_>, select: Id) -> Option<Fold> {
     // The condition suits a result with the lanes of `select`, and any scalar if it is one itself.
     let lanes = |ty| if let Type::Vector { count, .. } = s.module.ty(ty) { Some(count) } else { None };
     let is_suited = [select, condition].into_iter().any(|id| lanes(s.type_of(id)) == lanes(s.ty));
-    let is_plain = !s.env.decorations.marks(s.result).contains(Marks::BINDING);
+    let is_plain = !s.env.decorations.marks(s.result).contains(Marks::DECORATED);
     if !(is_suited && is_plain && s.shape(s.ty).is_some() && s.is_usable(s.ty)) {
         return None;
     }

@@ -158,7 +158,7 @@ impl Draft {
             Op::Label,
             Id::NONE,
             &[],
-            Node { origin, block: place, flags: super::Flags::APART, ..Node::GLOBAL },
+            Node { origin, block: place, flags: super::Flags::UNLISTED, ..Node::GLOBAL },
         );
         self.blocks.push(Block { place, dominator, skip, depth, ..Block::new(label) })
     }

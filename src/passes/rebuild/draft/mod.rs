@@ -54,11 +54,11 @@ bitflags::bitflags! {
         /// It is a store that another overwrites before anything can read it.
         const OVERWRITTEN = 1 << 12;
         /// It is not among the code of its block: it is a label, a parameter, an end, a line or a scope.
-        const APART = 1 << 13;
+        const UNLISTED = 1 << 13;
         /// It is a pointer with a slot that no indices lead to.
         const CAST = 1 << 14;
         /// As far as a rule can see, it is what its origin is in a source that has been folded.
-        const SETTLED = 1 << 15;
+        const ALREADY_FOLDED = 1 << 15;
     }
 }
 
@@ -291,7 +291,7 @@ impl Draft {
     /// Has `value`, which dominates `node`, stand for it.
     pub fn replace(&mut self, node: Id, value: Id) {
         self.rewrite(node, Op::CopyObject, &[self.resolve(value).0]);
-        self[node].flags = (self[node].flags - Flags::SETTLED) | Flags::ALIAS;
+        self[node].flags = (self[node].flags - Flags::ALREADY_FOLDED) | Flags::ALIAS;
     }
 
     /// The node that is written for `node`.
@@ -362,7 +362,7 @@ impl Draft {
     /// Gives [`Draft::CANDIDATE`] the decorations of `origin`, which has `marks`.
     pub fn decorate_candidate(&mut self, source: &Source<'_>, origin: Id, marks: Marks, is_rewritten: bool) {
         self.env.decorations.forget(Self::CANDIDATE);
-        if !marks.contains(Marks::BINDING) {
+        if !marks.contains(Marks::DECORATED) {
             return self.env.decorations.set_marks(Self::CANDIDATE, marks);
         }
         for decoration in source.decorations().of(&source.module, origin) {

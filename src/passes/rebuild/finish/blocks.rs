@@ -151,7 +151,7 @@ fn may_join(source: &Source<'_>, draft: &Draft, layout: &Layout, block: BlockId,
         let is_own = draft[node].flags.contains(Flags::STORE);
         let is_pure = matches!(draft.inst(node).effect(), Effect::Pure | Effect::Describes)
             && !draft.is_cooperative(node);
-        (is_own || is_pure) && !source.marks(draft[node].origin).contains(Marks::BINDING)
+        (is_own || is_pure) && !source.marks(draft[node].origin).contains(Marks::DECORATED)
     };
     let is_if =
         matches!(draft.blocks[header].exit, Exit::Branch { .. }) && !draft.blocks[header].is_loop_header;

@@ -15,7 +15,7 @@ pub(super) fn mark(draft: &mut Draft, layout: &mut Layout) {
         if !draft.is_live(draft.functions[place.function].node) {
             continue;
         }
-        let code = layout.body(block).filter(|&node| !draft[node].flags.contains(Flags::APART));
+        let code = layout.body(block).filter(|&node| !draft[node].flags.contains(Flags::UNLISTED));
         let end = (place.joined.is_none() && place.is_kept).then_some(draft.blocks[block].position);
         for position in code.clone().map(|node| draft[node].position).chain(end) {
             users.extend([position.line, position.scope].into_iter().filter_map(Id::get));

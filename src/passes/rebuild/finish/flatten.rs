@@ -63,8 +63,8 @@ pub(super) fn flatten_selections(
                 remarks.changes += 1;
                 has_more |= flatten(plan, draft, layout, &diamond);
             }
-            Err(excuse) if is_hinted => {
-                remarks.note_unmet_hint(header, ["selection", "Flatten", "flattened"], excuse)
+            Err(reason) if is_hinted => {
+                remarks.note_unmet_hint(header, ["selection", "Flatten", "flattened"], reason)
             }
             Err(_) => {}
         }
@@ -140,7 +140,7 @@ fn speculation_facts(source: &Source<'_>, draft: &Draft, node: Id) -> Facts {
     // These promise something of the invocations that take the branch.
     let promises = |kind| source.decorations().get(&source.module, origin, kind).is_some();
     let is_bound = draft.marks(node).contains(Marks::NO_WRAP)
-        || draft.marks(node).contains(Marks::BINDING)
+        || draft.marks(node).contains(Marks::DECORATED)
             && (promises(Decoration::Uniform) || promises(Decoration::UniformId));
     let cheap_if = |is_total| if is_total { Facts::SPECULABLE | Facts::CHEAP } else { Facts::empty() };
     match inst.op() {
@@ -199,7 +199,7 @@ fn flatten(plan: &Plan<'_>, draft: &mut Draft, layout: &mut Layout, diamond: &Di
     for &arm in &diamond.arms {
         // What they say is true only on their own way.
         for node in layout.body(arm).filter(|&node| is_debug_value(draft, node)).collect::<Vec<_>>() {
-            draft[node].flags |= Flags::APART;
+            draft[node].flags |= Flags::UNLISTED;
         }
     }
     draft.blocks[header].construct = None;

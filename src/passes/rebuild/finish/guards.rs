@@ -10,7 +10,7 @@ use crate::ir::Id;
 use crate::passes::rebuild::draft::{BlockId, Draft, Exit};
 
 /// Makes false the test of each guard in a loop that a counter of 32 bits ends. Says how many there were.
-pub(super) fn disarm(draft: &mut Draft) -> usize {
+pub(super) fn remove(draft: &mut Draft) -> usize {
     let mut tests = Vec::new();
     for (header, block) in
         draft.blocks.iter_enumerated().filter(|(_, it)| it.is_loop_header && !it.is_removed)

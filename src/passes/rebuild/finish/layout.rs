@@ -72,7 +72,7 @@ impl Layout {
         self.places.iter_mut().for_each(|place| place.first = [Id::NONE; 2]);
         for node in draft.ids_from(Id::NONE).rev() {
             let facts = &draft[node];
-            if facts.flags & (Flags::LIVE | Flags::ALIAS | Flags::APART) != Flags::LIVE {
+            if facts.flags & (Flags::LIVE | Flags::ALIAS | Flags::UNLISTED) != Flags::LIVE {
                 continue;
             }
             if facts.block == BlockId::GLOBAL {

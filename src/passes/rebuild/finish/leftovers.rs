@@ -132,7 +132,7 @@ fn has_become_trivial(source: &Source<'_>, draft: &Draft, position: usize) -> bo
         .saturating_sub(4 + function.parameters.len());
     let is_code = |&node: &Id| {
         let Node { block, flags, .. } = draft[node];
-        let is_written = flags & (Flags::LIVE | Flags::APART) == Flags::LIVE && block != BlockId::GLOBAL;
+        let is_written = flags & (Flags::LIVE | Flags::UNLISTED) == Flags::LIVE && block != BlockId::GLOBAL;
         is_written && draft.inst(node).effect() != Effect::Describes
     };
     let mut code = nodes_of(draft, position).filter(is_code).enumerate();

@@ -32,7 +32,7 @@ pub(super) fn finish(source: &Source<'_>, plan: &Plan<'_>, walked: Walked) -> Re
     let sizes = sizes::frozen_workgroup_sizes(source, plan, &mut draft, &values)?;
     blocks::attach_loop_hints(&mut draft);
 
-    let guards = if does(Tasks::PROPAGATE) { guards::disarm(&mut draft) } else { 0 };
+    let guards = if does(Tasks::PROPAGATE) { guards::remove(&mut draft) } else { 0 };
 
     let mut layout = Layout::new(&draft);
     let mut marked = liveness::mark(source, plan, &mut draft, &values, &mut layout);

@@ -277,7 +277,7 @@ impl Writer<'_> {
                 }
                 self.size += 1;
             }
-            for node in layout.body(part).filter(|&node| !draft[node].flags.contains(Flags::APART)) {
+            for node in layout.body(part).filter(|&node| !draft[node].flags.contains(Flags::UNLISTED)) {
                 self.enter_position(draft[node].position);
                 self.write_node(node);
                 self.size += usize::from(draft.inst(node).effect() != Effect::Describes);

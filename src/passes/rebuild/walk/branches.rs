@@ -28,7 +28,7 @@ impl Walk<'_> {
             _ if self.meter.is_in_continue => Err(Abandon),
             _ => {
                 let candidate = self.translate(inst);
-                let end = self.add_apart(candidate);
+                let end = self.add_unlisted(candidate);
                 self.end_block(Exit::End(end));
                 Ok(())
             }

@@ -34,15 +34,15 @@ impl<'s> Walk<'s> {
         let subject = candidate.operands.get(DEBUG_SUBJECT).map(|&it| Id(it));
         match (inst.op(), kind, subject) {
             (Op::Line, ..) | (_, Some(DebugOp::DebugLine), _) => {
-                self.position.line = self.add_apart(candidate)
+                self.position.line = self.add_unlisted(candidate)
             }
             (_, Some(DebugOp::DebugScope), _) if candidate.operands.len() > SCOPE => {
                 self.relocate(&mut candidate);
-                self.position.scope = self.add_apart(candidate);
+                self.position.scope = self.add_unlisted(candidate);
             }
             (_, Some(DebugOp::DebugDeclare), Some(subject)) => self.declare_variable(candidate, subject),
             _ => {
-                let node = self.add_listed(candidate);
+                let node = self.add_description(candidate);
                 if kind == Some(DebugOp::DebugFunctionDefinition) {
                     self.draft[node].block = self.activation().entry;
                 }
@@ -52,7 +52,7 @@ impl<'s> Walk<'s> {
     }
 
     /// Adds debug information that is written if it still has something to say.
-    fn add_listed(&mut self, candidate: Candidate<'s>) -> Id {
+    fn add_description(&mut self, candidate: Candidate<'s>) -> Id {
         let node = self.add(candidate);
         self.meter.size -= 1;
         self.draft.descriptions.push(node);
@@ -65,10 +65,10 @@ impl<'s> Walk<'s> {
             matches!(self.draft.op(subject), Op::Variable | Op::UntypedVariableKHR | Op::FunctionParameter);
         if !self.draft.module.is_pointer_type(self.draft.type_of(subject)) && !is_variable {
             declaration.operands[1] = DebugOp::DebugValue as u32;
-            self.add_listed(declaration);
+            self.add_description(declaration);
             return;
         }
-        let node = if is_variable { self.add_listed(declaration) } else { self.add_apart(declaration) };
+        let node = if is_variable { self.add_description(declaration) } else { self.add_unlisted(declaration) };
         let Some((slot, true)) = self.tracked_slot(subject) else { return };
         let entry = self.activation().entry;
         if self.variable_of(slot).owner == entry && is_variable {
@@ -86,7 +86,7 @@ impl<'s> Walk<'s> {
         let path = self.path_between(self.draft[declared.id(DEBUG_SUBJECT)].slot, slot);
         (candidate.operands[1], candidate.operands[DEBUG_SUBJECT]) = (DebugOp::DebugValue as u32, value.0);
         candidate.operands.extend(path.into_iter().map(|index| self.draft.uint(index).0));
-        let node = self.add_listed(Candidate { flags: Flags::STANDS_IN, ..candidate });
+        let node = self.add_description(Candidate { flags: Flags::STANDS_IN, ..candidate });
         self.draft[node].slot = slot;
     }
 

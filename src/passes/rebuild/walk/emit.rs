@@ -65,16 +65,16 @@ impl<'s> Walk<'s> {
     pub(super) fn translate(&mut self, inst: Inst<'s>) -> Candidate<'s> {
         let mut candidate = self.candidate(inst);
         let operands = &mut candidate.operands[..];
-        let mut is_settled = self.source.is_folded;
+        let mut is_folded = self.source.is_folded;
         for at in inst.id_positions() {
             let (id, node) = (Id(operands[at]), self.value(Id(operands[at])));
             operands[at] = node.0;
-            is_settled = is_settled
+            is_folded = is_folded
                 && self.draft[node].origin == id
-                && self.draft[node].flags.contains(Flags::SETTLED);
+                && self.draft[node].flags.contains(Flags::ALREADY_FOLDED);
         }
         // No rule looks behind what is not pure.
-        candidate.flags.set(Flags::SETTLED, is_settled || inst.effect() == grammar::Effect::Reads);
+        candidate.flags.set(Flags::ALREADY_FOLDED, is_folded || inst.effect() == grammar::Effect::Reads);
         candidate
     }
 
@@ -116,7 +116,7 @@ impl<'s> Walk<'s> {
     #[inline(always)]
     pub(super) fn emit(&mut self, mut candidate: Candidate<'s>) -> Id {
         let like = self.decorate(&candidate);
-        if self.does(Tasks::SIMPLIFY) && !candidate.flags.contains(Flags::SETTLED)
+        if self.does(Tasks::SIMPLIFY) && !candidate.flags.contains(Flags::ALREADY_FOLDED)
             || candidate.model.is_none()
         {
             let Candidate { op, ty, ref operands, .. } = candidate;
@@ -202,7 +202,7 @@ impl<'s> Walk<'s> {
                 break;
             };
             self.note_known_lane(candidate);
-            let flags = (candidate.flags - Flags::SETTLED) | Flags::REWRITTEN;
+            let flags = (candidate.flags - Flags::ALREADY_FOLDED) | Flags::REWRITTEN;
             let rewritten = Candidate { op, operands, model: None, flags, ..*candidate };
             self.remarks.changes += usize::from(candidate.origin != Id::NONE);
             if self.plan.options.explain {
@@ -325,8 +325,8 @@ impl<'s> Walk<'s> {
     }
 
     /// The same for what is written apart from the block's code.
-    pub(super) fn add_apart(&mut self, candidate: Candidate<'s>) -> Id {
-        let node = self.add(Candidate { flags: Flags::APART, ..candidate });
+    pub(super) fn add_unlisted(&mut self, candidate: Candidate<'s>) -> Id {
+        let node = self.add(Candidate { flags: Flags::UNLISTED, ..candidate });
         self.meter.size -= 1;
         node
     }

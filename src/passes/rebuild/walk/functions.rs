@@ -148,7 +148,7 @@ impl Walk<'_> {
     fn parameter(&mut self, index: FunctionIndex, nth: usize, handle: InstId) -> Id {
         let inst = self.input.inst(handle);
         let candidate = self.translate(inst);
-        let node = self.add_apart(candidate);
+        let node = self.add_unlisted(candidate);
         self.values[inst.result()] = node;
         let agreed = self.queue.entries[index].constants.as_ref().and_then(|all| all.get(nth)?.get());
         match agreed.filter(|_| self.source.accesses.functions[index].is_known) {
@@ -210,7 +210,7 @@ impl Walk<'_> {
             let ty = self.value(self.input.type_of(self.activation().function.id));
             let value = result.first().map(|value| value.get().unwrap_or_else(|| self.draft.undef(ty)).0);
             let op = if value.is_some() { Op::ReturnValue } else { Op::Return };
-            let end = self.add_apart(Candidate::new(op, Id::NONE, value.as_slice()));
+            let end = self.add_unlisted(Candidate::new(op, Id::NONE, value.as_slice()));
             self.end_block(Exit::End(end));
             self.remarks.changes += 1;
         }
@@ -246,7 +246,7 @@ impl Walk<'_> {
                 }
             }
             let candidate = self.translate(input.inst(block.terminator()));
-            let end = self.add_apart(candidate);
+            let end = self.add_unlisted(candidate);
             self.end_block(Exit::End(end));
         }
         for (phi, inst) in phis {

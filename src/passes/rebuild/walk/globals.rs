@@ -28,7 +28,7 @@ impl<'s> Walk<'s> {
         let (input, roots) = (self.input, &self.source.roots);
         // An instruction that we cannot read may define these. Their nodes only hold their numbers.
         for origin in input.pinned.iter().filter(|&id| input.definition(id).is_none()) {
-            let node = Node { origin, flags: Flags::APART, ..Node::GLOBAL };
+            let node = Node { origin, flags: Flags::UNLISTED, ..Node::GLOBAL };
             self.values[origin] = self.draft.add(Op::Label, Id::NONE, &[], node);
         }
         for &(import, set) in &input.imports {
@@ -113,7 +113,7 @@ impl<'s> Walk<'s> {
             && self.source.marks(origin).is_empty()
         {
             // Most globals are such constants.
-            let node = Node { origin, flags: Flags::SETTLED, ..Node::GLOBAL };
+            let node = Node { origin, flags: Flags::ALREADY_FOLDED, ..Node::GLOBAL };
             let made = self.draft.add_like(inst, ty, inst.operands(), node);
             let node = self
                 .draft
@@ -193,7 +193,7 @@ impl<'s> Walk<'s> {
         // The reader lets nothing else name what comes later.
         let is_plain_type = inst.is_type() && self.source.roots.statements.is_empty();
         let may_look_ahead = inst.op() != Op::ConstantComposite && !is_plain_type;
-        node.flags.set(Flags::SETTLED, self.input.is_constant(origin) || inst.op() == Op::Variable);
+        node.flags.set(Flags::ALREADY_FOLDED, self.input.is_constant(origin) || inst.op() == Op::Variable);
         for (at, words) in inst.id_positions().zip(std::iter::repeat(inst.operands())) {
             let id = Id(words[at]);
             operands[at] = self.values[id].0;
@@ -364,7 +364,7 @@ impl<'s> Walk<'s> {
             self.remarks.explain(&self.draft, shown, rule, self.draft.show(value));
         }
         // The constant that is decorated `WorkgroupSize`, for one, must be a declaration of its own.
-        let must_stay = marks.contains(Marks::BINDING) && !marks.contains(Marks::NO_WRAP);
+        let must_stay = marks.contains(Marks::DECORATED) && !marks.contains(Marks::NO_WRAP);
         if !must_stay && !self.input.is_pinned(node.origin) {
             return value;
         }

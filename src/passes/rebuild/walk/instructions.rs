@@ -165,7 +165,7 @@ impl<'s> Walk<'s> {
     /// Adds an instruction that must stand right before its block's terminator.
     pub(super) fn add_trailer(&mut self, inst: Inst<'s>) {
         let candidate = self.translate(inst);
-        self.draft.blocks[self.block].trailer = self.add_apart(candidate);
+        self.draft.blocks[self.block].trailer = self.add_unlisted(candidate);
     }
 
     /// Notes an image or a sampler, which only its own block may use (§2.16.1).

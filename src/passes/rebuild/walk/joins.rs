@@ -89,7 +89,7 @@ impl Walk<'_> {
                 );
             }
             let origin = if receiver.op() == Op::Function { Id::NONE } else { receiver.result() };
-            let phi = Phi { ty: self.value(receiver.ty()), origin, flags: Flags::SETTLED };
+            let phi = Phi { ty: self.value(receiver.ty()), origin, flags: Flags::ALREADY_FOLDED };
             let was_phi = receiver.op() == Op::Phi && !inputs.contains(&Id::NONE);
             let value = match self.common_value(self.block, &inputs) {
                 Some(value) => value,
@@ -156,7 +156,7 @@ impl Walk<'_> {
         {
             // The rules can see through this, and the selection may go.
             let [a, b] = if is_first_true { [a, b] } else { [b, a] };
-            let phi = Phi { flags: phi.flags - Flags::SETTLED, ..phi };
+            let phi = Phi { flags: phi.flags - Flags::ALREADY_FOLDED, ..phi };
             return self.emit_in(block, phi.candidate(Op::Select, &[condition.0, a.0, b.0]));
         }
         let operands = self.phi_operands(phi.ty, inputs);

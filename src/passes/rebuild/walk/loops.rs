@@ -51,9 +51,9 @@ pub(super) struct Rolled {
     /// Whether unrolling it for a single trip has been tried.
     pub has_tried_one_trip: bool,
     /// How large it is when unrolled, if that is to be weighed against this form.
-    pub rival: Option<super::unroll::Rival>,
+    pub unrolled_form: Option<super::unroll::UnrolledForm>,
     /// Why it is not unrolled, if a hint asks for that.
-    pub excuse: Option<&'static str>,
+    pub unmet_hint: Option<&'static str>,
     /// The same, hint or no hint, if that has been tried.
     pub obstacle: Option<&'static str>,
 }
@@ -160,7 +160,7 @@ impl<'s> Walk<'s> {
         let mut values = Values::new();
         for (nth, (receiver, first)) in self.receivers(rank).zip(entry).enumerate() {
             let (origin, ty) = (self.input.inst(receiver).result(), self.input.inst(receiver).ty());
-            let phi = Phi { ty: self.value(ty), origin, flags: Flags::SETTLED };
+            let phi = Phi { ty: self.value(ty), origin, flags: Flags::ALREADY_FOLDED };
             values.push(self.carry(depth, phi, first, Carrier::Phi { origin, nth }).unwrap_or(Id::NONE));
         }
         // The header holds nothing but phis, so that a call in it can be inlined.
@@ -291,7 +291,7 @@ impl<'s> Walk<'s> {
             };
             return self.begin_rolled(open, rolled);
         }
-        if let Some(goal) = self.weigh_rival(depth) {
+        if let Some(goal) = self.weigh_unrolled_form(depth) {
             self.pop_frame();
             let open = self.reopen_loop();
             return self.begin_unrolled(open, goal);
@@ -314,8 +314,8 @@ impl<'s> Walk<'s> {
             let obstacle = self.rolled(depth).obstacle;
             self.explain_loop(facts.header, header, obstacle);
         }
-        if let Some(excuse) = self.rolled(depth).excuse {
-            self.remarks.note_unmet_hint(header, ["loop", "Unroll", "unrolled"], excuse);
+        if let Some(reason) = self.rolled(depth).unmet_hint {
+            self.remarks.note_unmet_hint(header, ["loop", "Unroll", "unrolled"], reason);
         }
         self.loops.pop();
         self.pop_frame();
@@ -381,14 +381,14 @@ impl<'s> Walk<'s> {
         if !must_retry && self.does(Tasks::PROPAGATE) {
             self.find_constants(depth, header, &mut verdicts);
         }
-        let mut has_news = false;
+        let mut has_new_verdict = false;
         for (carrier, verdict) in verdicts {
             let Some(key) = self.verdict_key(header, carrier) else { continue };
             if verdict != Verdict::Keeps || !self.verdicts.contains_key(&key) {
-                has_news |= self.verdicts.insert(key, verdict) != Some(verdict);
+                has_new_verdict |= self.verdicts.insert(key, verdict) != Some(verdict);
             }
         }
-        must_retry || has_news
+        must_retry || has_new_verdict
     }
 
     /// What a carried value is on `edge`, the header's `nth`.

@@ -52,7 +52,7 @@ fn are_equal(draft: &Draft, a: Id, b: Id) -> bool {
         && first.ty() == second.ty()
         && key(first) == key(second)
         && draft.marks(a) == draft.marks(b)
-        && (!draft.marks(a).contains(Marks::BINDING) || decorations(a).eq(decorations(b)))
+        && (!draft.marks(a).contains(Marks::DECORATED) || decorations(a).eq(decorations(b)))
 }
 
 impl Walk<'_> {

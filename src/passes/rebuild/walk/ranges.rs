@@ -188,7 +188,7 @@ impl Ranges<'_, '_> {
                 let is_signed = if op == Op::Bitcast { self.is_signed } else { op == Op::SConvert };
                 let from = Ranges { depth: self.depth, ..self.walk.ranges(self.block, Id(a), is_signed)? };
                 // A decoration may have a conversion saturate.
-                (!draft.marks(value).contains(Marks::BINDING)).then(|| from.of(Id(a)))?
+                (!draft.marks(value).contains(Marks::DECORATED)).then(|| from.of(Id(a)))?
             }
             (Op::ExtInst, operands) => {
                 let (bound, is_signed, arguments) = self.walk.as_bound(operands)?;

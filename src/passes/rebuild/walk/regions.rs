@@ -252,7 +252,7 @@ impl Walk<'_> {
             let inputs: Values = edges.iter().enumerate().map(input).collect();
             // Of the value's decorations, only its precision and `NonUniform` carry over.
             let marks = self.source.marks(id);
-            let origin = if marks.contains(Marks::BINDING) && !marks.contains(Marks::NON_UNIFORM) {
+            let origin = if marks.contains(Marks::DECORATED) && !marks.contains(Marks::NON_UNIFORM) {
                 Id::NONE
             } else {
                 id

@@ -57,12 +57,12 @@ pub(super) struct Unrolling {
     /// How far its counter had to go at first, and how it has gone since.
     distance: u128,
     pace: Pace,
-    excuse: &'static str,
+    reason: &'static str,
 }
 
 /// A loop as it would be when unrolled.
 #[derive(Clone, Copy)]
-pub(super) struct Rival {
+pub(super) struct UnrolledForm {
     size: usize,
     allowance: usize,
     is_hinted: bool,
@@ -127,7 +127,7 @@ impl Walk<'_> {
             first_decisions: 0,
             distance: 0,
             pace: Pace::default(),
-            excuse: UNSTRUCTURED,
+            reason: UNSTRUCTURED,
         };
         // A second walk may know less of memory than the one that chose this goal, and then need not end.
         if let Goal::Complete { is_hinted } | Goal::Chosen { is_hinted, .. } = goal {
@@ -204,8 +204,8 @@ impl Walk<'_> {
         }
     }
 
-    fn give_up<T>(&mut self, excuse: &'static str) -> Step<T> {
-        self.unrolling().excuse = excuse;
+    fn give_up<T>(&mut self, reason: &'static str) -> Step<T> {
+        self.unrolling().reason = reason;
         Err(Abandon)
     }
 
@@ -347,9 +347,11 @@ impl Walk<'_> {
                 if growth > allowance {
                     // The loop may be larger than any one trip. Only walking it tells.
                     self.pop_frame();
-                    let (open, rival) = (self.reopen_loop(), Some(Rival { size, allowance, is_hinted }));
+                    let (open, unrolled_form) =
+                        (self.reopen_loop(), Some(UnrolledForm { size, allowance, is_hinted }));
                     let mut rolled = Rolled::default();
-                    (rolled.rival, rolled.excuse) = (rival, is_hinted.then_some(TOO_LARGE));
+                    (rolled.unrolled_form, rolled.unmet_hint) =
+                        (unrolled_form, is_hinted.then_some(TOO_LARGE));
                     rolled.obstacle = Some(if is_hinted { TOO_LARGE } else { NOT_WORTH_IT });
                     return self.begin_rolled(open, rolled);
                 }
@@ -376,9 +378,9 @@ impl Walk<'_> {
     }
 
     /// Whether the rolled loop that has just been walked is better unrolled after all.
-    pub(super) fn weigh_rival(&mut self, depth: usize) -> Option<Goal> {
+    pub(super) fn weigh_unrolled_form(&mut self, depth: usize) -> Option<Goal> {
         let Form::Rolled(rolled) = &mut self.loops[depth].form else { return None };
-        let Rival { size, allowance, is_hinted } = rolled.rival.take()?;
+        let UnrolledForm { size, allowance, is_hinted } = rolled.unrolled_form.take()?;
         let growth = size.saturating_sub(self.size_since(self.loops[depth].start.mark));
         (growth <= allowance).then_some(Goal::Chosen { is_hinted, growth })
     }
@@ -386,17 +388,17 @@ impl Walk<'_> {
     /// Goes back to before the innermost loop if it was being unrolled, and keeps it.
     pub(super) fn abandon_loop(&mut self) -> Step {
         let open = self.loops.last().filter(|open| !self.is_exhausted_since(&open.start));
-        let Some(Form::Unrolled(Unrolling { goal, excuse, .. })) = open.map(|open| &open.form) else {
+        let Some(Form::Unrolled(Unrolling { goal, reason, .. })) = open.map(|open| &open.form) else {
             self.loops.pop();
             return Err(Abandon);
         };
         let mut rolled = Rolled::default();
         rolled.has_tried_one_trip = matches!(goal, Goal::OneTrip | Goal::Chosen { .. });
         if let Goal::Complete { is_hinted: true } | Goal::Chosen { is_hinted: true, .. } = goal {
-            rolled.excuse = Some(if self.meter.is_over_limit() { TOO_LARGE } else { excuse });
+            rolled.unmet_hint = Some(if self.meter.is_over_limit() { TOO_LARGE } else { reason });
         }
-        let is_large = self.meter.is_over_limit() || *excuse == TOO_LARGE;
-        rolled.obstacle = rolled.excuse.or(Some(if is_large { NOT_WORTH_IT } else { excuse }));
+        let is_large = self.meter.is_over_limit() || *reason == TOO_LARGE;
+        rolled.obstacle = rolled.unmet_hint.or(Some(if is_large { NOT_WORTH_IT } else { reason }));
         let open = self.reopen_loop();
         self.begin_rolled(open, rolled)
     }
