@@ -288,8 +288,9 @@ impl Writer<'_> {
             self.enter_position(end.position);
         }
         let construct = draft.blocks[head].construct.or(end.construct);
-        construct.into_iter().for_each(|construct| self.write_merge(construct));
+        // Nothing may stand between a merge instruction and its branch.
         end.trailer.get().into_iter().for_each(|trailer| self.write_node(trailer));
+        construct.into_iter().for_each(|construct| self.write_merge(construct));
         self.write_exit(&end.exit);
         self.size += 2 + usize::from(construct.is_some()) + usize::from(end.trailer != Id::NONE);
     }
