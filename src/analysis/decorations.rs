@@ -197,6 +197,14 @@ impl Decorations {
         self.find(module, id, None, kind)
     }
 
+    /// Whether `id` promises something that may hold only where it stands: that it does not wrap, or that it is
+    /// the same in the invocations that get there.
+    pub fn forbids_speculation(&self, module: &Module, id: Id) -> bool {
+        let has = |kind| self.get(module, id, kind).is_some();
+        self.marks(id).contains(Marks::NO_WRAP)
+            || self.marks(id).contains(Marks::DECORATED) && (has(Kind::Uniform) || has(Kind::UniformId))
+    }
+
     /// The first parameter of the decoration `kind` on `id` itself.
     #[inline]
     pub fn literal(&self, module: &Module, id: Id, kind: Kind) -> Option<u32> {

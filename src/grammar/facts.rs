@@ -16,8 +16,8 @@ bitflags::bitflags! {
         /// It is pure and may run where it did not before: no operands give it undefined behaviour,
         /// though some may give it an undefined result.
         ///
-        /// The opcode cannot tell of a `NoSignedWrap` or `NoUnsignedWrap` decoration, nor of operands
-        /// that are cooperative matrices. Either rules speculation out.
+        /// The opcode cannot tell of a `NoSignedWrap`, `NoUnsignedWrap` or `Uniform` decoration, nor of
+        /// operands that are cooperative matrices. Each rules speculation out.
         const SPECULABLE = 1 << 2;
         /// It is speculable, and about one machine instruction for each lane.
         const CHEAP = 1 << 3;

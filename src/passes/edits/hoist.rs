@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use spirv::Op;
 
 use super::edit;
-use crate::analysis::{Decorations, Marks};
+use crate::analysis::Decorations;
 use crate::edit::{Editor, Point};
 use crate::ir::{Facts, Id, IdMap, Inst, InstId, Module, Type};
 use crate::passes::{Changed, Context, Error};
@@ -72,7 +72,7 @@ fn may_move(module: &Module, decorations: &Decorations, inst: Inst<'_>) -> bool 
     let is_plain =
         |ty| !matches!(module.ty(ty), Type::CooperativeMatrix { .. } | Type::Pointer { .. } | Type::Other);
     module.facts(inst).contains(Facts::SPECULABLE)
-        && !decorations.marks(inst.result()).contains(Marks::NO_WRAP)
+        && !decorations.forbids_speculation(module, inst.result())
         && !module.is_pinned(inst.result())
         && is_plain(inst.ty())
         && inst.all_ids(|id| module.type_of(id).get().is_none_or(is_plain))

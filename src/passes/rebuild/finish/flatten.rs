@@ -5,11 +5,10 @@
 //! where the branch did.
 
 use smallvec::SmallVec;
-use spirv::{Decoration, Op, SelectionControl};
+use spirv::{Op, SelectionControl};
 
 use super::blocks::{is_debug_value, link};
 use super::layout::Layout;
-use crate::analysis::Marks;
 use crate::fold::Outcome;
 use crate::grammar::Facts;
 use crate::ir::{Id, InstId};
@@ -137,11 +136,7 @@ fn check(
 fn speculation_facts(source: &Source<'_>, draft: &Draft, node: Id) -> Facts {
     let (module, inst, origin) = (&draft.module, draft.inst(node), draft[node].origin);
     let divisor = || module.int_constant(draft.resolve(inst.id(1)));
-    // These promise something of the invocations that take the branch.
-    let promises = |kind| source.decorations().get(&source.module, origin, kind).is_some();
-    let is_bound = draft.marks(node).contains(Marks::NO_WRAP)
-        || draft.marks(node).contains(Marks::DECORATED)
-            && (promises(Decoration::Uniform) || promises(Decoration::UniformId));
+    let is_bound = source.decorations().forbids_speculation(&source.module, origin);
     let cheap_if = |is_total| if is_total { Facts::SPECULABLE | Facts::CHEAP } else { Facts::empty() };
     match inst.op() {
         _ if is_bound || draft.is_cooperative(node) || module.is_pointer_type(inst.ty()) => Facts::empty(),

@@ -68,7 +68,8 @@ impl<'s> Walk<'s> {
             self.add_description(declaration);
             return;
         }
-        let node = if is_variable { self.add_description(declaration) } else { self.add_unlisted(declaration) };
+        let node =
+            if is_variable { self.add_description(declaration) } else { self.add_unlisted(declaration) };
         let Some((slot, true)) = self.tracked_slot(subject) else { return };
         let entry = self.activation().entry;
         if self.variable_of(slot).owner == entry && is_variable {
