@@ -109,6 +109,11 @@ impl Decorations {
         index
     }
 
+    /// An empty index, in which it is quick to find that an id below `bound` has no marks.
+    pub fn with_room(bound: u32) -> Self {
+        Decorations { marks: IdMap::new(bound), ..Decorations::default() }
+    }
+
     /// Enters an annotation that names its target directly.
     #[inline]
     pub fn add(&mut self, module: &Module, handle: InstId) {

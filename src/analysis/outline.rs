@@ -49,6 +49,7 @@ pub(crate) enum Header {
 pub(crate) struct BlockFacts {
     /// Its position in [`Function::blocks`].
     position: u32,
+    pub label: Id,
     pub header: Header,
     /// How many instructions at its start are phis, variables, or lines between them.
     pub head: u32,
@@ -201,8 +202,15 @@ impl Outliner {
             let block = &function.blocks[position as usize];
             self.ranks[block.label] = blocks.len() as u32;
             let head = block.body_start(module) as u32;
-            let header = Header::None;
-            blocks.push(BlockFacts { position, header, head, has_breaks: false, has_broken_case: false });
+            let (label, header) = (block.label, Header::None);
+            blocks.push(BlockFacts {
+                position,
+                label,
+                header,
+                head,
+                has_breaks: false,
+                has_broken_case: false,
+            });
         }
         Outline { shape, blocks, ..Outline::default() }
     }

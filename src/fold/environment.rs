@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 use spirv::{Decoration, FPFastMathMode as Flags};
 
+use super::number::Kind;
 use crate::analysis::{Decorations, Features, FloatModes, Marks, Regime, expand_flags};
 use crate::ir::{FloatFormat, Id, Module, Type};
 
@@ -37,10 +38,10 @@ impl Environment {
         }
     }
 
-    /// The same facts, for a copy of the module in which ids have other numbers.
-    pub fn without_decorations(&self, fast_math: bool) -> Self {
+    /// The same facts, for a copy of the module in which ids have other numbers, most of them below `bound`.
+    pub fn without_decorations(&self, bound: u32, fast_math: bool) -> Self {
         let (features, float_modes) = (self.features.clone(), self.float_modes.clone());
-        let decorations = Decorations::default();
+        let decorations = Decorations::with_room(bound);
         Environment { decorations, features, float_modes, fast_math, may_regroup: true, ..*self }
     }
 
@@ -54,9 +55,11 @@ impl Environment {
     /// if the type holds anything opaque, or a narrow scalar that is only for storage (§2.16.1).
     #[inline]
     pub fn allows_constants_of(&self, module: &Module, ty: Id) -> bool {
-        module.is_int32(ty)
-            || self.allows_scalar(module.ty(module.lanes(ty).0))
-            || self.allows_aggregate(module, ty)
+        Kind::of_common(module.def(ty)).is_some() || self.allows_uncommon(module, ty)
+    }
+
+    fn allows_uncommon(&self, module: &Module, ty: Id) -> bool {
+        self.allows_scalar(module.ty(module.lanes(ty).0)) || self.allows_aggregate(module, ty)
     }
 
     #[inline]

@@ -10,8 +10,8 @@ use super::number::{Float, Kind};
 use super::outcome::undefined_if;
 use super::rule::Evaluator;
 use super::{Fold, Reason, Site, Value};
-use crate::analysis::{Marks, Mode, ModeSet};
-use crate::ir::{ExtSet, FloatFormat, Id, Module, Type};
+use crate::analysis::{Marks, ModeSet};
+use crate::ir::{ExtSet, FloatFormat, Id, Module, Type, literal_bits};
 
 /// The lanes of one operand, read as `T`.
 pub(crate) type Row<T> = SmallVec<[T; 4]>;
@@ -29,18 +29,33 @@ pub struct Constants<'a> {
 }
 
 /// Evaluates `site`. `first` stands in for its first operand.
+#[inline]
 pub(super) fn run(site: &Site<'_>, first: Option<&Value>, evaluator: &Evaluator) -> Result<Fold, Reason> {
-    let mut constants = Constants { site, first, target: target(site), read_undef: Cell::new(false) };
+    let mut constants = Constants { site, first, target: Target::plain(), read_undef: Cell::new(false) };
+    let is_plain = site.env.is_plain && !site.env.decorations.marks(site.result).contains(Marks::DECORATED);
+    let mut answer =
+        if is_plain { evaluator(&constants) } else { run_under_modes(&mut constants, evaluator) };
+    if constants.read_undef.get() && matches!(answer, Err(reason) if reason.is_undefined()) {
+        answer = Err(Reason::unsupported("an operand has an undefined component"));
+    }
+    answer
+}
+
+/// Evaluates an instruction that has decorations, or float modes other than the default.
+#[inline(never)]
+fn run_under_modes(constants: &mut Constants<'_>, evaluator: &Evaluator) -> Result<Fold, Reason> {
+    let site = constants.site;
+    constants.target = target(site);
     let mut stated = site.env.decorated_flags(site.module, site.result);
     let mut answer = if site.env.is_plain {
-        evaluator(&constants)
+        evaluator(constants)
     } else {
         let controls = || site.formats().chain(hidden_format(site)).map(|format| site.env.regime.of(format));
         stated = stated.or(controls().map(|each| each.stated).reduce(Flags::intersection));
         let modes = controls().map(|each| each.modes).reduce(ModeSet::union).unwrap_or(ModeSet::DEFAULT);
         let mut answers = modes.iter().map(|mode| {
             constants.target.mode = mode;
-            evaluator(&constants)
+            evaluator(constants)
         });
         let answer = answers.next().unwrap_or(Err(Reason::TYPES));
         if answers.any(|other| other != answer) {
@@ -54,12 +69,7 @@ pub(super) fn run(site: &Site<'_>, first: Option<&Value>, evaluator: &Evaluator)
             .and(undefined_if(broken.contains(Flags::NOT_INF), "infinity under the NotInf flag"))
             .and(answer);
     }
-    match answer {
-        Err(reason) if reason.is_undefined() && constants.read_undef.get() => {
-            Err(Reason::unsupported("an operand has an undefined component"))
-        }
-        answer => answer,
-    }
+    answer
 }
 
 /// The format that an instruction converts from or to without having an operand of that type.
@@ -74,15 +84,12 @@ fn target(site: &Site<'_>) -> Target {
     let has = |kind| is_decorated && site.has_decoration(site.result, kind);
     let rounding = site.env.decoration(site.module, site.result, Decoration::FPRoundingMode);
     Target {
-        // Whatever writes lanes sets this from their type.
-        kind: Kind::Bool,
-        mode: Mode::DEFAULT,
         rounding: rounding.and_then(|words| FPRoundingMode::from_u32(*words.first()?)),
         saturates: has(Decoration::SaturatedConversion)
             || has(Decoration::SaturatedToLargestFloat8NormalConversionEXT),
         no_signed_wrap: has(Decoration::NoSignedWrap),
         no_unsigned_wrap: has(Decoration::NoUnsignedWrap),
-        broken: Cell::new(Flags::empty()),
+        ..Target::plain()
     }
 }
 
@@ -212,13 +219,37 @@ impl<'a> Constants<'a> {
     }
 
     /// Computes each lane of the result from that lane of the first `arity` operands.
+    #[inline]
     pub(super) fn map_lanes(&self, arity: usize, lane: &LaneRule<'_>) -> Result<Value, Reason> {
-        if let Some((kind, scalars)) = self.scalars(arity) {
-            let to = Target { kind, ..self.target.clone() };
-            let bits = lane(&scalars, &to)?;
-            self.target.broken.set(to.broken.get());
-            return Ok(Value::Bits(bits));
+        match self.map_scalars(arity, lane) {
+            Some(bits) => bits.map(Value::Bits),
+            None => self.map_vectors(arity, lane),
         }
+    }
+
+    /// The common case, that the operands and the result are all scalars.
+    #[inline(never)]
+    fn map_scalars(&self, arity: usize, lane: &LaneRule<'_>) -> Option<Result<u64, Reason>> {
+        let (module, ty) = (self.module(), self.site.ty);
+        let kind = Kind::of(module, ty)?;
+        let mut scalars = [Scalar { kind, bits: 0 }; 4];
+        for at in 0..arity {
+            let def = module.def(Id(*self.site.arguments.get(at)?));
+            scalars[at % 4] = match def.op() {
+                Op::Constant if def.ty() == ty && kind.width() == 32 => {
+                    Scalar { kind, bits: literal_bits(def.operands()) & 0xffff_ffff }
+                }
+                _ => Scalar::of(module, def.result())?,
+            };
+        }
+        let to = Target { kind, ..self.target.clone() };
+        let bits = lane(&scalars, &to);
+        self.target.broken.set(to.broken.get());
+        Some(bits)
+    }
+
+    #[inline(never)]
+    fn map_vectors(&self, arity: usize, lane: &LaneRule<'_>) -> Result<Value, Reason> {
         let mut operands = SmallVec::<[Lanes; 4]>::new();
         for at in 0..arity {
             operands.push(self.lanes(at)?);
@@ -228,17 +259,6 @@ impl<'a> Constants<'a> {
             lanes.iter_mut().zip(&operands).skip(1).for_each(|(lane, operand)| *lane = operand.get(index));
             lane(&lanes, to)
         })
-    }
-
-    /// The result's kind and the first `arity` operands, in the common case that all are scalars.
-    #[inline]
-    fn scalars(&self, arity: usize) -> Option<(Kind, [Scalar; 4])> {
-        let kind = Kind::of(self.module(), self.site.ty)?;
-        let mut scalars = [Scalar { kind, bits: 0 }; 4];
-        for (scalar, &id) in scalars.iter_mut().zip(self.site.arguments.get(..arity)?) {
-            *scalar = Scalar::of(self.module(), Id(id))?;
-        }
-        Some((kind, scalars))
     }
 
     fn build(

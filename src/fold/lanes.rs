@@ -138,6 +138,20 @@ pub struct Target {
 }
 
 impl Target {
+    /// With no decorations, and under the default mode. Whatever writes lanes sets the kind from their type.
+    #[inline]
+    pub(crate) fn plain() -> Self {
+        Target {
+            kind: Kind::Bool,
+            mode: Mode::DEFAULT,
+            rounding: None,
+            saturates: false,
+            no_signed_wrap: false,
+            no_unsigned_wrap: false,
+            broken: Cell::new(Flags::empty()),
+        }
+    }
+
     /// Zero in `format`, under the mode that governs that format here.
     pub(crate) fn zero(&self, format: FloatFormat) -> Float {
         let is_governed = matches!(format, FloatFormat::F16 | FloatFormat::F32 | FloatFormat::F64);

@@ -96,7 +96,7 @@ fn takes_decorations(site: &Site<'_>, op: Op) -> bool {
 
 /// The operands of a rewritten instruction. [`Fold::rewrite`] makes them, and they read as a slice.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Args(pub(super) SmallVec<[Arg; 4]>);
+pub struct Args(pub(super) SmallVec<[Arg; 3]>);
 
 impl std::ops::Deref for Args {
     type Target = [Arg];

@@ -56,7 +56,7 @@ impl Pattern {
     }
 
     /// Every pattern that `id` matches. `previous` is the operand before it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn facts(module: &Module, id: Id, previous: Id) -> Pattern {
         let def = module.def(id);
         let facts = match def.op() {

@@ -175,10 +175,12 @@ impl Registry {
         let entry = &self.entries[position.map_or(0, |&at| at.into())];
 
         let mut facts = [Pattern::ABSENT; Self::PATTERNS];
-        let mut previous = Id::NONE;
-        for (fact, &word) in facts.iter_mut().zip(arguments).take(entry.arity) {
-            *fact = Pattern::facts(module, Id(word), previous);
-            previous = Id(word);
+        let (asked, mut previous) = (entry.arity.min(arguments.len()), Id::NONE);
+        for (at, fact) in facts.iter_mut().enumerate() {
+            if at < asked {
+                *fact = Pattern::facts(module, Id(arguments[at]), previous);
+                previous = Id(arguments[at]);
+            }
         }
         let Some(first) = entry.rows.iter().position(|row| row.accepts(&facts)) else {
             return Outcome::Unchanged;

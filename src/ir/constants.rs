@@ -71,7 +71,11 @@ impl Module {
     /// The boolean, integer or float constant of type `ty` with these bits, added if it is new.
     /// `None` if `ty` is no such type.
     pub fn scalar_constant(&mut self, ty: Id, bits: u64) -> Option<Id> {
-        if self.is_int32(ty) {
+        let declaration = self.def(ty);
+        if matches!(
+            (declaration.op(), declaration.operands()),
+            (Op::TypeInt, [32, _]) | (Op::TypeFloat, [32])
+        ) {
             return Some(self.intern(Op::Constant, ty, &[bits as u32]));
         }
         let (op, literal) = self.encode_scalar(ty, bits)?;

@@ -200,6 +200,12 @@ impl<'m> Inst<'m> {
         &self.words[self.record.operand_range()]
     }
 
+    /// The number of operand words.
+    #[inline]
+    pub(crate) fn operand_count(self) -> usize {
+        self.record.len.into()
+    }
+
     /// The ids among the operands, in order. The result type is not one of them.
     #[inline]
     pub fn ids(self) -> impl Iterator<Item = Id> + 'm {

@@ -81,22 +81,36 @@ fn is_shareable(inst: Inst<'_>) -> bool {
 impl Module {
     /// The id of the constant, `OpUndef` or type with this content. A new one is added after the
     /// other globals. `ty` is [`Id::NONE`] for a type.
+    #[inline(always)]
     pub(crate) fn intern(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
-        self.find_interned(op, ty, operands).unwrap_or_else(|| {
-            let id = self.fresh_id();
-            let inst = self.create(op, ty, id, operands);
-            self.push_global(inst);
-            id
-        })
+        let key = Key::new(op, ty, operands);
+        self.find(&key).unwrap_or_else(|| self.declare(&key))
     }
 
     /// The first undecorated global with this content.
+    #[cfg(feature = "fuzz")]
     pub(crate) fn find_interned(&mut self, op: Op, ty: Id, operands: &[u32]) -> Option<Id> {
+        self.find(&Key::new(op, ty, operands))
+    }
+
+    #[inline(always)]
+    fn find(&mut self, key: &Key<'_>) -> Option<Id> {
         self.catch_up();
-        let key = Key::new(op, ty, operands);
         let found =
             self.interner.table.find(widen(key.hash), |&(other, hash)| key.matches(self.inst(other), hash));
         found.map(|&(inst, _)| self.inst(inst).result())
+    }
+
+    /// Adds a global that has just been looked for in vain.
+    #[inline(never)]
+    fn declare(&mut self, key: &Key<'_>) -> Id {
+        let (inst, id) = self.create_value(key.op, key.ty, key.operands);
+        self.push_global(inst);
+        self.interner.seen += 1;
+        if is_shareable(self.inst(inst)) {
+            self.interner.table.insert_unique(widen(key.hash), (inst, key.hash), |&(_, hash)| widen(hash));
+        }
+        id
     }
 
     /// The id of an earlier global that can stand for `inst`. If there is none, `inst` stands for later ones.

@@ -42,7 +42,7 @@ pub use id::Id;
 pub(crate) use id_map::{IdMap, IdSet};
 pub use inst::{Inst, InstId};
 pub(crate) use inst::{Record, Traits};
-pub(crate) use short::ShortInst;
+pub(crate) use short::{ShortInst, ShortValue};
 pub(crate) use spare::SpareLists;
 pub(crate) use target_env::Api;
 pub use target_env::{TargetEnv, UnknownTargetEnv};

@@ -140,13 +140,6 @@ impl Module {
         }
     }
 
-    /// Whether `ty` is an integer of 32 bits, as the type of most constants is. That is quicker to ask than to decode.
-    #[inline(always)]
-    pub(crate) fn is_int32(&self, ty: Id) -> bool {
-        let def = self.def(ty);
-        def.op() == Op::TypeInt && matches!(def.operands(), [32, _])
-    }
-
     /// The type of the value `id`, or [`Id::NONE`] if it is not a value.
     #[inline]
     pub(crate) fn type_of(&self, id: Id) -> Id {

@@ -28,7 +28,18 @@ pub(crate) enum Kind {
 impl Kind {
     #[inline(always)]
     pub fn of(module: &Module, ty: Id) -> Option<Kind> {
-        if module.is_int32(ty) { Some(Kind::Int(32)) } else { Self::decode(module, ty) }
+        Self::of_common(module.def(ty)).or_else(|| Self::decode(module, ty))
+    }
+
+    /// What `declaration` declares, if that is one of the three types that most scalars have.
+    #[inline(always)]
+    pub fn of_common(declaration: crate::ir::Inst<'_>) -> Option<Kind> {
+        match (declaration.op(), declaration.operand_count()) {
+            (spirv::Op::TypeInt, 2) if declaration.word(0) == 32 => Some(Kind::Int(32)),
+            (spirv::Op::TypeFloat, 1) if declaration.word(0) == 32 => Some(Kind::Float(FloatFormat::F32)),
+            (spirv::Op::TypeBool, _) => Some(Kind::Bool),
+            _ => None,
+        }
     }
 
     fn decode(module: &Module, ty: Id) -> Option<Kind> {

@@ -21,7 +21,7 @@ pub(super) use slots::{Slot, SlotId, Variable, VariableId};
 use super::Source;
 use crate::analysis::{FunctionIndex, Marks};
 use crate::fold::{Environment, Fold, Outcome, Registry, Value};
-use crate::ir::{Id, Inst, InstId, Module};
+use crate::ir::{Id, Inst, InstId, Module, ShortValue};
 
 bitflags::bitflags! {
     /// What is known of a node.
@@ -89,6 +89,15 @@ impl Node {
         position: Position { line: Id::NONE, scope: Id::NONE },
         flags: Flags::empty(),
     };
+
+    /// Marks it as live. If it was not, and a sweep that has come to `swept` has passed its `id`, that goes on `stack`.
+    #[inline(always)]
+    pub fn mark(&mut self, id: Id, swept: Id, stack: &mut Vec<Id>) {
+        if id >= swept && !self.flags.contains(Flags::LIVE) {
+            stack.push(id);
+        }
+        self.flags |= Flags::LIVE;
+    }
 }
 
 /// A function of the draft.
@@ -144,7 +153,7 @@ impl Draft {
             ((source.module.records.len() + 64).min(1 << 12), (source.size / 6 + 8).min(1 << 9));
         let mut draft = Draft {
             module: Module::blank(&source.module, nodes),
-            env: source.env.without_decorations(fast_math),
+            env: source.env.without_decorations(nodes as u32, fast_math),
             nodes: Vec::with_capacity(nodes),
             blocks: IndexVec::with_capacity(blocks),
             edges: IndexVec::with_capacity(2 * blocks),
@@ -236,6 +245,12 @@ impl Draft {
         self.module.create_like(model, ty, operands)
     }
 
+    #[inline(always)]
+    pub fn add_short(&mut self, copy: &ShortValue<'_>, node: Node) -> Id {
+        self.nodes.push(node);
+        copy.create_in(&mut self.module)
+    }
+
     /// The same for an opcode that [`Op`] has no value for, and that has a result.
     pub fn add_by_opcode(&mut self, opcode: u16, ty: Id, operands: &[u32], node: Node) -> Id {
         let id = self.module.fresh_id();
@@ -275,17 +290,21 @@ impl Draft {
         self.module.set_word(InstId(node.0), at, value.0);
     }
 
-    /// Marks the operands of `node` as live, and adds those that were not to `stack`. Says whether any has a slot.
+    /// [Marks](Node::mark) the operands of `node`, and says whether any has a slot.
     #[inline(always)]
-    pub fn mark_operands(&mut self, node: Id, stack: &mut Vec<Id>) -> bool {
+    pub fn mark_operands(&mut self, node: Id, swept: Id, stack: &mut Vec<Id>) -> bool {
+        let nodes = &mut self.nodes[..];
         self.module.inst(InstId(node.0)).any_id(|operand| {
-            let facts = &mut self.nodes[operand.0 as usize];
-            if !facts.flags.contains(Flags::LIVE) {
-                facts.flags |= Flags::LIVE;
-                stack.push(operand);
-            }
+            let facts = &mut nodes[operand.0 as usize];
+            facts.mark(operand, swept, stack);
             facts.slot != SlotId::NONE
         })
+    }
+
+    #[inline(always)]
+    pub fn last_live_before(&self, end: Id) -> Option<Id> {
+        let at = self.nodes[..end.0 as usize].iter().rposition(|node| node.flags.contains(Flags::LIVE))?;
+        Some(Id(at as u32))
     }
 
     /// Has `value`, which dominates `node`, stand for it.
@@ -307,7 +326,9 @@ impl Draft {
     #[inline]
     pub fn with_globals<R>(&mut self, intern: impl FnOnce(&mut Module) -> R) -> R {
         let result = intern(&mut self.module);
-        self.nodes.resize(self.module.bound() as usize, Node::GLOBAL);
+        while self.nodes.len() < self.module.bound() as usize {
+            self.nodes.push(Node::GLOBAL);
+        }
         result
     }
 

@@ -51,8 +51,14 @@ struct Marker<'a> {
     values: &'a IdMap<Id>,
     layout: &'a mut Layout,
     removes_dead_code: bool,
-    /// The live nodes whose operands have not been marked yet.
+    /// The sweep has passed the nodes from this one on.
+    swept: Id,
+    /// Those of them that have turned out to be live since, and whose operands have not been marked yet.
     stack: Vec<Id>,
+    /// The last block that a node has made live. Nodes come in runs from one block.
+    live_block: BlockId,
+    /// Whether some decoration keeps an id alive.
+    has_decoration_ids: bool,
     variables: IndexVec<VariableId, Uses>,
     /// By position in [`Draft::functions`].
     functions: Vec<Function>,
@@ -87,7 +93,10 @@ pub(super) fn mark(
         layout,
         positions,
         removes_dead_code: plan.tasks.contains(Tasks::DEAD_CODE),
+        swept: draft.next_id(),
         stack: Vec::with_capacity(64),
+        live_block: BlockId::GLOBAL,
+        has_decoration_ids: source.decorations().all_marks().contains(Marks::NAMES_IDS),
         variables: index_vec::index_vec![Uses::default(); draft.variables.len()],
         functions: vec![Function::default(); draft.functions.len()],
         exits: Default::default(),
@@ -98,7 +107,7 @@ pub(super) fn mark(
     };
     marker.mark_statements(plan);
     (0..marker.draft.roots.len()).for_each(|at| marker.mark(marker.draft.roots[at]));
-    marker.drain();
+    marker.sweep();
     if !plan.tasks.contains(Tasks::ENDLESS_LOOPS) {
         marker.keep_endless_loops();
     }
@@ -111,11 +120,7 @@ pub(super) fn mark(
 impl Marker<'_> {
     #[inline(always)]
     fn mark(&mut self, node: Id) {
-        let flags = &mut self.draft[node].flags;
-        if !flags.contains(Flags::LIVE) {
-            *flags |= Flags::LIVE;
-            self.stack.push(node);
-        }
+        self.draft[node].mark(node, self.swept, &mut self.stack);
     }
 
     fn function_at(&self, node: Id) -> Option<usize> {
@@ -184,46 +189,64 @@ impl Marker<'_> {
         }
     }
 
-    fn drain(&mut self) {
-        let names_ids = self.source.decorations().all_marks().contains(Marks::NAMES_IDS);
-        // The last block that a node has made live. Nodes come in runs from one block.
-        let mut live_block = BlockId::GLOBAL;
-        while let Some(node) = self.stack.pop() {
-            let block = self.draft[node].block;
-            if block != live_block && block != BlockId::GLOBAL && self.keep_block_of(node) {
-                live_block = block;
+    /// Visits the live nodes from the last to the first. Most operands are older than their users, and so are
+    /// marked by the time that they are reached.
+    fn sweep(&mut self) {
+        while let Some(node) = self.stack.pop().or_else(|| self.next_live()) {
+            self.visit(node);
+        }
+    }
+
+    #[inline(always)]
+    fn next_live(&mut self) -> Option<Id> {
+        let node = self.draft.last_live_before(self.swept);
+        self.swept = node.unwrap_or(Id::NONE);
+        node
+    }
+
+    /// Marks what the live `node` needs.
+    #[inline(always)]
+    fn visit(&mut self, node: Id) {
+        let block = self.draft[node].block;
+        if block != self.live_block && block != BlockId::GLOBAL && self.keep_block_of(node) {
+            self.live_block = block;
+        }
+        if self.has_decoration_ids {
+            self.mark_decoration_ids(node);
+        }
+        let inst = self.draft.inst(node);
+        let (op, ty, effect) = (inst.op(), inst.ty(), inst.effect());
+        match op {
+            Op::Constant => {}
+            Op::Phi if !self.draft.functions[self.layout.places[block].function].is_flat => {
+                self.mark_phi(node)
             }
-            let Node { origin, block, slot, flags, .. } = self.draft[node];
-            if flags.contains(Flags::CAST) {
-                self.variables[self.draft.slots[slot].variable].escapes = true;
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR if effect == Effect::Describes => {
+                self.mark_described(node)
             }
-            if names_ids && self.source.marks(origin).contains(Marks::NAMES_IDS) {
-                for named in self.source.ids_in_decorations(origin) {
-                    self.mark(self.values[named]);
+            _ => {
+                if self.draft.mark_operands(node, self.swept, &mut self.stack) {
+                    self.read_through_operands(node);
+                }
+                match op {
+                    Op::Function => self.function_at(node).into_iter().for_each(|it| self.reach(it)),
+                    Op::CompositeExtract => self.marked.extracts.push(node),
+                    Op::CopyObject if self.draft[node].flags.contains(Flags::ALIAS) => {
+                        self.marked.has_more |= self.draft.module.is_constant(self.draft.resolve(node));
+                        self.aliases.push(node);
+                    }
+                    _ => {}
                 }
             }
-            let inst = self.draft.inst(node);
-            let (op, ty, effect) = (inst.op(), inst.ty(), inst.effect());
-            match op {
-                Op::Constant => {}
-                Op::Phi if !self.draft.functions[self.layout.places[block].function].is_flat => {
-                    self.mark_phi(node)
-                }
-                Op::ExtInst | Op::ExtInstWithForwardRefsKHR if effect == Effect::Describes => {
-                    self.mark_described(node)
-                }
-                _ => self.mark_operands(node, slot != SlotId::NONE && op != Op::Variable),
-            }
-            match op {
-                Op::Function => self.function_at(node).into_iter().for_each(|it| self.reach(it)),
-                Op::CompositeExtract => self.marked.extracts.push(node),
-                Op::CopyObject if self.draft[node].flags.contains(Flags::ALIAS) => {
-                    self.marked.has_more |= self.draft.module.is_constant(self.draft.resolve(node));
-                    self.aliases.push(node);
-                }
-                _ => {}
-            }
-            self.mark(ty);
+        }
+        self.mark(ty);
+    }
+
+    #[cold]
+    fn mark_decoration_ids(&mut self, node: Id) {
+        let origin = self.draft[node].origin;
+        if self.source.marks(origin).contains(Marks::NAMES_IDS) {
+            self.source.ids_in_decorations(origin).for_each(|named| self.mark(self.values[named]));
         }
     }
 
@@ -244,11 +267,14 @@ impl Marker<'_> {
         !self.draft.blocks[block].is_removed
     }
 
-    /// Marks what `node` names. If it `has_slot`, it does not read through its first operand.
-    #[inline(always)]
-    fn mark_operands(&mut self, node: Id, has_slot: bool) {
-        if !self.draft.mark_operands(node, &mut self.stack) {
-            return;
+    /// Takes in what the live `node` does with the variables that its operands point into. If it has a slot itself,
+    /// it does not read through its first operand.
+    #[inline(never)]
+    fn read_through_operands(&mut self, node: Id) {
+        let Node { slot, flags, .. } = self.draft[node];
+        let has_slot = slot != SlotId::NONE && self.draft.op(node) != Op::Variable;
+        if flags.contains(Flags::CAST) {
+            self.variables[self.draft.slots[slot].variable].escapes = true;
         }
         for at in self.draft.inst(node).id_positions() {
             let slot = self.draft[self.draft.inst(node).id(at)].slot;
@@ -386,7 +412,7 @@ impl Marker<'_> {
             if (may_go || calls_may_go) && !termination::is_sure_to_end(self.draft, header) {
                 self.keep_construct(Some(header));
                 self.note_effect(place.function);
-                self.drain();
+                self.sweep();
             }
         }
     }

@@ -333,7 +333,7 @@ impl Writer<'_> {
                 self.write(Op::Branch, &[target]);
             }
             Exit::Branch { condition, edges, model } => {
-                let [on_true, on_false] = edges.map(|edge| draft.target(edge));
+                let (on_true, on_false) = (draft.target(edges[0]), draft.target(edges[1]));
                 let operands = [self.number(condition), self.label(on_true), self.label(on_false)];
                 let weights = module.inst(model).operands().get(3..).unwrap_or_default();
                 self.write_like(Op::BranchConditional, operands, weights);

@@ -16,13 +16,13 @@ impl Walk<'_> {
         let inst = self.input.inst(handle);
         match inst.op() {
             Op::Branch => self.jump(ranks.rank(inst.id(0))),
-            Op::BranchConditional => self.branch(block, [1, 2].map(|at| ranks.rank(inst.id(at)))),
+            Op::BranchConditional => self.branch(block, [ranks.rank(inst.id(1)), ranks.rank(inst.id(2))]),
             Op::Switch => self.switch(block),
             Op::Return | Op::ReturnValue
                 if self.activation().call.is_some() || self.does(Tasks::ONE_RETURN) =>
             {
                 let result: Values = inst.ids().map(|id| self.value(id)).collect();
-                self.go_to(RETURN, result)
+                self.go_to(RETURN, &result)
             }
             // A continue construct has to reach its back edge (§2.11).
             _ if self.meter.is_in_continue => Err(Abandon),
@@ -48,7 +48,7 @@ impl Walk<'_> {
             self.end_block(Exit::Jump(edge));
             return Ok(());
         }
-        self.go_to(target, values)
+        self.go_to(target, &values)
     }
 
     /// The merge block of the selection that the block at hand is the header of.

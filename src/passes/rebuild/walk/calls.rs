@@ -181,12 +181,12 @@ impl<'s> Walk<'s> {
     }
 
     /// Goes on after an inlined call, which gives `result` unless it is void.
-    pub(super) fn return_to_caller(&mut self, result: Values) -> Step {
+    pub(super) fn return_to_caller(&mut self, result: &[Id]) -> Step {
         // The result counts towards the size as an edge's value does.
         let is_measured = self.activation().call.as_ref().is_some_and(|call| call.most_size != usize::MAX);
         if is_measured {
             self.start_new_block(Id::NONE);
-            self.carry_more(self.draft.edges.last_idx(), &result);
+            self.carry_more(self.draft.edges.last_idx(), result);
         }
         let Inlined { inst, resume, position, .. } = self.end_call()?;
         let call = self.input.inst(inst);

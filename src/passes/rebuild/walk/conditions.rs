@@ -154,29 +154,45 @@ impl Walk<'_> {
         found.or_else(|| is_older.then(|| self.compare(self.block, test.op(), test.operands()))?)
     }
 
-    /// What an instruction in `block` comes to by ranges, and by the branches that have been taken.
+    /// What the new `node` comes to, if that can be told yet.
     #[inline]
-    pub(super) fn decide(&mut self, block: BlockId, op: Op, ty: Id, operands: &[u32]) -> Option<Id> {
-        let value = match op {
-            Op::Select => Id(operands[if self.truth(Id(operands[0]))? { 1 } else { 2 }]),
-            Op::ExtInst => self.bounded_operand(block, operands)?,
-            _ if grammar::facts(op).contains(Facts::INTEGER_COMPARISON) => {
-                let truth = self.compare(block, op, operands)?;
-                self.draft.bool(truth)
-            }
-            _ => return None,
+    pub(super) fn decide_or_postpone(&mut self, node: Id) -> Option<Id> {
+        let op = self.draft.op(node);
+        if !matches!(op, Op::Select | Op::ExtInst) && !grammar::facts(op).contains(Facts::INTEGER_COMPARISON)
+        {
+            return None;
+        }
+        self.conditions.has_met_open_loop.set(false);
+        let Some(value) = self.decide(node) else {
+            let must_wait = self.conditions.has_met_open_loop.get() && op != Op::Select;
+            self.conditions.postponed.extend(must_wait.then_some(node));
+            return None;
         };
-        (self.draft.type_of(value) == ty).then_some(value)
+        self.meter.size -= 1;
+        self.remarks.changes += usize::from(self.draft[node].origin != Id::NONE);
+        if self.plan.options.explain {
+            self.remarks.explain(&self.draft, node, "branch-condition", self.draft.show(value));
+        }
+        Some(value)
+    }
+
+    /// What a selection, an extended instruction or a comparison comes to by ranges, and by the branches that
+    /// have been taken.
+    fn decide(&mut self, node: Id) -> Option<Id> {
+        let (block, inst) = (self.draft[node].block, self.draft.inst(node));
+        let value = match inst.op() {
+            Op::Select => inst.id(if self.truth(inst.id(0))? { 1 } else { 2 }),
+            Op::ExtInst => self.bounded_operand(block, inst.operands())?,
+            op => self.draft.bool(self.compare(block, op, inst.operands())?),
+        };
+        (self.draft.type_of(value) == self.draft.type_of(node)).then_some(value)
     }
 
     /// Decides what had to wait for the counters of loops. The next round folds whatever follows from that.
     pub(super) fn decide_postponed(&mut self) {
         for node in std::mem::take(&mut self.conditions.postponed) {
-            let (block, inst) = (self.draft[node].block, self.draft.inst(node));
-            let (op, ty, operands) =
-                (inst.op(), inst.ty(), SmallVec::<[u32; 5]>::from_slice(inst.operands()));
-            if !self.draft.blocks[block].is_removed
-                && let Some(value) = self.decide(block, op, ty, &operands)
+            if !self.draft.blocks[self.draft[node].block].is_removed
+                && let Some(value) = self.decide(node)
             {
                 self.draft.rewrite(node, Op::CopyObject, &[value.0]);
                 self.draft[node].flags |= Flags::REWRITTEN;

@@ -116,34 +116,35 @@ impl<'s> Walk<'s> {
         arrivals.filter_map(move |(at, arrival)| Some((first + at, arrival.target?)))
     }
 
-    /// The phis of the block `target`, or the call that gives the result of a return, or else the function.
-    #[inline]
-    pub(super) fn receivers(&self, target: Rank) -> impl Iterator<Item = InstId> + use<'s> {
-        let (input, &Activation { function, outline, ref call, .. }) = (self.input, self.activation());
-        let has_result = |&call: &InstId| input.def(input.inst(call).ty()).op() != spirv::Op::TypeVoid;
-        let (call, head) = match target {
-            RETURN => (
-                Some(call.as_ref().map_or(input.def_id(function.id), |call| call.inst)).filter(has_result),
-                &[][..],
-            ),
-            _ => (None, &outline.block(function, target).insts[..outline.blocks[target].head as usize]),
-        };
-        head.iter().copied().filter(|&inst| input.inst(inst).op() == spirv::Op::Phi).chain(call)
+    #[inline(always)]
+    pub(super) fn phis(&self, block: Rank) -> impl Iterator<Item = InstId> + use<'s> {
+        let (input, &Activation { function, outline, .. }) = (self.input, self.activation());
+        let head = &outline.block(function, block).insts[..outline.blocks[block].head as usize];
+        head.iter().copied().filter(|&inst| input.inst(inst).op() == spirv::Op::Phi)
+    }
+
+    /// What a return gives its value to, unless it has none: the inlined call, or else the function.
+    pub(super) fn receiver_of_result(&self) -> Option<InstId> {
+        let (input, Activation { function, call, .. }) = (self.input, self.activation());
+        let receiver = call.as_ref().map_or(input.def_id(function.id), |call| call.inst);
+        (input.def(input.inst(receiver).ty()).op() != spirv::Op::TypeVoid).then_some(receiver)
     }
 
     /// What the block that is being visited gives to the phis of `target`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn values_for(&mut self, target: Rank) -> Values {
-        let Activation { function, outline, .. } = *self.activation();
-        if outline.blocks[target].head == 0 {
-            return Values::new();
-        }
-        let parent = outline.block(function, self.rank).label;
         let mut values = Values::new();
-        for phi in self.receivers(target) {
-            values.push(self.source.incoming(phi, parent).map_or(Id::NONE, |id| self.value(id)));
+        if self.activation().outline.blocks[target].head != 0 {
+            self.add_values_for(target, &mut values);
         }
         values
+    }
+
+    fn add_values_for(&mut self, target: Rank, values: &mut Values) {
+        let parent = self.label_of(self.rank);
+        for phi in self.phis(target) {
+            values.push(self.source.incoming(phi, parent).map_or(Id::NONE, |id| self.value(id)));
+        }
     }
 
     /// Makes the edge for a branch of the block that is being visited.
@@ -174,7 +175,7 @@ impl<'s> Walk<'s> {
     }
 
     /// Goes from the current block to the later block `target`: at once if nothing else is due before it.
-    pub(super) fn go_to(&mut self, target: Rank, values: Values) -> Step {
+    pub(super) fn go_to(&mut self, target: Rank, values: &[Id]) -> Step {
         if self.next_pending().is_none_or(|next| next > target) {
             while self.frames.last().is_some_and(|it| it.kind == Kind::Region && it.end == target) {
                 self.pop_frame();
@@ -187,7 +188,7 @@ impl<'s> Walk<'s> {
                 _ => return self.begin_block(target, values),
             }
         }
-        let edge = self.post(target, &values);
+        let edge = self.post(target, values);
         self.end_block(Exit::Jump(edge));
         Ok(())
     }
@@ -195,29 +196,33 @@ impl<'s> Walk<'s> {
     pub(super) fn enter_pending(&mut self, target: Rank) -> Step {
         let edges = self.take_pending(target, EdgeId::new(0));
         self.join(&edges, target);
-        let values = self.receive(&edges, target, |_| true)?;
-        self.begin_block(target, values)
+        let values = self.receive(&edges, target, 0..edges.len())?;
+        self.begin_block(target, &values)
     }
 
     /// Goes on in the current block with the source's block `rank`, whose phis get `values`.
-    fn begin_block(&mut self, rank: Rank, values: Values) -> Step {
+    #[inline(always)]
+    fn begin_block(&mut self, rank: Rank, values: &[Id]) -> Step {
         match self.activation().outline.blocks[rank].header {
-            Header::Loop(index) => self.enter_loop(index, values),
+            Header::Loop(index) => self.enter_loop(index, Values::from_slice(values)),
             _ => {
-                self.define_phis(rank, &values);
+                self.enter_block(rank, values);
                 Ok(())
             }
         }
     }
 
-    /// Gives the phis of a block their values, and puts the cursor at its start.
-    #[inline]
-    pub(super) fn define_phis(&mut self, rank: Rank, values: &[Id]) {
+    /// Puts the cursor at the start of a block, and gives its phis their values.
+    #[inline(always)]
+    pub(super) fn enter_block(&mut self, rank: Rank, values: &[Id]) {
         self.cursor = Some(Cursor { rank, at: 0 });
-        if values.is_empty() {
-            return;
+        if !values.is_empty() {
+            self.define_phis(rank, values);
         }
-        for (phi, &value) in self.receivers(rank).zip(values) {
+    }
+
+    fn define_phis(&mut self, rank: Rank, values: &[Id]) {
+        for (phi, &value) in self.phis(rank).zip(values) {
             let phi = self.input.inst(phi);
             let ty = self.value(phi.ty());
             let value = value.get().unwrap_or_else(|| self.draft.undef(ty));
@@ -231,10 +236,9 @@ impl<'s> Walk<'s> {
         }
     }
 
-    /// The label that the block `rank` has in the source.
+    /// The label that the block `rank` has in the source. [`RETURN`] has none.
     #[inline]
     pub(super) fn label_of(&self, rank: Rank) -> Id {
-        let Activation { function, outline, .. } = self.activation();
-        if rank == RETURN { Id::NONE } else { outline.block(function, rank).label }
+        self.activation().outline.blocks.get(rank).map_or(Id::NONE, |facts| facts.label)
     }
 }

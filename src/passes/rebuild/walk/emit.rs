@@ -69,13 +69,18 @@ impl<'s> Walk<'s> {
         for at in inst.id_positions() {
             let (id, node) = (Id(operands[at]), self.value(Id(operands[at])));
             operands[at] = node.0;
-            is_folded = is_folded
-                && self.draft[node].origin == id
-                && self.draft[node].flags.contains(Flags::ALREADY_FOLDED);
+            is_folded = is_folded && self.is_as_in_source(node, id);
         }
         // No rule looks behind what is not pure.
         candidate.flags.set(Flags::ALREADY_FOLDED, is_folded || inst.effect() == grammar::Effect::Reads);
         candidate
+    }
+
+    /// Whether the rules see in `node` just what they saw in the source's `id`.
+    #[inline(always)]
+    pub(super) fn is_as_in_source(&self, node: Id, id: Id) -> bool {
+        let Node { origin, flags, .. } = self.draft[node];
+        origin == id && flags.contains(Flags::ALREADY_FOLDED)
     }
 
     /// Has `value` stand for the source's `id` from here on.
@@ -113,7 +118,6 @@ impl<'s> Walk<'s> {
     }
 
     /// The node that gives the result of a pure instruction at the end of the current block.
-    #[inline(always)]
     pub(super) fn emit(&mut self, mut candidate: Candidate<'s>) -> Id {
         let like = self.decorate(&candidate);
         if self.does(Tasks::SIMPLIFY) && !candidate.flags.contains(Flags::ALREADY_FOLDED)
@@ -146,37 +150,34 @@ impl<'s> Walk<'s> {
         {
             return constant;
         }
-        if self.tasks.intersects(Tasks::REUSE | Tasks::SPLIT) {
-            return self.emit_optimized(candidate, like);
-        }
-        self.add_decorated(candidate, like)
+        let node = self.add_decorated(candidate, like);
+        self.optimize(node)
+    }
+
+    /// What stands for the new `node`, which is pure, by more than rules can see.
+    #[inline(always)]
+    pub(super) fn optimize(&mut self, node: Id) -> Id {
+        if self.tasks.intersects(Tasks::REUSE | Tasks::SPLIT) { self.find_substitute(node) } else { node }
     }
 
     #[inline(never)]
-    fn emit_optimized(&mut self, candidate: &mut Candidate<'s>, like: Id) -> Id {
-        self.conditions.has_met_open_loop.set(false);
-        let Candidate { op, ty, ref operands, .. } = *candidate;
-        if self.does(Tasks::REUSE)
-            && let Some(value) = self.decide(self.block, op, ty, operands)
-        {
-            self.note_fold(candidate, "branch-condition", value);
-            return value;
-        }
-        let node = self.add_decorated(candidate, like);
-        if self.conditions.has_met_open_loop.get() && op != Op::Select {
-            self.conditions.postponed.push(node);
-        }
-        if candidate.op == Op::CompositeExtract
-            && let Some(member) = self.member_of_phi(node)
-        {
-            return member;
-        }
-        self.number(node)
+    fn find_substitute(&mut self, node: Id) -> Id {
+        let substitute = match self.draft.op(node) {
+            Op::CompositeExtract => self.member_of_phi(node),
+            _ if self.does(Tasks::REUSE) => self.decide_or_postpone(node),
+            _ => None,
+        };
+        substitute.unwrap_or_else(|| self.number(node))
     }
 
     /// Carries out the rules' answer, and asks them again for as long as they rewrite.
     #[inline(never)]
-    fn emit_folded(&mut self, candidate: &mut Candidate<'s>, mut like: Id, mut outcome: Outcome) -> Id {
+    pub(super) fn emit_folded(
+        &mut self,
+        candidate: &mut Candidate<'s>,
+        mut like: Id,
+        mut outcome: Outcome,
+    ) -> Id {
         for _ in 0..MOST_REWRITES {
             let (rule, fold) = match outcome {
                 Outcome::Folded { ref fold, .. } if fold.regroups() && !self.frees_an_operand(candidate) => {

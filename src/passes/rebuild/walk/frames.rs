@@ -76,12 +76,12 @@ impl Walk<'_> {
             Kind::Body => return self.close_body(&frame),
             Kind::Call => {
                 return match self.close_region(&frame, RETURN)? {
-                    Some(values) => self.return_to_caller(values),
+                    Some(values) => self.return_to_caller(&values),
                     None => self.end_call().map(drop),
                 };
             }
         };
         self.pop_frame();
-        values.map_or(Ok(()), |values| self.go_to(frame.end, values))
+        values.map_or(Ok(()), |values| self.go_to(frame.end, &values))
     }
 }

@@ -108,22 +108,35 @@ impl<'s> Walk<'s> {
     /// Imports a global if all that it depends on comes before it, and is at most `depth` definitions away.
     #[inline]
     fn import_shallow(&mut self, inst: Inst<'s>, handle: InstId, depth: u32) -> Option<Id> {
-        let origin = inst.result();
-        if let (Op::Constant, Some(ty)) = (inst.op(), self.values[inst.ty()].get())
-            && self.source.marks(origin).is_empty()
-        {
-            // Most globals are such constants.
-            let node = Node { origin, flags: Flags::ALREADY_FOLDED, ..Node::GLOBAL };
-            let made = self.draft.add_like(inst, ty, inst.operands(), node);
-            let node = self
-                .draft
-                .module
-                .find_twin(InstId(made.0))
-                .map_or(made, |twin| self.choose_twin(handle, made, twin));
-            self.values[origin] = node;
-            return Some(node);
+        let is_ready = inst.op() == Op::Constant && self.values[inst.ty()] != Id::NONE;
+        if !is_ready && !self.import_operands(inst, handle, depth) {
+            return None;
         }
-        self.import_operands(inst, handle, depth).then(|| self.import_alone(handle, &mut Vec::new()))
+        Some(self.import_plain(inst, handle).unwrap_or_else(|| self.import_alone(handle, &mut Vec::new())))
+    }
+
+    /// Imports a type or a constant that is given by its words alone, as most globals are. Its operands have nodes.
+    #[inline(always)]
+    fn import_plain(&mut self, inst: Inst<'s>, handle: InstId) -> Option<Id> {
+        use Op::*;
+        let flags = match inst.op() {
+            Constant => Flags::ALREADY_FOLDED,
+            _ if inst.is_opaque() || !self.source.roots.statements.is_empty() => return None,
+            ConstantComposite | ConstantTrue | ConstantFalse => Flags::ALREADY_FOLDED,
+            TypeVoid | TypeBool | TypeInt | TypeFloat | TypeVector | TypeMatrix | TypePointer
+            | TypeFunction => Flags::empty(),
+            _ => return None,
+        };
+        let origin = Some(inst.result()).filter(|&it| self.source.marks(it).is_empty())?;
+        let (ty, node) = (self.values[inst.ty()], Node { origin, flags, ..Node::GLOBAL });
+        let made = self.draft.add_like(inst, ty, inst.operands(), node);
+        if inst.op() != Constant {
+            self.draft.module.map_ids(InstId(made.0), |id| self.values[id]);
+        }
+        let twin = self.draft.module.find_twin(InstId(made.0));
+        let node = twin.map_or(made, |twin| self.choose_twin(handle, made, twin));
+        self.values[origin] = node;
+        Some(node)
     }
 
     #[inline(never)]

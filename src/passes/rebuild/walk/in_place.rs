@@ -220,11 +220,13 @@ impl<'s> Walk<'s> {
     }
 
     /// If `member` is extracted from a large load, a load of that member alone; or else `member`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn narrow_load(&mut self, member: Id) -> Id {
-        if !self.does(Tasks::SPLIT) || self.draft.op(member) != Op::CompositeExtract {
-            return member;
-        }
+        let may_narrow = self.does(Tasks::SPLIT) && self.draft.op(member) == Op::CompositeExtract;
+        if may_narrow { self.narrow_load_of(member) } else { member }
+    }
+
+    fn narrow_load_of(&mut self, member: Id) -> Id {
         let (inst, origin) = (self.draft.inst(member), self.draft[member].origin);
         let (whole, ty) = (inst.id(0), inst.ty());
         let is_copy = matches!(self.draft.op(whole), Op::Load | Op::CopyLogical | Op::CompositeExtract);

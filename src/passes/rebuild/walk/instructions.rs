@@ -28,10 +28,7 @@ impl<'s> Walk<'s> {
             let inst = input.inst(handle);
             match inst.op() {
                 Op::Load if inst.effect() == Effect::Reads => self.load(inst),
-                Op::Store if !inst.is_opaque() => {
-                    let candidate = self.translate(inst);
-                    self.store(candidate, self.is_plain(inst));
-                }
+                Op::Store if !inst.is_opaque() => self.visit_store(inst),
                 Op::Phi | Op::Variable | Op::SelectionMerge | Op::LoopMerge => {}
                 Op::FunctionCall => {
                     if self.inline(handle, Cursor { rank, at: at + skipped + 1 })? {
@@ -60,19 +57,17 @@ impl<'s> Walk<'s> {
         if inst.effect() != Effect::Pure {
             return self.visit_impure(inst);
         }
-        let candidate = self.translate(inst);
-        let value = match candidate.op {
-            Op::CopyObject | Op::CompositeExtract => self.copy_or_extract(candidate),
-            _ => self.emit(candidate),
-        };
+        let value = self.emit_short(inst).unwrap_or_else(|| self.emit_copy_of(inst));
+        let value = if inst.op() == Op::CompositeExtract { self.narrow_load(value) } else { value };
         self.define(inst.result(), value);
     }
 
+    /// The node for any pure instruction.
     #[inline(never)]
-    fn copy_or_extract(&mut self, mut candidate: Candidate<'s>) -> Id {
-        if candidate.op == Op::CompositeExtract {
-            let member = self.emit(candidate);
-            return self.narrow_load(member);
+    fn emit_copy_of(&mut self, inst: Inst<'s>) -> Id {
+        let mut candidate = self.translate(inst);
+        if candidate.op != Op::CopyObject {
+            return self.emit(candidate);
         }
         if self.has_handles {
             self.remake_handles(&mut candidate);
@@ -96,18 +91,21 @@ impl<'s> Walk<'s> {
             }
             (Op::UntypedVariableKHR, _) => _ = self.value(inst.result()),
             (Op::LoopControlINTEL, _) => self.add_trailer(inst),
-            (Op::Store, _) => {
-                let candidate = self.translate(inst);
-                self.store(candidate, self.is_plain(inst));
-            }
+            (Op::Store, _) => self.visit_store(inst),
             (Op::CopyMemory, _) if self.is_plain(inst) && self.copy_memory(inst) => {}
             (Op::LifetimeStart | Op::LifetimeStop, _) if self.mark_lifetime(inst) => {}
             _ => self.visit_other(inst),
         }
     }
 
+    #[inline(never)]
+    fn visit_store(&mut self, inst: Inst<'s>) {
+        let candidate = self.translate(inst);
+        self.store(candidate, self.is_plain(inst));
+    }
+
     /// Whether a load, store or copy of the source does nothing but move a value.
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_plain(&self, access: Inst<'s>) -> bool {
         let is_volatile = |at| self.source.volatility.covers(self.input, access.id(at));
         has_plain_operands(access) && !is_volatile(0) && !(access.op() == Op::CopyMemory && is_volatile(1))

@@ -1,13 +1,15 @@
 //! Where edges meet: the new block, and the phis for what they carry.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 use spirv::{Op, SelectionControl};
 
-use super::edges::Edges;
+use super::edges::{Edges, RETURN};
 use super::emit::Candidate;
 use super::{Abandon, Step, Values, Walk};
-use crate::analysis::Rank;
-use crate::ir::Id;
+use crate::analysis::{Header, Rank};
+use crate::ir::{Id, InstId};
 use crate::passes::rebuild::Tasks;
 use crate::passes::rebuild::draft::{BlockId, EdgeId, Exit, Flags, Node, SlotId};
 
@@ -28,28 +30,38 @@ impl Phi {
 impl Walk<'_> {
     /// Makes the block that `edges` lead to, and goes on in it. It stands for the source's block `target`.
     pub(super) fn join(&mut self, edges: &[EdgeId], target: Rank) -> BlockId {
+        // A loop's header is made once the loop is entered, and this block only leads there.
+        let facts = self.activation().outline.blocks.get(target);
+        let origin = facts.filter(|it| !matches!(it.header, Header::Loop(_))).map_or(Id::NONE, |it| it.label);
+        match *edges {
+            [edge] => self.follow_edge(edge, origin),
+            _ => self.merge_edges(edges, origin),
+        }
+        self.block
+    }
+
+    #[inline(always)]
+    fn follow_edge(&mut self, edge: EdgeId, origin: Id) {
+        self.block = self.draft.add_block(origin, self.draft.edges[edge].from);
+        self.draft.connect(edge, self.block);
+        self.state = self.arrivals[edge].state.unwrap_or_default();
+        if self.does(Tasks::REUSE) {
+            self.assume_taken(edge);
+        }
+    }
+
+    #[inline(never)]
+    fn merge_edges(&mut self, edges: &[EdgeId], origin: Id) {
         let source_of = |edge: EdgeId| self.draft.edges[edge].from;
         let branches =
             edges.iter().filter(|&&it| !matches!(self.draft.blocks[source_of(it)].exit, Exit::Jump(_)));
-        let parted;
-        let ways = if edges.len() > 1 && branches.count() > 1 {
-            parted = self.part_twins(edges);
-            &parted
-        } else {
-            edges
-        };
+        let parted = (branches.count() > 1).then(|| self.part_twins(edges));
+        let ways = parted.as_deref().unwrap_or(edges);
         let sources = ways.iter().rev().map(|&edge| self.draft.edges[edge].from);
         let dominator = sources.reduce(|a, b| self.draft.common_dominator(a, b)).expect("there is an edge");
-        // A loop's header is made once the loop is entered, and this block only leads there.
-        let facts = self.activation().outline.blocks.get(target);
-        let is_loop = facts.is_some_and(|facts| matches!(facts.header, crate::analysis::Header::Loop(_)));
-        self.block = self.draft.add_block(if is_loop { Id::NONE } else { self.label_of(target) }, dominator);
+        self.block = self.draft.add_block(origin, dominator);
         ways.iter().for_each(|&edge| self.draft.connect(edge, self.block));
         self.join_states(ways);
-        if let (&[edge], true) = (edges, self.does(Tasks::REUSE)) {
-            self.assume_taken(edge);
-        }
-        self.block
     }
 
     /// Leads an edge through a block of its own if another of `edges` comes from the same block.
@@ -70,35 +82,43 @@ impl Walk<'_> {
     }
 
     /// The values for the phis of `target`, in the block where `edges` have just been joined. Only the edges
-    /// at the positions that `is_meant` picks carry any.
-    pub(super) fn receive(
-        &mut self,
-        edges: &[EdgeId],
-        target: Rank,
-        is_meant: impl Fn(usize) -> bool,
-    ) -> Step<Values> {
+    /// at the positions `meant` carry any.
+    #[inline(always)]
+    pub(super) fn receive(&mut self, edges: &[EdgeId], target: Rank, meant: Range<usize>) -> Step<Values> {
         let mut values = Values::new();
-        if self.activation().outline.blocks.get(target).is_some_and(|facts| facts.head == 0) {
-            return Ok(values);
-        }
-        for (nth, receiver) in self.receivers(target).enumerate() {
-            let (receiver, mut inputs) = (self.input.inst(receiver), Values::new());
-            for (at, &edge) in edges.iter().enumerate() {
-                inputs.push(
-                    self.carried_by(edge).get(nth).copied().filter(|_| is_meant(at)).unwrap_or(Id::NONE),
-                );
+        if target == RETURN {
+            if let Some(receiver) = self.receiver_of_result() {
+                values.push(self.receive_one(edges, meant, 0, receiver)?);
             }
-            let origin = if receiver.op() == Op::Function { Id::NONE } else { receiver.result() };
-            let phi = Phi { ty: self.value(receiver.ty()), origin, flags: Flags::ALREADY_FOLDED };
-            let was_phi = receiver.op() == Op::Phi && !inputs.contains(&Id::NONE);
-            let value = match self.common_value(self.block, &inputs) {
-                Some(value) => value,
-                None if was_phi || self.may_merge(phi.ty, &inputs) => self.make_phi(self.block, phi, &inputs),
-                None => return Err(Abandon),
-            };
-            values.push(value);
+        } else if self.activation().outline.blocks[target].head != 0 {
+            for phi in self.phis(target) {
+                values.push(self.receive_one(edges, meant.clone(), values.len(), phi)?);
+            }
         }
         Ok(values)
+    }
+
+    /// What stands for the `nth` value that the edges carry, which goes to `receiver`.
+    fn receive_one(
+        &mut self,
+        edges: &[EdgeId],
+        meant: Range<usize>,
+        nth: usize,
+        receiver: InstId,
+    ) -> Step<Id> {
+        let (receiver, mut inputs) = (self.input.inst(receiver), Values::new());
+        for (at, &edge) in edges.iter().enumerate() {
+            let carried = self.carried_by(edge).get(nth).filter(|_| meant.contains(&at));
+            inputs.push(carried.copied().unwrap_or(Id::NONE));
+        }
+        let origin = if receiver.op() == Op::Function { Id::NONE } else { receiver.result() };
+        let phi = Phi { ty: self.value(receiver.ty()), origin, flags: Flags::ALREADY_FOLDED };
+        let was_phi = receiver.op() == Op::Phi && !inputs.contains(&Id::NONE);
+        match self.common_value(self.block, &inputs) {
+            Some(value) => Ok(value),
+            None if was_phi || self.may_merge(phi.ty, &inputs) => Ok(self.make_phi(self.block, phi, &inputs)),
+            None => Err(Abandon),
+        }
     }
 
     /// The one value that can stand for all of `inputs` in `block`. [`Id::NONE`] is an undefined value.
@@ -184,7 +204,7 @@ impl Walk<'_> {
             way == side || arm.is_some_and(|arm| draft.dominates(arm, draft.edges[way].from))
         };
         let [first, second] = draft.blocks[block].predecessors[..] else { return None };
-        let merge = self.input.inst(crate::ir::InstId(model.0.saturating_sub(1)));
+        let merge = self.input.inst(InstId(model.0.saturating_sub(1)));
         let must_branch =
             merge.op() == Op::SelectionMerge && merge.word(1) & SelectionControl::DONT_FLATTEN.bits() != 0;
         let side = [0, 1]

@@ -158,7 +158,7 @@ impl<'s> Walk<'s> {
         self.draft.blocks[header].is_loop_header = true;
         self.enter_header(&self.activation().effects.loops[index]);
         let mut values = Values::new();
-        for (nth, (receiver, first)) in self.receivers(rank).zip(entry).enumerate() {
+        for (nth, (receiver, first)) in self.phis(rank).zip(entry).enumerate() {
             let (origin, ty) = (self.input.inst(receiver).result(), self.input.inst(receiver).ty());
             let phi = Phi { ty: self.value(ty), origin, flags: Flags::ALREADY_FOLDED };
             values.push(self.carry(depth, phi, first, Carrier::Phi { origin, nth }).unwrap_or(Id::NONE));
@@ -169,7 +169,7 @@ impl<'s> Walk<'s> {
         if let Some(target) = facts.continue_target.filter(|&target| target != rank) {
             self.push_frame(Kind::LoopBody, target)?;
         }
-        self.define_phis(rank, &values);
+        self.enter_block(rank, &values);
         Ok(())
     }
 
@@ -255,7 +255,7 @@ impl<'s> Walk<'s> {
         }
         self.rolled(depth).continue_target = Some(self.join(&edges, frame.end));
         self.meter.is_in_continue = true;
-        let values = self.receive(&edges, frame.end, |_| true)?;
+        let values = self.receive(&edges, frame.end, 0..edges.len())?;
         if self.has_superseded_values() {
             self.merge_live_outs(frame, &edges, 0, 0)?;
         }
@@ -320,7 +320,7 @@ impl<'s> Walk<'s> {
         self.loops.pop();
         self.pop_frame();
         self.memory.reconverged_at = self.draft.next_id();
-        values.map_or(Ok(()), |values| self.go_to(frame.end, values))
+        values.map_or(Ok(()), |values| self.go_to(frame.end, &values))
     }
 
     /// Gives the continue target of a structured loop, which is made here if the walk has not met one.

@@ -124,7 +124,7 @@ impl Place {
 
 impl<'s> Walk<'s> {
     #[inline]
-    fn logs_writes(&self) -> bool {
+    pub(super) fn logs_writes(&self) -> bool {
         self.tasks.intersects(Tasks::REUSE | Tasks::SPLIT)
     }
 

@@ -26,6 +26,7 @@ mod debug_info;
 mod edges;
 mod emit;
 mod explain;
+mod fast_path;
 mod forecast;
 mod frames;
 mod functions;
@@ -138,6 +139,8 @@ struct Walk<'s> {
     memory: memory::Memory,
     conditions: conditions::Conditions,
     causes: explain::Causes,
+    /// Whether the plan asks for nothing that the [`fast_path`] leaves out.
+    has_fast_path: bool,
     /// Whether some results need more than an entry in `values`.
     has_special_results: bool,
     /// Whether a handle has been made that only its own block may use.
@@ -179,6 +182,7 @@ pub(super) fn walk<'s>(source: &'s Source<'s>, plan: &'s Plan<'s>) -> Walked {
         memory: memory::Memory::new(source, plan),
         conditions: Default::default(),
         causes: Default::default(),
+        has_fast_path: plan.known.is_none() && !plan.options.explain,
         has_special_results: false,
         has_handles: false,
         has_pruned: false,

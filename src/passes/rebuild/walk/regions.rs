@@ -184,7 +184,7 @@ impl Walk<'_> {
         if edges.len() > 1 && !matches!(frame.kind, Kind::Selection(_)) {
             self.memory.reconverged_at = self.draft.next_id();
         }
-        let values = if own == 0 { None } else { Some(self.receive(&edges, target, |at| at < own)?) };
+        let values = if own == 0 { None } else { Some(self.receive(&edges, target, 0..own)?) };
         let phis = values.as_ref().map_or(0, Values::len);
         if !crossing.is_empty()
             || frame.kind == Kind::Loop && self.has_superseded_values()
@@ -198,7 +198,7 @@ impl Walk<'_> {
         for (further, group) in &crossing {
             let range = first..first + group.len();
             first = range.end;
-            let values = self.receive(&edges, *further, |at| range.contains(&at))?;
+            let values = self.receive(&edges, *further, range.clone())?;
             let is_last = own == 0 && range.end == edges.len();
             let flag = (!is_last).then(|| {
                 let inputs: Values =

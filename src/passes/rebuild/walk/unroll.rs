@@ -100,7 +100,7 @@ impl Walk<'_> {
         }
         let mut first_value = |id| match input.def_id(id) {
             before if before < header => Some(self.value(id)),
-            inside => open.entry[self.receivers(open.header).position(|phi| phi == inside)?].get(),
+            inside => open.entry[self.phis(open.header).position(|phi| phi == inside)?].get(),
         };
         let [a, b] = [first_value(compare.id(0))?, first_value(compare.id(1))?];
         let (ty, registry) = (self.value(compare.ty()), self.plan.registry);
@@ -193,7 +193,7 @@ impl Walk<'_> {
         {
             self.push_frame(Kind::Region, target)?;
         }
-        self.define_phis(facts.header, values);
+        self.enter_block(facts.header, values);
         Ok(())
     }
 
@@ -332,7 +332,7 @@ impl Walk<'_> {
         }
         let mark = self.mark();
         self.join(&back, facts.header);
-        let values = self.receive(&back, facts.header, |_| true)?;
+        let values = self.receive(&back, facts.header, 0..back.len())?;
         let unrolling = self.unrolling();
         (unrolling.trips, unrolling.trip) = (trips + 1, mark);
         self.begin_trip(&values)
@@ -374,7 +374,7 @@ impl Walk<'_> {
         // The growth of the loops inside it is a part of every trip, and so has been paid for once.
         self.meter.hinted_budget = self.meter.hinted_budget.saturating_sub(growth);
         self.meter.budget = self.meter.budget.saturating_sub(if is_hinted { 0 } else { growth });
-        onward.map_or(Ok(()), |(target, values)| self.go_to(target, values))
+        onward.map_or(Ok(()), |(target, values)| self.go_to(target, &values))
     }
 
     /// Whether the rolled loop that has just been walked is better unrolled after all.

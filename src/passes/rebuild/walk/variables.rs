@@ -181,6 +181,9 @@ impl<'s> Walk<'s> {
     #[inline]
     pub(super) fn load(&mut self, inst: Inst<'s>) {
         let (pointer, first) = (self.value(inst.id(0)), self.draft.next_id());
+        if let Some(node) = self.load_short(inst, pointer) {
+            return self.define(inst.result(), node);
+        }
         let value = match self.tracked_slot(pointer).and_then(|_| self.known_value(pointer)) {
             Some(value) if self.draft.type_of(value) == self.value(inst.ty()) => {
                 self.note_forwarded(inst, value, first);
