@@ -135,9 +135,10 @@ impl<'a> Builder<'a> {
     /// `(x op a) op (y op b)`, where the outer operation may be another.
     fn constants_on_both_sides(&mut self, shape: Shape) -> Value {
         let ops = [Op::IAdd, Op::ISub, Op::IMul, Op::BitwiseAnd, Op::BitwiseOr, Op::BitwiseXor];
-        let inner = self.choose.pick(&ops);
-        let outer = if self.choose.one_in(3) { self.choose.pick(&ops) } else { inner };
+        let first = self.choose.pick(&ops);
+        let outer = if self.choose.one_in(3) { self.choose.pick(&ops) } else { first };
         let sides = [self.dense(shape), self.input(&shape.into())].map(|x| {
+            let inner = if ops[..2].contains(&first) { self.choose.pick(&ops[..2]) } else { first };
             let k = self.first_constant(inner, shape);
             self.step(inner, shape, x, k)
         });

@@ -20,24 +20,58 @@ fn split(s: &Site<'_>, inner: Op, operands @ [left, right]: [Id; 2]) -> Option<(
     is_plain(s, operands).then_some(([x, y], [a, b]))
 }
 
+/// A variable and a constant that are added up, each with its sign.
+struct Terms {
+    variable: (i64, Id),
+    constant: (i64, Id),
+}
+
+/// `x + a`, `x - a` or `a - x`.
+fn terms(s: &Site<'_>, id: Id) -> Option<Terms> {
+    if let Some([x, a]) = s.with_constant(id, IAdd) {
+        return Some(Terms { variable: (1, x), constant: (1, a) });
+    }
+    match s.operands_of(id, ISub)? {
+        [x, a] if s.is_constant(a) => Some(Terms { variable: (1, x), constant: (-1, a) }),
+        [a, x] => s.is_constant(a).then_some(Terms { variable: (-1, x), constant: (1, a) }),
+    }
+}
+
+fn sum_of_sums(s: &Site<'_>, operands @ [left, right]: [Id; 2]) -> Option<Fold> {
+    let (left, right, outer) = (terms(s, left)?, terms(s, right)?, if s.op == IAdd { 1 } else { -1 });
+    let ((x_sign, x), (y_sign, y)) = (left.variable, right.variable);
+    let ((a_sign, a), (b_sign, b)) = (left.constant, right.constant);
+    let add = |a: u64, b: u64| {
+        Some(a.wrapping_mul(a_sign as u64).wrapping_add(b.wrapping_mul((outer * b_sign) as u64)))
+    };
+    let constant = s.zip_constants(s.ty, [a, b], add).filter(|_| is_plain(s, operands))?;
+    Some(match (x_sign, outer * y_sign) {
+        (1, 1) => Fold::rewrite(IAdd, [Arg::Inner(IAdd, [x, y]), constant]),
+        (1, _) => Fold::rewrite(IAdd, [Arg::Inner(ISub, [x, y]), constant]),
+        (_, 1) => Fold::rewrite(IAdd, [Arg::Inner(ISub, [y, x]), constant]),
+        _ => Fold::rewrite(ISub, [constant, Arg::Inner(IAdd, [x, y])]),
+    })
+}
+
 pub(super) fn add(rules: &mut Registry) {
-    let integers: [(Op, Op, Combine<u64>); 6] = [
-        (IAdd, IAdd, u64::wrapping_add),
-        (ISub, IAdd, u64::wrapping_sub),
-        (IMul, IMul, u64::wrapping_mul),
-        (BitwiseAnd, BitwiseAnd, |a, b| a & b),
-        (BitwiseOr, BitwiseOr, |a, b| a | b),
-        (BitwiseXor, BitwiseXor, |a, b| a ^ b),
+    const DOC: &str = "(x + a) + (y + b) = (x + y) + (a + b), and likewise -, *, &, | and ^";
+    rules
+        .on(IAdd, "constants-on-both-sides")
+        .also([ISub])
+        .doc(DOC)
+        .partial([of(&[IAdd, ISub]); 2], sum_of_sums);
+    let integers: [(Op, Combine<u64>); 4] = [
+        (IMul, u64::wrapping_mul),
+        (BitwiseAnd, |a, b| a & b),
+        (BitwiseOr, |a, b| a | b),
+        (BitwiseXor, |a, b| a ^ b),
     ];
-    for (outer, inner, combine) in integers {
-        rules
-            .on(outer, "constants-on-both-sides")
-            .doc("(x + a) + (y + b) = (x + y) + (a + b), and likewise -, *, &, | and ^")
-            .partial([of(&[inner]); 2], move |s, operands| {
-                let (variables, constants) = split(s, inner, operands)?;
-                let constant = s.zip_constants(s.ty, constants, |a, b| Some(combine(a, b)))?;
-                Some(Fold::rewrite(inner, [Arg::Inner(outer, variables), constant]))
-            });
+    for (op, combine) in integers {
+        rules.on(op, "constants-on-both-sides").doc(DOC).partial([of(&[op]); 2], move |s, operands| {
+            let (variables, constants) = split(s, op, operands)?;
+            let constant = s.zip_constants(s.ty, constants, |a, b| Some(combine(a, b)))?;
+            Some(Fold::rewrite(op, [Arg::Inner(op, variables), constant]))
+        });
     }
     let floats: [(Op, Op, Flags, Combine<Float>); 4] = [
         (FAdd, FAdd, Flags::ALLOW_REASSOC, |a, b| a + b),
