@@ -254,7 +254,8 @@ impl Features {
             | CompositeInsert
             | CooperativeMatrixLengthNV
             | CooperativeMatrixLengthKHR => true,
-            _ if (LogicalEqual..=SLessThanEqual).contains(&op) => true,
+            LogicalEqual | LogicalNotEqual | LogicalOr | LogicalAnd | LogicalNot | Select => true,
+            _ if crate::grammar::facts(op).contains(crate::grammar::Facts::INTEGER_COMPARISON) => true,
             UConvert => {
                 self.is_at_least(4)
                     || self.has(spirv::Capability::Kernel)

@@ -5,7 +5,7 @@
 use spirv::{Capability, ExecutionMode as Mode, MemorySemantics, Op, Scope, StorageClass};
 
 use super::Features;
-use crate::grammar::Section;
+use crate::grammar::{self, Facts, Section};
 use crate::ir::{Inst, Module};
 
 #[derive(Clone, Copy)]
@@ -29,7 +29,7 @@ enum Role {
 fn role(op: Op, at: usize) -> Option<Role> {
     use Op::*;
     use Role::*;
-    let within = |first: Op, last: Op| (first..=last).contains(&op);
+    let facts = grammar::facts(op);
     let nth = |roles: &[Role], first: usize| roles.get(at.checked_sub(first)?).copied();
     match op {
         AccessChain | InBoundsAccessChain => (at >= 1).then_some(Index),
@@ -38,7 +38,6 @@ fn role(op: Op, at: usize) -> Option<Role> {
         }
         UntypedPtrAccessChainKHR | UntypedInBoundsPtrAccessChainKHR => (at >= 3).then_some(Index),
         CopyMemorySized => nth(&[Size], 2),
-        _ if op < ControlBarrier || within(Phi, LifetimeStop) => None,
         SetMeshOutputsEXT => nth(&[Count(Mode::OutputVertices), Count(Mode::OutputPrimitivesEXT)], 0),
         ControlBarrier | ControlBarrierArriveINTEL | ControlBarrierWaitINTEL => {
             nth(&[ExecutionScope, MemoryScope, Semantics], 0)
@@ -47,17 +46,11 @@ fn role(op: Op, at: usize) -> Option<Role> {
         AtomicCompareExchange | AtomicCompareExchangeWeak => {
             nth(&[MemoryScope, Semantics, UnequalSemantics], 1)
         }
-        AtomicFlagTestAndSet | AtomicFlagClear | AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT
-        | MemoryNamedBarrier => nth(&[MemoryScope, Semantics], 1),
-        _ if within(AtomicLoad, AtomicXor) => nth(&[MemoryScope, Semantics], 1),
-        _ => {
-            let has_scope = within(GroupAsyncCopy, GroupSMax)
-                || within(GroupReserveReadPipePackets, GroupCommitWritePipe)
-                || within(GroupNonUniformElect, GroupNonUniformQuadSwap)
-                || within(GroupIMulKHR, GroupLogicalXorKHR)
-                || matches!(op, GroupNonUniformRotateKHR | ReadClockKHR);
-            (has_scope && at == 0).then_some(ExecutionScope)
-        }
+        MemoryNamedBarrier => nth(&[MemoryScope, Semantics], 1),
+        _ if facts.contains(Facts::ATOMIC) => nth(&[MemoryScope, Semantics], 1),
+        // What is left are the operations on groups, and the clock.
+        _ if facts.contains(Facts::CONSTRAINED) => nth(&[ExecutionScope], 0),
+        _ => None,
     }
 }
 

@@ -38,6 +38,8 @@ bitflags::bitflags! {
         /// A driver need not round its result correctly: division, elementary functions, sums of
         /// products, and what is built of them.
         const APPROXIMATE = 1 << 11;
+        /// It accesses what its first operand points to atomically. A scope and memory semantics come next.
+        const ATOMIC = 1 << 12;
     }
 }
 
@@ -194,8 +196,9 @@ rows! {
 
     // Synchronization
     Writes SYNCHRONIZES CONSTRAINED: ControlBarrier, MemoryBarrier, MemoryNamedBarrier,
-        ControlBarrierArriveINTEL, ControlBarrierWaitINTEL, AtomicLoad..=AtomicXor, AtomicFlagTestAndSet,
-        AtomicFlagClear, AtomicFAddEXT, AtomicFMinEXT, AtomicFMaxEXT, GroupWaitEvents;
+        ControlBarrierArriveINTEL, ControlBarrierWaitINTEL, GroupWaitEvents;
+    Writes SYNCHRONIZES CONSTRAINED ATOMIC: AtomicLoad..=AtomicXor, AtomicFlagTestAndSet, AtomicFlagClear,
+        AtomicFAddEXT, AtomicFMinEXT, AtomicFMaxEXT;
     Writes SYNCHRONIZES: BeginInvocationInterlockEXT, EndInvocationInterlockEXT;
 
     // Images. The first two must stay in the block of their users.
@@ -289,7 +292,7 @@ pub(crate) const fn facts(op: Op) -> Facts {
 #[inline]
 pub(crate) fn takes_no_pointer(op: Op) -> bool {
     let is_arithmetic = (Op::SNegate..=Op::BitCount).contains(&op) & (op != Op::Select);
-    is_arithmetic | (Op::LoopMerge..=Op::Switch).contains(&op)
+    is_arithmetic | (op == Op::CompositeExtract) | (Op::LoopMerge..=Op::Switch).contains(&op)
 }
 
 /// Whether `op` ends a block.

@@ -211,8 +211,10 @@ impl Needs<'_> {
                 self.add_if(has_no_format(inst.id(0)), &[StorageImageReadWithoutFormat])
             }
             (Op::ImageWrite, _) => self.add_if(has_no_format(inst.id(0)), &[StorageImageWriteWithoutFormat]),
-            (op, _) if (Op::SDot..=Op::SUDotAccSat).contains(&op) => self.add(DOT_INPUTS),
-            (op, _) if (Op::AtomicLoad..=Op::AtomicXor).contains(&op) => {
+            (Op::SDot | Op::UDot | Op::SUDot | Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat, _) => {
+                self.add(DOT_INPUTS)
+            }
+            (op, _) if module.facts(inst).contains(crate::grammar::Facts::ATOMIC) => {
                 let ty = if op == Op::AtomicStore { module.type_of(inst.id(3)) } else { inst.ty() };
                 self.add_if(matches!(module.ty(ty), Type::Int { width: 64, .. }), &[Int64Atomics]);
             }
