@@ -1,16 +1,16 @@
 //! Facts about a module that passes, the validator and the interpreter share.
 
 mod accesses;
-mod calls;
+mod aliasing;
+mod call_graph;
 mod cfg;
-mod debug_info;
+mod debug_ops;
 mod decorations;
 mod dominators;
 mod features;
 mod float_modes;
 mod flow;
 mod invariance;
-mod memory;
 mod merging;
 mod names;
 mod outline;
@@ -23,16 +23,16 @@ mod target;
 pub(crate) use accesses::{
     Accesses, Effects, FunctionEffects, Members, Privates, StoreDepths, Usage, is_own_global,
 };
-pub(crate) use calls::{CallGraph, FunctionIndex};
+pub(crate) use aliasing::{Regions, class_of, descriptor_indices, has_plain_operands, without_arrays};
+pub(crate) use call_graph::{CallGraph, FunctionIndex};
 pub(crate) use cfg::{BlockIndex, Cfg, Edges};
-pub(crate) use debug_info::{DEBUG_SUBJECT, DebugOp, debug_op};
+pub(crate) use debug_ops::{DEBUG_SUBJECT, DebugOp, debug_op};
 pub(crate) use decorations::{Decorations, Marks};
 pub(crate) use dominators::Dominators;
 pub use features::Features;
 pub(crate) use float_modes::{FloatModes, Mode, ModeSet, Regime, expand_flags};
 pub(crate) use flow::Flow;
 pub(crate) use invariance::invariant_values;
-pub(crate) use memory::{Regions, class_of, descriptor_indices, has_plain_operands, without_arrays};
 pub(crate) use names::Names;
 pub(crate) use outline::{
     Header, LiveRanges, Loop, LoopExit, LoopIndex, Outline, Outliner, Rank, Shape, Test,

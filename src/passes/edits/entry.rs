@@ -2,8 +2,8 @@
 
 use spirv::{Op, StorageClass};
 
-use super::interface::has_initializer;
 use super::unused::{self, Uses, variables};
+use super::unused_interface::has_initializer;
 use crate::grammar::Section;
 use crate::ir::{Id, IdSet, Inst, Module};
 use crate::passes::{Changed, Error};

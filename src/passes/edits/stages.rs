@@ -2,7 +2,7 @@
 
 use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryAccess, Op};
 
-use super::calls::reached_from;
+use super::inline::reached_from;
 use super::{Edited, edit};
 use crate::analysis::{CallGraph, derived_from};
 use crate::edit::Editor;

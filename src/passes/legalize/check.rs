@@ -2,7 +2,7 @@
 
 use spirv::{ImageOperands, Op, StorageClass};
 
-use super::{arrays, calls, offsets, operands};
+use super::{arguments, arrays, offsets, operands};
 use crate::analysis::{CallGraph, Features, class_of, without_arrays};
 use crate::grammar::Effect;
 use crate::ir::{Id, Inst, InstId, Module, Type};
@@ -90,7 +90,7 @@ fn offence(module: &Module, features: &Features, graph: &CallGraph, inst: Inst<'
         Op::FunctionCall => {
             let callee = &module.functions()[graph.index(inst.id(0))?.index()];
             let may_stay =
-                callee.blocks.is_empty() || calls::may_stay(module, features, inst, &callee.params);
+                callee.blocks.is_empty() || arguments::may_stay(module, features, inst, &callee.params);
             (!may_stay, "a call that passes a resource cannot be inlined")
         }
         Op::AccessChain => (

@@ -8,13 +8,13 @@
 //!
 //! | What holds a resource | Becomes | Where |
 //! | --- | --- | --- |
-//! | an aggregate variable | a variable for each member | [`variables`] |
+//! | an aggregate variable | a variable for each member | [`resource_variables`] |
 //! | an aggregate value | a value for each member | [`aggregates`] |
 //! | a phi or a select | a number, and a switch around each use | [`choices`] |
 
 mod aggregates;
+mod arguments;
 mod arrays;
-mod calls;
 mod cbuffers;
 mod check;
 mod choices;
@@ -25,14 +25,14 @@ mod leftovers;
 mod offsets;
 mod omissions;
 mod operands;
-mod variables;
+mod resource_variables;
 
 use super::edits::{self, edit};
 use super::rebuild::Tasks;
 use super::{Changed, Context, Error};
 use crate::analysis::Features;
 use crate::ir::Module;
-use variables::Descriptors;
+use resource_variables::Descriptors;
 
 /// Removes what an edit has left unused, and resolves what it has put together only to take it apart.
 const TIDY: Tasks =
@@ -77,7 +77,7 @@ pub(super) fn legalize(module: &mut Module, context: &mut Context<'_>) -> Result
 }
 
 fn resolve_all(module: &mut Module, context: &mut Context<'_>) -> Result<Changed, Error> {
-    let mut changed = edit(module, calls::prepare)?;
+    let mut changed = edit(module, arguments::prepare)?;
     changed += edits::inline_with(module, context, Tasks::RESOURCES | Tasks::DEAD_FUNCTIONS)?;
     changed += edits::fix_storage_classes(module, context)?;
     changed += edit(module, operands::pass_by_value)?;
@@ -103,10 +103,10 @@ fn resolve(
 ) -> Result<Changed, Error> {
     let (features, mut changed) = (Features::new(module), Changed::NOTHING);
     for _ in 0..MOST_ROUNDS {
-        let mut round = edit(module, |editor| variables::forward_copies(editor, &features))?;
+        let mut round = edit(module, |editor| resource_variables::forward_copies(editor, &features))?;
         round += edits::fix_storage_classes(module, context)?;
         round += edit(module, |editor| {
-            variables::split(editor, &features, descriptors)?;
+            resource_variables::split(editor, &features, descriptors)?;
             aggregates::split(editor, &features)?;
             choices::resolve(editor, &features)
         })?;

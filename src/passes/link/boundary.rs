@@ -4,8 +4,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{Op, StorageClass};
 
 use super::Shader;
-use super::accesses::{Accesses, Part, constant_at};
-use super::interface::{self, Scalar, Slot, Variable};
+use super::locations::{self, Scalar, Slot, Variable};
+use super::stage_accesses::{Accesses, Part, constant_at};
 use crate::analysis::Features;
 use crate::fold::Value;
 use crate::ir::{FloatFormat, Id, InstId, Module, Type};
@@ -37,7 +37,7 @@ struct Side {
 
 impl Side {
     fn new(shader: &Shader, class: StorageClass) -> Result<Self, String> {
-        let variables = interface::variables(&shader.module, shader.model, class)?;
+        let variables = locations::variables(&shader.module, shader.model, class)?;
         Ok(Side { accesses: Accesses::new(&shader.module, &variables), variables })
     }
 

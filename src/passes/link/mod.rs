@@ -3,9 +3,9 @@
 //! Each stage is folded alone. Then each boundary between two is looked at: constants go forward over it, and what
 //! is not read is no longer written. Stages that have changed are folded again, until none does.
 
-mod accesses;
 mod boundary;
-mod interface;
+mod locations;
+mod stage_accesses;
 
 use std::borrow::Cow;
 

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::blocks::{Blocks, Buffer, Field, Found, scalar_size};
+use super::buffer_blocks::{Blocks, Buffer, Field, Found, scalar_size};
 use super::error::{Cause, SpecError};
 use super::values::Form;
 use super::{Place, SpecValue, Specialization, list};

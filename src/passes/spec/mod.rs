@@ -1,7 +1,7 @@
 //! What a caller knows before a shader runs: values for its specialization constants (§2.12), and for places in
 //! its buffers.
 
-mod blocks;
+mod buffer_blocks;
 mod error;
 mod known;
 mod list;
@@ -9,8 +9,8 @@ mod place;
 mod values;
 mod writes;
 
-pub(crate) use blocks::Buffer;
-pub(super) use blocks::{Block, Blocks, Field, scalar_size};
+pub(crate) use buffer_blocks::Buffer;
+pub(super) use buffer_blocks::{Block, Blocks, Field, scalar_size};
 pub(super) use error::Cause;
 pub use error::SpecError;
 pub(crate) use known::Known;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::blocks::{Blocks, Buffer};
+use super::buffer_blocks::{Blocks, Buffer};
 use super::error::{Cause, SpecError};
 use crate::analysis::Decorations;
 use crate::ir::Module;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use spirv::{Decoration, Op, StorageClass};
 
-use super::blocks::{Block, Blocks, Buffer, Field};
+use super::buffer_blocks::{Block, Blocks, Buffer, Field};
 use crate::analysis::{Decorations, chain_indices};
 use crate::grammar::{Effect, Section};
 use crate::ir::{Function, Id, Inst, Module};
@@ -114,9 +114,8 @@ impl Blocks {
 
 /// Whether `op` may write what its first operand points to, and nothing else.
 fn writes_pointee(op: Op) -> bool {
-    use Op::*;
-    matches!(op, Store | CopyMemory | AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT)
-        || (AtomicStore..=AtomicXor).contains(&op)
+    matches!(op, Op::Store | Op::CopyMemory)
+        || crate::grammar::facts(op).contains(crate::grammar::Facts::ATOMIC) && op != Op::AtomicLoad
 }
 
 fn is_writable(module: &Module, decorations: &Decorations, variable: Inst<'_>, block: Option<Block>) -> bool {

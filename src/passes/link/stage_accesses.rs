@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use spirv::Op;
 
-use super::interface::Variable;
+use super::locations::Variable;
 use crate::analysis::{chain_indices, has_plain_operands};
 use crate::grammar::Effect;
 use crate::ir::{Function, Id, Inst, InstId, Module, literal_bits};
