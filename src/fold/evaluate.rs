@@ -8,16 +8,13 @@ use spirv::{Decoration, FPFastMathMode as Flags, FPRoundingMode, GlslStd450Op as
 use super::lanes::{FromLane, IntoLane, Lanes, Scalar, Target, assemble};
 use super::number::{Float, Kind};
 use super::outcome::undefined_if;
-use super::rule::Evaluator;
+use super::rule::LaneRule;
 use super::{Fold, Reason, Site, Value};
 use crate::analysis::{Marks, ModeSet};
-use crate::ir::{ExtSet, FloatFormat, Id, Module, Type, literal_bits};
+use crate::ir::{ExtSet, FloatFormat, Id, Module, Type};
 
 /// The lanes of one operand, read as `T`.
 pub(crate) type Row<T> = SmallVec<[T; 4]>;
-
-/// Gives one lane of the result from that lane of each operand.
-type LaneRule<'a> = dyn Fn(&[Scalar], &Target) -> Result<u64, Reason> + 'a;
 
 /// The constant operands of an instruction, as an evaluator sees them.
 pub struct Constants<'a> {
@@ -28,34 +25,42 @@ pub struct Constants<'a> {
     read_undef: Cell<bool>,
 }
 
-/// Evaluates `site`. `first` stands in for its first operand.
+type Evaluator<'e> = dyn Fn(&Constants<'_>) -> Result<Fold, Reason> + 'e;
+
+/// Evaluates an instruction of type `ty` by `lane`, if that and all its `operands` are scalars, as most are. It has no
+/// decorations, and runs under the default float mode.
 #[inline]
-pub(super) fn run(site: &Site<'_>, first: Option<&Value>, evaluator: &Evaluator) -> Result<Fold, Reason> {
-    let mut constants = Constants { site, first, target: Target::plain(), read_undef: Cell::new(false) };
-    let is_plain = site.env.is_plain && !site.env.decorations.marks(site.result).contains(Marks::DECORATED);
-    let mut answer =
-        if is_plain { evaluator(&constants) } else { run_under_modes(&mut constants, evaluator) };
-    if constants.read_undef.get() && matches!(answer, Err(reason) if reason.is_undefined()) {
-        answer = Err(Reason::unsupported("an operand has an undefined component"));
+pub(super) fn scalar(module: &Module, ty: Id, operands: &[u32], lane: &LaneRule) -> Option<u64> {
+    let mut scalars = [Scalar { kind: Kind::Bool, bits: 0 }; 4];
+    for (scalar, &id) in scalars.iter_mut().zip(operands) {
+        *scalar = Scalar::of(module, Id(id))?;
     }
-    answer
+    lane(&scalars, &Target { kind: Kind::of(module, ty)?, ..Target::plain() }).ok()
 }
 
-/// Evaluates an instruction that has decorations, or float modes other than the default.
-#[inline(never)]
-fn run_under_modes(constants: &mut Constants<'_>, evaluator: &Evaluator) -> Result<Fold, Reason> {
-    let site = constants.site;
-    constants.target = target(site);
+/// Evaluates `site` lane by lane.
+pub(super) fn run_lanes(
+    site: &Site<'_>,
+    first: Option<&Value>,
+    arity: usize,
+    lane: &LaneRule,
+) -> Result<Fold, Reason> {
+    run(site, first, &|constants| constants.map_lanes(arity, lane).map(Fold::Const))
+}
+
+/// Evaluates `site`. `first` stands in for its first operand.
+pub(super) fn run(site: &Site<'_>, first: Option<&Value>, evaluator: &Evaluator<'_>) -> Result<Fold, Reason> {
+    let mut constants = Constants { site, first, target: target(site), read_undef: Cell::new(false) };
     let mut stated = site.env.decorated_flags(site.module, site.result);
     let mut answer = if site.env.is_plain {
-        evaluator(constants)
+        evaluator(&constants)
     } else {
         let controls = || site.formats().chain(hidden_format(site)).map(|format| site.env.regime.of(format));
         stated = stated.or(controls().map(|each| each.stated).reduce(Flags::intersection));
         let modes = controls().map(|each| each.modes).reduce(ModeSet::union).unwrap_or(ModeSet::DEFAULT);
         let mut answers = modes.iter().map(|mode| {
             constants.target.mode = mode;
-            evaluator(constants)
+            evaluator(&constants)
         });
         let answer = answers.next().unwrap_or(Err(Reason::TYPES));
         if answers.any(|other| other != answer) {
@@ -69,7 +74,12 @@ fn run_under_modes(constants: &mut Constants<'_>, evaluator: &Evaluator) -> Resu
             .and(undefined_if(broken.contains(Flags::NOT_INF), "infinity under the NotInf flag"))
             .and(answer);
     }
-    answer
+    match answer {
+        Err(reason) if reason.is_undefined() && constants.read_undef.get() => {
+            Err(Reason::unsupported("an operand has an undefined component"))
+        }
+        answer => answer,
+    }
 }
 
 /// The format that an instruction converts from or to without having an operand of that type.
@@ -219,37 +229,7 @@ impl<'a> Constants<'a> {
     }
 
     /// Computes each lane of the result from that lane of the first `arity` operands.
-    #[inline]
-    pub(super) fn map_lanes(&self, arity: usize, lane: &LaneRule<'_>) -> Result<Value, Reason> {
-        match self.map_scalars(arity, lane) {
-            Some(bits) => bits.map(Value::Bits),
-            None => self.map_vectors(arity, lane),
-        }
-    }
-
-    /// The common case, that the operands and the result are all scalars.
-    #[inline(never)]
-    fn map_scalars(&self, arity: usize, lane: &LaneRule<'_>) -> Option<Result<u64, Reason>> {
-        let (module, ty) = (self.module(), self.site.ty);
-        let kind = Kind::of(module, ty)?;
-        let mut scalars = [Scalar { kind, bits: 0 }; 4];
-        for at in 0..arity {
-            let def = module.def(Id(*self.site.arguments.get(at)?));
-            scalars[at % 4] = match def.op() {
-                Op::Constant if def.ty() == ty && kind.width() == 32 => {
-                    Scalar { kind, bits: literal_bits(def.operands()) & 0xffff_ffff }
-                }
-                _ => Scalar::of(module, def.result())?,
-            };
-        }
-        let to = Target { kind, ..self.target.clone() };
-        let bits = lane(&scalars, &to);
-        self.target.broken.set(to.broken.get());
-        Some(bits)
-    }
-
-    #[inline(never)]
-    fn map_vectors(&self, arity: usize, lane: &LaneRule<'_>) -> Result<Value, Reason> {
+    fn map_lanes(&self, arity: usize, lane: &LaneRule) -> Result<Value, Reason> {
         let mut operands = SmallVec::<[Lanes; 4]>::new();
         for at in 0..arity {
             operands.push(self.lanes(at)?);

@@ -10,7 +10,7 @@ use spirv::{FPFastMathMode as Flags, FPRoundingMode, Op};
 use super::number::{Float, Int, Kind};
 use super::{Reason, Value};
 use crate::analysis::Mode;
-use crate::ir::{FloatFormat, Id, Module, Type, literal_bits};
+use crate::ir::{FloatFormat, Id, Inst, Module, Type, literal_bits};
 
 /// A constant scalar or vector, or the one value of a cooperative matrix.
 #[derive(Clone, Debug)]
@@ -109,9 +109,18 @@ pub struct Scalar {
 
 impl Scalar {
     /// The value of `id`, if it is a scalar constant other than `OpConstantNull`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn of(module: &Module, id: Id) -> Option<Scalar> {
         let def = module.def(id);
+        if def.op() == Op::Constant
+            && let Some(kind @ (Kind::Int(_) | Kind::Float(_))) = Kind::of_common(module.def(def.ty()))
+        {
+            return Some(Scalar { kind, bits: (*def.operands().first()?).into() });
+        }
+        Self::of_uncommon(module, def)
+    }
+
+    fn of_uncommon(module: &Module, def: Inst<'_>) -> Option<Scalar> {
         let bits = match def.op() {
             Op::Constant => literal_bits(def.operands()),
             op @ (Op::ConstantTrue | Op::ConstantFalse) => (op == Op::ConstantTrue).into(),

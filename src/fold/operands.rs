@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 use spirv::Op;
 
+use super::lanes::Scalar;
 use super::number::Kind;
 use super::{Arg, Float, Fold, Opcode, Outcome, Site, Value};
 use crate::analysis::Marks;
@@ -52,6 +53,14 @@ impl Site<'_> {
     /// The bits in lane `index` of the constant vector `id`. A scalar has the same in every lane.
     #[inline]
     pub fn lane(&self, id: Id, index: u32) -> Option<u64> {
+        match self.module.def(id).op() {
+            Op::Constant => Some(Scalar::of(self.module, id)?.bits),
+            op if op.is_constant() => self.lane_of_other(id, index),
+            _ => None,
+        }
+    }
+
+    fn lane_of_other(&self, id: Id, index: u32) -> Option<u64> {
         let lane = match Value::of(self.module, id)? {
             vector @ Value::Declared(_) if self.is_vector(id) => vector.member(self.module, index)?,
             scalar => scalar,

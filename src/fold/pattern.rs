@@ -74,7 +74,7 @@ impl Pattern {
     }
 
     /// Most literals are neither 0, 1 nor -1 in any type, which spares looking the type up.
-    #[inline]
+    #[inline(always)]
     fn of_literal(module: &Module, def: Inst<'_>) -> Pattern {
         const FLOAT_ONES: [u64; 3] = [0x3c00, 1f32.to_bits() as u64, 1f64.to_bits()];
         let bits = literal_bits(def.operands());
@@ -84,6 +84,10 @@ impl Pattern {
         if bits != 1 && bits & 0xff != 0xff && !FLOAT_ONES.contains(&bits) {
             return Self::CONSTANT;
         }
+        Self::of_special_literal(module, def, bits)
+    }
+
+    fn of_special_literal(module: &Module, def: Inst<'_>, bits: u64) -> Pattern {
         match Kind::of(module, def.ty()) {
             Some(Kind::Int(_)) if bits == 1 => Self::CONSTANT | Self::ONE,
             Some(Kind::Int(width)) if !bits & mask(width) == 0 => Self::CONSTANT | Self::ONES,

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::LazyLock;
 
+use smallvec::SmallVec;
 use spirv::Op;
 
 use super::rule::Body;
@@ -29,7 +30,8 @@ pub struct Registry {
 struct Entry {
     /// How many operands the rows ask about.
     arity: usize,
-    rows: Vec<Row>,
+    /// An opcode has either one evaluator and little else, or many identities.
+    rows: SmallVec<[Row; 2]>,
 }
 
 /// One way for a rule to match.
@@ -38,15 +40,17 @@ struct Row {
     patterns: [Pattern; Registry::PATTERNS],
     rule: u32,
     is_swapped: bool,
+    /// Whether its rule needs fast math.
+    is_inexact: bool,
 }
 
 type Facts = [Pattern; Registry::PATTERNS];
 
 impl Row {
     #[inline]
-    fn accepts(&self, facts: &Facts) -> bool {
+    fn accepts(&self, facts: &Facts, fast_math: bool) -> bool {
         let [a, b, c] = self.patterns;
-        a.accepts(facts[0]) && b.accepts(facts[1]) && c.accepts(facts[2])
+        a.accepts(facts[0]) && b.accepts(facts[1]) && c.accepts(facts[2]) && (fast_math || !self.is_inexact)
     }
 }
 
@@ -100,7 +104,7 @@ impl Registry {
         for entry in &mut self.entries {
             entry
                 .rows
-                .retain_mut(|row| positions[row.rule as usize].map(|position| row.rule = position).is_some());
+                .retain(|row| positions[row.rule as usize].map(|position| row.rule = position).is_some());
         }
         self.rules.retain(|rule| rule.name != name);
         self.rules.len() < positions.len()
@@ -120,10 +124,18 @@ impl Registry {
         let arity = given.iter().rposition(|&pattern| pattern != Pattern::ANY).map_or(0, |last| last + 1);
         assert!(arity <= Self::PATTERNS, "rule {} has a pattern for operand {arity}", rule.name);
         let patterns = std::array::from_fn(|at| given.get(at).copied().unwrap_or(Pattern::ANY));
-        let row = Row { patterns, rule: self.rules.len() as u32, is_swapped: false };
+        let row = Row {
+            patterns,
+            rule: self.rules.len() as u32,
+            is_swapped: false,
+            is_inexact: !rule.needs.is_empty(),
+        };
         for &opcode in &rule.opcodes {
             let entry = self.entry_mut(opcode);
             entry.arity = entry.arity.max(arity);
+            if entry.rows.len() + usize::from(is_commutative) >= entry.rows.capacity() {
+                entry.rows.grow(entry.rows.len() + 16);
+            }
             entry.rows.push(row);
             if is_commutative {
                 let [a, b, c] = patterns;
@@ -174,28 +186,49 @@ impl Registry {
         };
         let entry = &self.entries[position.map_or(0, |&at| at.into())];
 
-        let mut facts = [Pattern::ABSENT; Self::PATTERNS];
-        let (asked, mut previous) = (entry.arity.min(arguments.len()), Id::NONE);
-        for (at, fact) in facts.iter_mut().enumerate() {
-            if at < asked {
-                *fact = Pattern::facts(module, Id(arguments[at]), previous);
-                previous = Id(arguments[at]);
-            }
+        if result == Id::NONE
+            && env.is_plain
+            && let Some((rule, bits)) = self.evaluate_scalars(entry, module, ty, arguments)
+        {
+            return Outcome::Folded { rule, fold: Fold::Const(Value::Bits(bits)) };
         }
-        let Some(first) = entry.rows.iter().position(|row| row.accepts(&facts)) else {
+        let facts = match *arguments.get(..entry.arity).unwrap_or(arguments) {
+            [] => [Pattern::ABSENT; 3],
+            [a, ref rest @ ..] => [
+                Pattern::facts(module, Id(a), Id::NONE),
+                if let [b, ..] = *rest { Pattern::facts(module, Id(b), Id(a)) } else { Pattern::ABSENT },
+                if let [b, c, ..] = *rest { Pattern::facts(module, Id(c), Id(b)) } else { Pattern::ABSENT },
+            ],
+        };
+        let Some(first) = entry.rows.iter().position(|row| row.accepts(&facts, env.fast_math)) else {
             return Outcome::Unchanged;
         };
         let site = Site { registry: self, module, env, op, ty, result, words: operands, arguments };
         self.try_rows(&site, &entry.rows[first..], &facts)
     }
 
+    /// The answer of the first rule of `entry` for scalar constants, which are most of what folds, with no search.
+    #[inline(always)]
+    fn evaluate_scalars(
+        &self,
+        entry: &Entry,
+        module: &Module,
+        ty: Id,
+        arguments: &[u32],
+    ) -> Option<(&'static str, u64)> {
+        let is_scalar = |&id: &u32| {
+            matches!(module.def(Id(id)).op(), Op::Constant | Op::ConstantTrue | Op::ConstantFalse)
+        };
+        arguments.first().filter(|&id| is_scalar(id))?;
+        let rule = &self.rules[entry.rows.first().filter(|row| !row.is_inexact)?.rule as usize];
+        let Body::Lanes(arity, lane) = &rule.body else { return None };
+        Some((rule.name, evaluate::scalar(module, ty, arguments.get(..*arity)?, &**lane)?))
+    }
+
     /// What the core instruction `site` evaluates to with `first` as its first operand.
     pub(super) fn evaluate_with(&self, site: &Site<'_>, first: &Value) -> Option<Fold> {
         let entry = &self.entries[usize::from(*self.core.get(site.op as usize)?)];
-        entry.rows.iter().find_map(|row| match &self.rules[row.rule as usize].body {
-            Body::Evaluator(evaluator) => evaluate::run(site, Some(first), &**evaluator).ok(),
-            Body::Partial(_) => None,
-        })
+        entry.rows.iter().find_map(|row| self.rules[row.rule as usize].body.evaluate(site, Some(first)).ok())
     }
 
     fn try_rows(&self, site: &Site<'_>, rows: &[Row], facts: &Facts) -> Outcome {
@@ -205,7 +238,7 @@ impl Registry {
         }
         // Once an evaluator has refused, no identity may give the instruction a value.
         let mut refusal = None;
-        for row in rows.iter().filter(|row| row.accepts(facts)) {
+        for row in rows.iter().filter(|row| row.accepts(facts, site.env.fast_math)) {
             let rule = &self.rules[row.rule as usize];
             if !rule.needs.is_empty() && !site.grants(rule.needs) || rule.skips_flush && site.may_flush() {
                 continue;
@@ -221,7 +254,7 @@ impl Registry {
                         return Outcome::Folded { rule: rule.name, fold };
                     }
                 }
-                Body::Evaluator(evaluator) => match evaluate::run(site, None, &**evaluator) {
+                evaluator => match evaluator.evaluate(site, None) {
                     Ok(fold) => return Outcome::Folded { rule: rule.name, fold },
                     Err(Reason::NOT_CONSTANT) => {}
                     Err(reason) => refusal = refusal.or(Some(reason)),

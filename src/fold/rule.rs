@@ -6,7 +6,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use spirv::{FPFastMathMode as Flags, GlslStd450Op, Op, OpenclStd100Op};
 
-use super::lanes::{FromLane, IntoLane, LaneFn, Target};
+use super::lanes::{FromLane, IntoLane, LaneFn, Scalar, Target};
 use super::{Constants, Fold, Pattern, Reason, Registry, Site, Value};
 use crate::grammar;
 use crate::ir::{ExtSet, Id};
@@ -69,13 +69,29 @@ impl fmt::Display for Opcode {
 }
 
 pub(super) type Evaluator = dyn Fn(&Constants<'_>) -> Result<Fold, Reason> + Send + Sync;
+/// Gives one lane of the result from that lane of each operand.
+pub(super) type LaneRule = dyn Fn(&[Scalar; 4], &Target) -> Result<u64, Reason> + Send + Sync;
 type Partial = dyn Fn(&Site<'_>, bool) -> Option<Fold> + Send + Sync;
 
 #[derive(Clone)]
 pub(super) enum Body {
+    /// An evaluator that works lane by lane, on this many operands.
+    Lanes(usize, Arc<LaneRule>),
     Evaluator(Arc<Evaluator>),
     /// The flag tells it to swap the first two operands.
     Partial(Arc<Partial>),
+}
+
+impl Body {
+    /// What it makes of `site` as an evaluator. `first` stands in for the first operand.
+    pub fn evaluate(&self, site: &Site<'_>, first: Option<&Value>) -> Result<Fold, Reason> {
+        use super::evaluate::{run, run_lanes};
+        match self {
+            Body::Lanes(arity, lane) => run_lanes(site, first, *arity, &**lane),
+            Body::Evaluator(evaluator) => run(site, first, &**evaluator),
+            Body::Partial(_) => Err(Reason::NOT_CONSTANT),
+        }
+    }
 }
 
 /// A named rule of a [`Registry`].
@@ -112,7 +128,7 @@ impl Rule {
 
     /// Whether it computes the result of constant operands, as opposed to being a partial rule.
     pub fn is_evaluator(&self) -> bool {
-        matches!(self.body, Body::Evaluator(_))
+        !matches!(self.body, Body::Partial(_))
     }
 }
 
@@ -187,11 +203,9 @@ impl<'r> RuleBuilder<'r> {
     /// It returns a `bool`; a `u64`, `i64` or `i128`, which is cut to the result's width; a
     /// `Float`; an `f64`, which is rounded to nearest; or a `Result` of one with a [`Reason`].
     pub fn lanes<Args, F: LaneFn<Args>>(self, lane: F) {
-        self.add_evaluator(
+        self.add_on_constants(
             F::ARITY,
-            Arc::new(move |constants| {
-                constants.map_lanes(F::ARITY, &|lanes, to| lane.call(lanes, to)).map(Fold::Const)
-            }),
+            Body::Lanes(F::ARITY, Arc::new(move |lanes, to| lane.call(lanes, to))),
         );
     }
 
@@ -200,9 +214,9 @@ impl<'r> RuleBuilder<'r> {
         self,
         lane: impl Fn(A, &Target) -> R + Send + Sync + 'static,
     ) {
-        self.evaluate(1, move |constants| {
-            constants.map_lanes(1, &|lanes, to| lane(A::from_lane(lanes[0], to)?, to).into_lane(to))
-        });
+        let lane =
+            move |lanes: &[Scalar; 4], to: &Target| lane(A::from_lane(lanes[0], to)?, to).into_lane(to);
+        self.add_on_constants(1, Body::Lanes(1, Arc::new(lane)));
     }
 
     /// Adds an evaluator that sees its first `arity` operands whole. They are all constant.
@@ -249,8 +263,12 @@ impl<'r> RuleBuilder<'r> {
     }
 
     pub(super) fn add_evaluator(self, arity: usize, evaluator: Arc<Evaluator>) {
+        self.add_on_constants(arity, Body::Evaluator(evaluator));
+    }
+
+    fn add_on_constants(self, arity: usize, body: Body) {
         let patterns = [Pattern::CONSTANT; Registry::PATTERNS];
-        self.add(&patterns[..arity.min(patterns.len())], Body::Evaluator(evaluator));
+        self.add(&patterns[..arity.min(patterns.len())], body);
     }
 
     fn add(self, patterns: &[Pattern], body: Body) {

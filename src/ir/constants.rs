@@ -35,20 +35,28 @@ impl Module {
     /// The bits of a settled integer constant, extended with zeros from the width of its type.
     #[inline]
     pub(crate) fn int_constant(&self, id: Id) -> Option<u64> {
-        let def = self.def(id);
-        if !matches!(def.op(), Op::Constant | Op::ConstantNull) {
-            return None;
-        }
-        let ty = self.def(def.ty());
-        let (Op::TypeInt, &[width @ (8 | 16 | 32 | 64), _]) = (ty.op(), ty.operands()) else { return None };
-        Some(literal_bits(def.operands()) & u64::MAX >> (64 - width))
+        self.integer(id).map(|(bits, ..)| bits)
     }
 
     /// The value of a settled integer constant, read with the signedness of its type.
+    #[inline]
     pub(crate) fn int_value(&self, id: Id) -> Option<i128> {
-        let bits = self.int_constant(id)?;
-        let ty = self.def(self.type_of(id));
-        Some(if ty.word(1) != 0 { sign_extend(bits, ty.word(0)).into() } else { bits.into() })
+        let (bits, width, is_signed) = self.integer(id)?;
+        Some(if is_signed { sign_extend(bits, width).into() } else { bits.into() })
+    }
+
+    /// The bits of a settled integer constant, its width, and whether its type is signed.
+    #[inline(always)]
+    fn integer(&self, id: Id) -> Option<(u64, u32, bool)> {
+        let def = Some(self.def(id)).filter(|def| matches!(def.op(), Op::Constant | Op::ConstantNull))?;
+        let ty = self.def(def.ty());
+        match (ty.op(), ty.operands(), def.operands()) {
+            (Op::TypeInt, &[32, signed], &[word]) => Some((word.into(), 32, signed != 0)),
+            (Op::TypeInt, &[width @ (8 | 16 | 32 | 64), signed], words) => {
+                Some((literal_bits(words) & u64::MAX >> (64 - width), width, signed != 0))
+            }
+            _ => None,
+        }
     }
 
     /// The opcode and operands that declare a boolean, integer or float constant from its bits.
