@@ -125,7 +125,6 @@ impl Block {
     /// The block's phis.
     #[cfg(feature = "interp")]
     #[inline]
-    #[cfg(feature = "interp")]
     pub(crate) fn phis<'a>(&'a self, module: &'a Module) -> impl Iterator<Item = InstId> + 'a {
         let head = &self.insts[..self.body_start(module)];
         head.iter().copied().filter(|&inst| module.inst(inst).op() == Op::Phi)

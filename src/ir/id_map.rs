@@ -25,7 +25,8 @@ impl Module {
     /// [`Module::bound`] unless the ids are sparse.
     #[inline]
     pub(crate) fn dense_bound(&self) -> u32 {
-        (self.bound() as usize).min(self.records.len() * PLACES_PER_ID) as u32
+        let most = (self.records.len() * PLACES_PER_ID).min(FREE_PREFIX).max(2 * self.records.len());
+        (self.bound() as usize).min(most) as u32
     }
 }
 
@@ -51,21 +52,18 @@ impl<T: Clone> Clone for IdMap<T> {
 }
 
 impl<T: Clone + Default> IdMap<T> {
-    /// A table with room for the ids below `bound`, which is best a [`Module::dense_bound`].
+    /// A table with room for the ids below `bound`, which are dense, as those below a [`Module::dense_bound`] are.
     pub fn new(bound: u32) -> Self {
-        let mut map = IdMap::default();
-        if bound as usize <= FREE_PREFIX {
-            // The slack saves moving the table for the first few fresh ids.
-            map.prefix = Vec::with_capacity((bound + bound / 8 + 32) as usize);
-            map.prefix.resize(bound as usize, T::default());
-        }
-        map
+        // The slack saves moving the table for the first few fresh ids.
+        let mut prefix = Vec::with_capacity((bound + bound / 8 + 32) as usize);
+        prefix.resize(bound as usize, T::default());
+        IdMap { prefix, ..IdMap::default() }
     }
 
-    /// Makes room for the ids below `bound`, unless they may be sparse.
+    /// Makes room as [`IdMap::new`] does.
     #[inline]
     pub fn reserve(&mut self, bound: u32) {
-        if self.prefix.len() < bound as usize && bound as usize <= FREE_PREFIX {
+        if self.prefix.len() < bound as usize {
             self.extend_prefix(bound as usize + 32);
         }
     }
@@ -236,7 +234,7 @@ mod tests {
 
     /// A table in which each of `ids` holds its own number, once they are seen to, and no other does.
     fn filled(ids: impl Iterator<Item = u32> + Clone) -> IdMap<u32> {
-        let mut map = IdMap::new(Id::MAX_BOUND);
+        let mut map = IdMap::default();
         ids.clone().for_each(|id| map[Id(id)] = id);
         assert!(ids.clone().all(|id| map[Id(id)] == id && [0, id + 1].contains(&map[Id(id + 1)])));
         assert_eq!(map.last(|&value| value != 0), ids.max().map(Id));
