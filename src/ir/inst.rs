@@ -338,6 +338,12 @@ impl<'m> Inst<'m> {
         self.record.id_positions(self.words)
     }
 
+    /// All its words, with the opcode.
+    #[inline]
+    pub(crate) fn words(self) -> &'m [u32] {
+        &self.words[self.span()]
+    }
+
     /// Where all its words are in the arena.
     #[inline]
     pub(crate) fn span(self) -> std::ops::Range<usize> {
@@ -387,7 +393,7 @@ impl<'m> Inst<'m> {
 
     /// The words in one case of an `OpSwitch`.
     #[inline]
-    fn case_width(self) -> usize {
+    pub(crate) fn case_width(self) -> usize {
         if self.record.ids.contains(3) { 2 } else { 3 }
     }
 

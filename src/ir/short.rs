@@ -24,13 +24,16 @@ impl ShortInst {
         Some(ShortInst { words, len, ids: record.ids.with_lead(lead) })
     }
 
-    /// The same with what `number` gives in place of each id, from first to last.
+    /// Appends it with what `number` gives in place of each id, from first to last.
     #[inline(always)]
-    pub fn renumbered(mut self, mut number: impl FnMut(Id) -> u32) -> Self {
+    pub fn append_renumbered(mut self, words: &mut Vec<u32>, mut number: impl FnMut(Id) -> u32) {
+        let start = words.len();
+        words.extend_from_slice(&self.words);
+        let copy = &mut words[start..][..WORDS];
         while let Some(at) = self.ids.pop() {
-            self.words[at % WORDS] = number(Id(self.words[at % WORDS]));
+            copy[at % WORDS] = number(Id(copy[at % WORDS]));
         }
-        self
+        words.truncate(start + self.len);
     }
 
     #[inline(always)]

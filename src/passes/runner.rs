@@ -140,7 +140,7 @@ impl<'a> Runner<'a> {
                 }
                 Stage::Edit(_, edit) => edit(subject.module()?),
                 Stage::Custom(pass) => {
-                    let plan = Plan { is_for_size: false, ..self.plan() };
+                    let plan = Plan { avoids_growth: false, ..self.plan() };
                     pass.run(subject.module()?, &mut Context { plan, report: &mut self.report })?
                 }
             };
@@ -219,7 +219,8 @@ impl<'a> Runner<'a> {
             registry: self.registry,
             assignments: &[],
             is_specialized: self.is_specialized,
-            is_for_size: self.options.level == Level::Size,
+            avoids_growth: self.options.level == Level::Size,
+            is_first_round: true,
             renumbers: self.renumbers,
             known: None,
             reads: None,

@@ -2,13 +2,16 @@
 
 use spirv::Op;
 
-use super::Source;
 use super::draft::{BlockId, Draft, Position};
+use super::{Plan, Source};
 use crate::analysis::DebugOp;
 use crate::fold::{self, Reason};
 use crate::grammar;
 use crate::ir::{ExtSet, Id, Inst, Module};
 use crate::passes::{Decision, Explanation, Location, Report, Warning};
+
+/// Why `-Os` does not meet a hint.
+pub(super) const NOT_SMALLER: &str = "it would make more code, and the aim is size";
 
 /// Why an instruction stays although its value is known, or its operands are.
 #[derive(Clone, Copy)]
@@ -81,7 +84,7 @@ pub(super) struct Remarks {
     explanations: [Vec<Explanation>; 2],
     decisions: Vec<(Anchor, Decision)>,
     /// These are reported if their node or block is still there at the end.
-    left: Vec<(Id, Left)>,
+    left: Vec<(Id, Option<Id>, Left)>,
     unmet_hints: Vec<(BlockId, String)>,
 }
 
@@ -106,7 +109,12 @@ impl Remarks {
 
     /// Notes why `node` stays.
     pub fn leave(&mut self, node: Id, why: Left) {
-        self.left.push((node, why));
+        self.left.push((node, None, why));
+    }
+
+    /// The same for a node that stands in for `subject`, an id of the source.
+    pub fn leave_for(&mut self, node: Id, subject: Id, why: Left) {
+        self.left.push((node, subject.get(), why));
     }
 
     /// Notes that the construct at `header` is not `done`, as its `hint` asks.
@@ -149,12 +157,14 @@ impl Remarks {
     }
 
     /// The report on a draft whose live nodes have been marked.
-    pub fn into_report(self, source: &Source<'_>, draft: &Draft, explains: bool) -> Report {
+    pub fn into_report(self, source: &Source<'_>, draft: &Draft, plan: &Plan<'_>) -> Report {
+        let explains = plan.options.explain;
         let mut report = Report { explanations: self.explanations.concat(), ..Report::default() };
         let mut seen = rustc_hash::FxHashSet::default();
-        for (node, why) in self.left.into_iter().filter(|&(node, _)| draft.is_live(node)) {
-            if (explains || why.is_undefined()) && seen.insert(draft[node].origin) {
-                let left = draft.explanation(node, None, why.to_string());
+        for (node, subject, why) in self.left.into_iter().filter(|&(node, ..)| draft.is_live(node)) {
+            let result = subject.unwrap_or(draft[node].origin);
+            if (explains || why.is_undefined()) && seen.insert(result) {
+                let left = Explanation { result, ..draft.explanation(node, None, why.to_string()) };
                 if why.is_undefined() {
                     let message = Explanation { location: None, ..left.clone() }.to_string();
                     report.warnings.push(Warning {
@@ -166,7 +176,8 @@ impl Remarks {
                 report.explanations.extend(explains.then_some(left));
             }
         }
-        for (header, message) in self.unmet_hints {
+        // A later round would speak of copies, whose ids the caller does not know.
+        for (header, message) in self.unmet_hints.into_iter().filter(|_| plan.is_first_round) {
             let block = &draft.blocks[header];
             let result = draft[block.label].origin.get();
             if draft.is_header(header) && seen.insert(result.unwrap_or(block.label)) {

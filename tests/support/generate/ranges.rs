@@ -59,7 +59,13 @@ impl Builder<'_> {
             let (k, small) = (self.edge_constant(shape), self.splat(shape, small));
             let bounding = self.choose.pick(&[Gl::UMin, Gl::UMax, Gl::SMin, Gl::SMax]);
             let moving = self.choose.pick(&[Op::IAdd, Op::ISub]);
-            let scaling = self.choose.pick(&[Op::IMul, Op::UDiv, Op::UMod, Op::ShiftRightLogical]);
+            let scaling = self.choose.pick(&[
+                Op::IMul,
+                Op::UDiv,
+                Op::UMod,
+                Op::ShiftRightLogical,
+                Op::ShiftRightArithmetic,
+            ]);
             // Only an unsigned type takes these two.
             let is_unsigned = shape.kind == Kind::Unsigned;
             let scaling =

@@ -48,15 +48,28 @@ pub(in crate::passes::rebuild) enum Exit {
         edges: [EdgeId; 2],
         model: InstId,
     },
-    /// `cases` has the position in `edges` of the default, and then of each case of `model`.
-    Switch {
-        selector: Id,
-        edges: Vec<EdgeId>,
-        cases: Vec<u32>,
-        model: InstId,
-    },
+    Switch(Box<Switch>),
     /// By a node that branches nowhere, or that is a branch of a flat function.
     End(Id),
+}
+
+/// An `OpSwitch`. A *way* is a position in `edges`.
+#[derive(Clone, Debug)]
+pub(in crate::passes::rebuild) struct Switch {
+    pub selector: Id,
+    pub edges: Vec<EdgeId>,
+    /// The way of the default.
+    pub default: usize,
+    pub cases: Vec<Case>,
+    /// Whether a literal takes two words.
+    pub is_wide: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(in crate::passes::rebuild) struct Case {
+    /// Below 32 bits, it keeps its extension to 32.
+    pub literal: u64,
+    pub way: usize,
 }
 
 impl Exit {
@@ -65,7 +78,7 @@ impl Exit {
         match self {
             Exit::Jump(edge) => std::slice::from_ref(edge),
             Exit::Branch { edges, .. } => edges,
-            Exit::Switch { edges, .. } => edges,
+            Exit::Switch(switch) => &switch.edges,
             Exit::Unreachable | Exit::End(_) => &[],
         }
     }
@@ -74,7 +87,7 @@ impl Exit {
         let edges = match self {
             Exit::Jump(edge) => std::slice::from_mut(edge),
             Exit::Branch { edges, .. } => edges,
-            Exit::Switch { edges, .. } => edges,
+            Exit::Switch(switch) => &mut switch.edges[..],
             Exit::Unreachable | Exit::End(_) => return,
         };
         edges.iter_mut().filter(|edge| **edge == old).for_each(|edge| *edge = new);
@@ -84,9 +97,8 @@ impl Exit {
     #[inline]
     pub fn operand(&self) -> Option<Id> {
         match *self {
-            Exit::Branch { condition: node, .. } | Exit::Switch { selector: node, .. } | Exit::End(node) => {
-                Some(node)
-            }
+            Exit::Branch { condition: node, .. } | Exit::End(node) => Some(node),
+            Exit::Switch(ref switch) => Some(switch.selector),
             Exit::Unreachable | Exit::Jump(_) => None,
         }
     }

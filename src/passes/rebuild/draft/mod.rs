@@ -7,6 +7,7 @@
 
 mod blocks;
 mod components;
+mod per_node;
 mod slots;
 
 use std::ops::{Index, IndexMut};
@@ -14,8 +15,9 @@ use std::ops::{Index, IndexMut};
 use index_vec::IndexVec;
 use spirv::Op;
 
-pub(super) use blocks::{Block, BlockId, Construct, Edge, EdgeId, Exit};
+pub(super) use blocks::{Block, BlockId, Case, Construct, Edge, EdgeId, Exit, Switch};
 pub(super) use components::Components;
+pub(super) use per_node::PerNode;
 pub(super) use slots::{Slot, SlotId, Variable, VariableId};
 
 use super::Source;
@@ -26,7 +28,7 @@ use crate::ir::{Id, Inst, InstId, Module, ShortValue};
 bitflags::bitflags! {
     /// What is known of a node.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(super) struct Flags: u16 {
+    pub(super) struct Flags: u32 {
         /// It is part of the result.
         const LIVE = 1;
         /// It is a copy that is not written: its users name its operand.
@@ -59,6 +61,8 @@ bitflags::bitflags! {
         const CAST = 1 << 14;
         /// As far as a rule can see, it is what its origin is in a source that has been folded.
         const ALREADY_FOLDED = 1 << 15;
+        /// A later node computes the same, and is there because this one does not dominate it.
+        const REPEATED = 1 << 16;
     }
 }
 
@@ -149,8 +153,9 @@ impl Draft {
 
     pub fn new(source: &Source<'_>, fast_math: bool) -> Self {
         // A variant may keep very little of a large module.
+        let most = if source.is_folded { 1 << 11 } else { usize::MAX };
         let (nodes, blocks) =
-            ((source.module.records.len() + 64).min(1 << 12), (source.size / 6 + 8).min(1 << 9));
+            ((source.module.records.len() + 64).min(most), (source.size / 6 + 8).min(most / 4));
         let mut draft = Draft {
             module: Module::blank(&source.module, nodes),
             env: source.env.without_decorations(nodes as u32, fast_math),

@@ -25,7 +25,7 @@ impl Writer<'_> {
         let keeps_name =
             |&&it: &&Id| !(self.is_canonical && draft.module.is_constant(it) && self.is_plain(it));
         let mut stated = Vec::with_capacity(source.module.section(Section::Names).len());
-        for &node in self.written.iter().filter(keeps_name) {
+        for &node in self.ids.annotated.iter().filter(keeps_name) {
             source.names.of(draft[node].origin).for_each(|name| stated.push((name, node)));
         }
         self.add_unknown(Section::Names, &mut stated);
@@ -40,7 +40,7 @@ impl Writer<'_> {
             (Vec::with_capacity(module.section(Section::Annotations).len()), Vec::new());
         // The nodes that take the place of each id in the lists of groups.
         let mut members = FxHashMap::<Id, SmallVec<[Id; 1]>>::default();
-        for &node in &self.written {
+        for &node in &self.ids.annotated {
             let (origin, flags) = (draft[node].origin, draft[node].flags);
             let marks = source.marks(origin);
             relaxed
@@ -69,7 +69,7 @@ impl Writer<'_> {
             }
         }
         for node in relaxed {
-            let operands = [self.number(node), Decoration::RelaxedPrecision as u32];
+            let operands = [self.ids.of(node), Decoration::RelaxedPrecision as u32];
             self.write(Op::Decorate, &operands);
         }
     }
@@ -77,7 +77,7 @@ impl Writer<'_> {
     /// Puts annotations in the order of the source, or else in that of their targets.
     fn sort(&self, stated: &mut [(InstId, Id)]) {
         match self.is_canonical {
-            true => stated.sort_unstable_by_key(|&(handle, node)| (self.number_so_far(node), handle)),
+            true => stated.sort_unstable_by_key(|&(handle, node)| (self.ids.so_far(node), handle)),
             false => stated.sort_unstable_by_key(in_source_order),
         }
     }
@@ -111,14 +111,14 @@ impl Writer<'_> {
         let start = self.words.len() + 1;
         match ShortInst::of(inst) {
             Some(short) => short.append_to(&mut self.words),
-            None => self.words.extend_from_slice(&self.source.module.words[inst.span()]),
+            None => self.words.extend_from_slice(inst.words()),
         }
-        self.words[start] = self.number(target);
+        self.words[start] = self.ids.of(target);
         if !self.source.decorations().all_marks().contains(Marks::NAMES_IDS) {
             return;
         }
         for at in inst.id_positions().skip(1) {
-            self.words[start + at] = self.number_of(inst.id(at));
+            self.words[start + at] = self.id_for(inst.id(at));
         }
     }
 
@@ -127,7 +127,7 @@ impl Writer<'_> {
         let mut targets = Vec::new();
         for target in inst.operands()[1..].chunks(width) {
             for &node in members.get(&Id(target[0])).into_iter().flatten() {
-                targets.push(self.number(node));
+                targets.push(self.ids.of(node));
                 targets.extend(&target[1..]);
             }
         }

@@ -9,7 +9,7 @@ use spirv::{Decoration, Op, StorageClass};
 use super::write::Writer;
 use crate::analysis::Marks;
 use crate::ir::Id;
-use crate::passes::rebuild::draft::Flags;
+use crate::passes::rebuild::draft::{Flags, PerNode};
 
 /// A global with the place that it has among the source's lines, as the writer of globals sorts them.
 type Entry = u64;
@@ -36,7 +36,7 @@ impl Writer<'_> {
         // Those that the code names come in the order in which it does, and the others as they were.
         let (mut named, mut plain, mut others) = (Vec::with_capacity(globals.len()), Vec::new(), Vec::new());
         for &entry in &*globals {
-            let number = self.number_so_far(node(entry));
+            let number = self.ids.so_far(node(entry));
             if number != 0 && (all_move || self.is_plain(node(entry))) {
                 named.push(Entry::from(number) << 32 | entry & !PLACE);
             } else if self.is_plain(node(entry)) {
@@ -49,8 +49,8 @@ impl Writer<'_> {
         named.iter_mut().for_each(|entry| *entry |= PLACE);
 
         // The position of each that is still to be placed, counted from one.
-        let mut waiting = vec![0; draft.next_id().0 as usize];
-        (1..).zip(&*globals).for_each(|(position, &it)| waiting[it as u32 as usize] = position);
+        let mut waiting = PerNode::new(draft, 0);
+        (1..).zip(&*globals).for_each(|(position, &it)| waiting[node(it)] = position);
         globals.clear();
         for entry in
             if all_move { [named, others, plain] } else { [others, named, plain] }.into_iter().flatten()
@@ -60,15 +60,15 @@ impl Writer<'_> {
     }
 
     /// Calls `put` with `global`, unless it has been placed, after what it needs.
-    fn place(&self, global: Id, waiting: &mut [u32], mut put: impl FnMut(Id)) {
+    fn place(&self, global: Id, waiting: &mut PerNode<u32>, mut put: impl FnMut(Id)) {
         let mut stack = SmallVec::<[Id; 16]>::new();
         stack.push(global);
         while let Some(&top) = stack.last() {
-            let (position, height) = (waiting[top.0 as usize], stack.len());
+            let (position, height) = (waiting[top], stack.len());
             if position != 0 {
                 let (inst, origin) = (self.draft.inst(top), self.draft[top].origin);
                 let mut need = |id: Id| {
-                    if (1..position).contains(&waiting[id.0 as usize]) {
+                    if (1..position).contains(&waiting[id]) {
                         stack.push(id);
                     }
                 };
@@ -83,7 +83,7 @@ impl Writer<'_> {
                 continue;
             }
             stack.pop();
-            if std::mem::take(&mut waiting[top.0 as usize]) != 0 {
+            if std::mem::take(&mut waiting[top]) != 0 {
                 put(top);
             }
         }

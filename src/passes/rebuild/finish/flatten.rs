@@ -1,36 +1,27 @@
-//! Turns a selection that only chooses values into straight code with `OpSelect`.
+//! Finds the selections that only choose values, and has them turned into straight code with `OpSelect`.
 //!
-//! Both arms then always run, so they may hold only what is defined for every operand, and unless a hint asks
+//! All arms then always run, so they may hold only what is defined for every operand, and unless a hint asks
 //! for more, only a little that is cheap. An undefined *value* is harmless, since the select passes over it
 //! where the branch did.
 
 use smallvec::SmallVec;
 use spirv::{Op, SelectionControl};
 
-use super::blocks::{is_debug_value, link};
 use super::layout::Layout;
-use crate::fold::Outcome;
+use super::selects::{Diamond, flatten, splat_lanes};
+use super::simplify_cfg::is_debug_value;
 use crate::grammar::Facts;
 use crate::ir::{Id, InstId};
-use crate::passes::rebuild::draft::{BlockId, Draft, EdgeId, Exit, Flags, Node};
-use crate::passes::rebuild::remarks::Remarks;
+use crate::passes::rebuild::draft::{BlockId, Draft, EdgeId, Exit};
+use crate::passes::rebuild::remarks::{NOT_SMALLER, Remarks};
 use crate::passes::rebuild::{Plan, Source};
 
 /// The most instructions that both arms may hold together, without a hint.
 const MOST_SPECULATED: usize = 8;
+/// The most ways that become selects, one behind the other.
+const MOST_WAYS: usize = 256;
 /// The most blocks in an arm, without a hint.
 const LONGEST_ARM: usize = 32;
-
-/// A conditional branch whose two ways meet again without branching.
-struct Diamond {
-    header: BlockId,
-    condition: Id,
-    /// The blocks of one way, and then those of the other.
-    arms: SmallVec<[BlockId; 4]>,
-    /// The edge by which the true way ends.
-    on_true: EdgeId,
-    join: BlockId,
-}
 
 /// Flattens inner selections first. Says whether a rule would fold one of the new selects.
 pub(super) fn flatten_selections(
@@ -43,7 +34,7 @@ pub(super) fn flatten_selections(
     let mut has_more = false;
     for at in (0..layout.order.len()).rev() {
         let (header, block) = (layout.order[at], &draft.blocks[layout.order[at]]);
-        if block.is_removed || !matches!(block.exit, Exit::Branch { .. } | Exit::Switch { .. }) {
+        if block.is_removed || !matches!(block.exit, Exit::Branch { .. } | Exit::Switch(_)) {
             continue;
         }
         let model = block.construct.map(|it| it.model).filter(|&model| model != InstId::NONE);
@@ -53,11 +44,15 @@ pub(super) fn flatten_selections(
         if control.contains(SelectionControl::DONT_FLATTEN) {
             continue;
         }
-        let diamond = match block.exit {
-            Exit::Switch { .. } => Err("it is a switch"),
-            _ => find_diamond(draft, layout, header, is_hinted).ok_or("an arm branches, or leaves it"),
-        };
-        match diamond.and_then(|it| check(source, draft, layout, &it, is_hinted).map(|()| it)) {
+        if matches!(block.exit, Exit::Switch(_)) && !is_hinted {
+            continue;
+        }
+        let diamond = find_diamond(draft, layout, header, is_hinted).ok_or("an arm branches, or leaves it");
+        let diamond = diamond.and_then(|it| check(source, draft, layout, &it, is_hinted).map(|()| it));
+        let is_declined =
+            plan.avoids_growth && diamond.as_ref().is_ok_and(|it| would_grow(draft, layout, it));
+        remarks.has_declined |= is_declined;
+        match if is_declined { Err(NOT_SMALLER) } else { diamond } {
             Ok(diamond) => {
                 remarks.changes += 1;
                 has_more |= flatten(plan, draft, layout, &diamond);
@@ -73,9 +68,8 @@ pub(super) fn flatten_selections(
 
 fn find_diamond(draft: &Draft, layout: &Layout, header: BlockId, is_hinted: bool) -> Option<Diamond> {
     let block = &draft.blocks[header];
-    let Exit::Branch { condition, edges, .. } = block.exit else { return None };
     let mut arms = SmallVec::<[BlockId; 4]>::new();
-    let [on_true, on_false] = edges.map(|mut edge| {
+    let follow = |mut edge: EdgeId| {
         loop {
             let (next, arm) = (draft.target(edge), &draft.blocks[draft.target(edge)]);
             let is_arm =
@@ -90,16 +84,34 @@ fn find_diamond(draft: &Draft, layout: &Layout, header: BlockId, is_hinted: bool
             }
             arms.push(next);
         }
-    });
-    // In the order in which they are written, which may have the false way first.
-    arms.sort_by_key(|&arm: &BlockId| draft.blocks[arm].place);
-    let join = draft.target(on_true);
-    let is_structured = draft.functions[layout.places[header].function].is_structured;
+    };
+    let ends: SmallVec<[EdgeId; 2]> = block.exit.edges().iter().copied().map(follow).collect();
+    let join = draft.target(ends[0]);
+    let (ways_in, is_structured) =
+        (&draft.blocks[join].predecessors, draft.functions[layout.places[header].function].is_structured);
     let is_whole = block.construct.map_or(!is_structured, |construct| construct.merge == join);
-    let is_closed = draft.target(on_false) == join && draft.blocks[join].predecessors.len() == 2;
-    let is_bool = draft.op(draft.type_of(condition)) == Op::TypeBool;
-    (is_whole && is_closed && is_bool && !draft.blocks[join].is_loop_header && block.trailer == Id::NONE)
-        .then_some(Diamond { header, condition, arms, on_true, join })
+    let is_closed = (2..=MOST_WAYS).contains(&ends.len()) && ways_in.len() == ends.len();
+    let is_typed = match (&block.exit, draft.op(draft.type_of(block.exit.operand()?))) {
+        (Exit::Switch(_), ty) => ty == Op::TypeInt,
+        (_, ty) => ty == Op::TypeBool,
+    };
+    if !is_whole || !is_closed || !is_typed || draft.blocks[join].is_loop_header || block.trailer != Id::NONE
+    {
+        return None;
+    }
+    let arrivals =
+        ends.iter().map(|end| ways_in.iter().position(|edge| edge == end)).collect::<Option<_>>()?;
+    arms.sort_by_key(|&arm: &BlockId| draft.blocks[arm].place);
+    Some(Diamond { header, arms, arrivals, join })
+}
+
+/// Whether the tests and the selects for a switch would be more than its blocks and phis.
+fn would_grow(draft: &Draft, layout: &Layout, diamond: &Diamond) -> bool {
+    let Exit::Switch(switch) = &draft.blocks[diamond.header].exit else { return false };
+    let (tested, phis) = (switch.edges.len() - 1, layout.phis(diamond.join));
+    let tests = 2 * switch.cases.iter().filter(|case| case.way != switch.default).count() - tested;
+    let for_phi = |phi| tested * (1 + usize::from(splat_lanes(draft, draft.type_of(phi)).is_some())) - 1;
+    tests + phis.map(for_phi).sum::<usize>() > 3 + 2 * diamond.arms.len()
 }
 
 fn check(
@@ -146,58 +158,4 @@ fn speculation_facts(source: &Source<'_>, draft: &Draft, node: Id) -> Facts {
         }
         _ => module.facts(inst),
     }
-}
-
-/// Before SPIR-V 1.4, a vector is chosen by a vector of conditions. This gives its length.
-fn splat_lanes(draft: &Draft, ty: Id) -> Option<u32> {
-    (!draft.selects_by_scalar(ty)).then(|| draft.module.lanes(ty).1)
-}
-
-/// Puts the arms in a row, and says whether a rule would fold one of the selects.
-fn flatten(plan: &Plan<'_>, draft: &mut Draft, layout: &mut Layout, diamond: &Diamond) -> bool {
-    let Diamond { header, condition, join, .. } = *diamond;
-    let first = if draft.blocks[join].predecessors[0] == diamond.on_true { 0 } else { 2 };
-    let (mut splats, mut has_more) = (SmallVec::<[(u32, Id); 2]>::new(), false);
-    for phi in layout.phis(join).collect::<SmallVec<[Id; 8]>>() {
-        let (ty, [if_true, if_false]) =
-            (draft.type_of(phi), [first, 2 - first].map(|at| draft.inst(phi).id(at)));
-        let condition = splat_lanes(draft, ty).map_or(condition, |lanes| {
-            let made = splats.iter().find(|&&(count, _)| count == lanes).map(|&(_, splat)| splat);
-            made.unwrap_or_else(|| {
-                let ty = draft.intern(Op::TypeVector, Id::NONE, &[draft.type_of(condition).0, lanes]);
-                if !draft.is_live(ty) {
-                    draft[ty].flags |= Flags::LIVE;
-                    layout.globals.push(ty);
-                }
-                let node = Node {
-                    block: header,
-                    position: draft.blocks[header].position,
-                    flags: Flags::LIVE,
-                    ..Node::GLOBAL
-                };
-                let splat = draft.add(Op::CompositeConstruct, ty, &vec![condition.0; lanes as usize], node);
-                layout.append(header, splat);
-                splats.push((lanes, splat));
-                splat
-            })
-        });
-        let operands = [condition, if_true, if_false].map(|node| draft.resolve(node).0);
-        draft.rewrite(phi, Op::Select, &operands);
-        draft[phi].position = draft.blocks[header].position;
-        let outcome = plan.registry.fold(&draft.module, &draft.env, Op::Select, ty, phi, &operands);
-        has_more |= matches!(outcome, Outcome::Folded { .. });
-    }
-    let mut last = header;
-    for &next in diamond.arms.iter().chain([&join]) {
-        link(draft, std::mem::replace(&mut last, next), next);
-    }
-    for &arm in &diamond.arms {
-        // What they say is true only on their own way.
-        for node in layout.body(arm).filter(|&node| is_debug_value(draft, node)).collect::<Vec<_>>() {
-            draft[node].flags |= Flags::UNLISTED;
-        }
-    }
-    draft.blocks[header].construct = None;
-    layout.places[join].exit_of = None;
-    has_more
 }

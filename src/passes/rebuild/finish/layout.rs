@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use spirv::Op;
 
 use crate::ir::Id;
-use crate::passes::rebuild::draft::{BlockId, Draft, Flags};
+use crate::passes::rebuild::draft::{BlockId, Draft, Flags, PerNode};
 
 /// What is known of one block.
 #[derive(Clone, Copy, Default)]
@@ -35,7 +35,7 @@ pub(super) struct Layout {
     /// For each function, its part of `order`.
     pub functions: Vec<Range<usize>>,
     /// For each node in a list, the one after it.
-    next: Vec<Id>,
+    next: PerNode<Id>,
     /// The live nodes outside functions.
     pub globals: Vec<Id>,
 }
@@ -61,13 +61,12 @@ impl Layout {
             }
             functions.push(first..order.len());
         }
-        Layout { places, order, functions, next: Vec::new(), globals: Vec::with_capacity(128) }
+        Layout { places, order, functions, next: PerNode::default(), globals: Vec::with_capacity(128) }
     }
 
     /// Lists the live nodes of each block.
     pub fn list_code(&mut self, draft: &Draft) {
-        self.next.clear();
-        self.next.resize(draft.next_id().0 as usize, Id::NONE);
+        self.next = PerNode::new(draft, Id::NONE);
         self.globals.clear();
         self.places.iter_mut().for_each(|place| place.first = [Id::NONE; 2]);
         for node in draft.ids_from(Id::NONE).rev() {
@@ -81,22 +80,24 @@ impl Layout {
             }
             let is_body = !matches!(draft.op(node), Op::Phi | Op::Variable | Op::UntypedVariableKHR);
             let first = &mut self.places[facts.block].first[usize::from(is_body)];
-            self.next[node.0 as usize] = std::mem::replace(first, node);
+            self.next[node] = std::mem::replace(first, node);
         }
     }
 
-    /// Adds a new node to the end of a block.
-    pub fn append(&mut self, block: BlockId, node: Id) {
-        self.next.resize(node.0 as usize + 1, Id::NONE);
+    /// Adds new nodes to the end of a block.
+    pub fn append(&mut self, draft: &Draft, block: BlockId, nodes: &[Id]) {
+        let Some(&first) = nodes.first() else { return };
+        self.next.catch_up(draft, Id::NONE);
         match self.body(block).last() {
-            Some(last) => self.next[last.0 as usize] = node,
-            None => self.places[block].first[1] = node,
+            Some(last) => self.next[last] = first,
+            None => self.places[block].first[1] = first,
         }
+        nodes.windows(2).for_each(|pair| self.next[pair[0]] = pair[1]);
     }
 
     #[inline]
     fn list(&self, first: Id) -> impl Iterator<Item = Id> + Clone + '_ {
-        std::iter::successors(first.get(), |node| self.next[node.0 as usize].get())
+        std::iter::successors(first.get(), |&node| self.next[node].get())
     }
 
     /// The phis of a block, or the variables of an entry block.

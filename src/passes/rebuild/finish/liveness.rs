@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use spirv::{Capability, Op};
 
 use super::layout::Layout;
-use super::{leftovers, termination};
+use super::{missed_folds, termination};
 use crate::analysis::{DEBUG_SUBJECT, DebugOp, Marks, Members, debug_op};
 use crate::grammar::Effect;
 use crate::ir::{Id, IdMap};
@@ -112,8 +112,8 @@ pub(super) fn mark(
         marker.keep_endless_loops();
     }
     marker.mark_descriptions();
-    let has_leftovers = leftovers::has_any(source, marker.draft, &marker.variables)
-        || leftovers::folds_after_aliases(plan, marker.draft, &marker.aliases);
+    let has_leftovers = missed_folds::has_any(source, marker.draft, &marker.variables)
+        || missed_folds::folds_after_aliases(plan, marker.draft, &marker.aliases);
     Marked { has_more: marker.marked.has_more || has_leftovers, ..marker.marked }
 }
 

@@ -1,16 +1,18 @@
 //! From a draft to words: marking what is live, tidying the blocks, and writing.
 
 mod annotations;
-mod blocks;
 mod canonical;
 mod debug_globals;
 mod flatten;
-mod globals;
+mod global_order;
 mod guards;
 mod layout;
-mod leftovers;
 mod liveness;
+mod missed_folds;
 mod overlaps;
+mod result_ids;
+mod selects;
+mod simplify_cfg;
 mod sizes;
 mod termination;
 mod trim;
@@ -22,6 +24,7 @@ use super::{Plan, Rebuilt, Source, Tasks};
 use crate::ir::Id;
 use crate::passes::Error;
 use layout::Layout;
+use liveness::Marked;
 
 /// How often branches that lead nowhere are dropped, and what they needed is marked afresh.
 const MOST_MARKINGS: usize = 8;
@@ -30,14 +33,14 @@ pub(super) fn finish(source: &Source<'_>, plan: &Plan<'_>, walked: Walked) -> Re
     let Walked { mut draft, values, mut remarks } = walked;
     let does = |task| plan.tasks.contains(task);
     let sizes = sizes::frozen_workgroup_sizes(source, plan, &mut draft, &values)?;
-    blocks::attach_loop_hints(&mut draft);
+    simplify_cfg::attach_loop_hints(&mut draft);
 
     let guards = if does(Tasks::PROPAGATE) { guards::remove(&mut draft) } else { 0 };
 
     let mut layout = Layout::new(&draft);
-    let mut marked = liveness::mark(source, plan, &mut draft, &values, &mut layout);
+    let Marked { extracts, mut has_more } = liveness::mark(source, plan, &mut draft, &values, &mut layout);
     let constants = if does(Tasks::PROPAGATE) {
-        guards + fold_components(plan, &mut draft, &marked.extracts, &mut remarks)
+        guards + fold_components(plan, &mut draft, &extracts, &mut remarks)
     } else {
         0
     };
@@ -47,20 +50,19 @@ pub(super) fn finish(source: &Source<'_>, plan: &Plan<'_>, walked: Walked) -> Re
         if is_stale {
             draft.ids_from(Id::NONE).for_each(|node| draft[node].flags -= Flags::LIVE);
             layout = Layout::new(&draft);
-            marked = liveness::mark(source, plan, &mut draft, &values, &mut layout);
+            has_more |= liveness::mark(source, plan, &mut draft, &values, &mut layout).has_more;
         }
-        blocks::remove_dead_constructs(&mut draft, &mut layout);
+        simplify_cfg::remove_dead_constructs(&mut draft, &mut layout);
         layout.list_code(&draft);
         if does(Tasks::FLATTEN) {
-            let flattened = flatten::flatten_selections(source, plan, &mut draft, &mut layout, &mut remarks);
-            marked.has_more |= flattened;
+            has_more |= flatten::flatten_selections(source, plan, &mut draft, &mut layout, &mut remarks);
         }
-        is_stale = does(Tasks::MERGE_BLOCKS) && blocks::bypass_empty_blocks(&mut draft, &mut layout);
+        is_stale = does(Tasks::MERGE_BLOCKS) && simplify_cfg::bypass_empty_blocks(&mut draft, &mut layout);
         if !is_stale {
             break;
         }
     }
-    blocks::join_blocks(source, &draft, &mut layout, does(Tasks::MERGE_BLOCKS));
+    simplify_cfg::join_blocks(source, &draft, &mut layout, does(Tasks::MERGE_BLOCKS));
     if source.has_debug_info || !draft.descriptions.is_empty() {
         debug_globals::mark(&mut draft, &mut layout);
     }
@@ -79,9 +81,9 @@ pub(super) fn finish(source: &Source<'_>, plan: &Plan<'_>, walked: Walked) -> Re
         changes: changes.max(source.size.saturating_sub(size)).max(is_progress.into()),
         size: if is_wanted { size } else { source.size },
         has_more: plan.tasks.contains(Tasks::FOLD)
-            && (marked.has_more || remarks.has_more || constants != 0 || trimmed != 0 && plan.is_for_size),
+            && (has_more || remarks.has_more || constants != 0 || trimmed != 0 && plan.avoids_growth),
         has_declined: remarks.has_declined,
-        report: remarks.into_report(source, &draft, plan.options.explain),
+        report: remarks.into_report(source, &draft, plan),
     })
 }
 

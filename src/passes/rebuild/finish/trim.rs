@@ -9,7 +9,7 @@ use spirv::Op;
 use crate::analysis::Marks;
 use crate::ir::{Id, Inst, Module, Type};
 use crate::passes::rebuild::Source;
-use crate::passes::rebuild::draft::{BlockId, Draft, Flags};
+use crate::passes::rebuild::draft::{BlockId, Draft, Flags, PerNode};
 
 /// One bit for each member. The last stands for all the members that have none of their own.
 type Members = u64;
@@ -28,38 +28,38 @@ pub(super) fn trim_lanes(source: &Source<'_>, draft: &mut Draft) -> usize {
     if !code.iter().any(|&node| is_trimmable(draft.op(node))) {
         return 0;
     }
-    // For each node whose operands are needed only as far as its result is, what is read of that so far.
-    let mut read: Vec<Option<Members>> = vec![None; draft.next_id().0 as usize];
-    code.iter().filter(|&&node| is_carrier(draft, node)).for_each(|node| read[node.0 as usize] = Some(0));
-    // Each is taken up again only when its set grows, which it does 64 times at most.
-    let mut pending: Vec<Id> = code.iter().copied().filter(|node| read[node.0 as usize].is_none()).collect();
-    while let Some(node) = pending.pop() {
-        let (inst, own) = (draft.inst(node), read[node.0 as usize]);
-        let mut need = |id: Id, members: Members| {
-            if let Some(before) = read[id.0 as usize].filter(|before| members & !before != 0) {
-                read[id.0 as usize] = Some(before | members);
-                pending.push(id);
+    let (mut read, mut pending) = (PerNode::<Members>::new(draft, 0), Vec::new());
+    // Most users come after their operands. A node is taken up again only when its set grows, which it does 64
+    // times at most.
+    for &swept in code.iter().rev() {
+        pending.push(swept);
+        while let Some(node) = pending.pop() {
+            let (inst, own) = (draft.inst(node), read[node]);
+            let mut need = |id: Id, members: Members| {
+                if id >= swept && members & !read[id] != 0 && is_code(&id) {
+                    pending.push(id);
+                }
+                read[id] |= members;
+            };
+            match (inst.op(), inst.operands()) {
+                (Op::CompositeExtract, &[composite, index, ..]) => need(Id(composite), member(index)),
+                _ if inst.effect() == crate::grammar::Effect::Describes => {}
+                _ if !is_carrier(draft, node) => inst.visit_ids(|id| need(id, ALL)),
+                _ if own == 0 => {}
+                _ => demands(&draft.module, inst, own, |at, members| need(inst.id(at), members)),
             }
-        };
-        match (own, inst.op(), inst.operands()) {
-            (Some(own), ..) => demands(&draft.module, inst, own, |at, members| need(inst.id(at), members)),
-            (None, Op::CompositeExtract, &[composite, index, ..]) => need(Id(composite), member(index)),
-            _ if inst.effect() == crate::grammar::Effect::Describes => {}
-            _ => inst.visit_ids(|id| need(id, ALL)),
         }
     }
-    let partly_read =
-        |node: Id| Some((node, read[node.0 as usize].filter(|&read| read != 0 && read != ALL)?));
-    code.into_iter()
-        .filter_map(partly_read)
-        .filter(|&(node, read)| trim_node(source, draft, node, read))
-        .count()
+    let is_partly_read = |&node: &Id| read[node] != 0 && read[node] != ALL && is_carrier(draft, node);
+    let partly_read: Vec<Id> = code.into_iter().filter(is_partly_read).collect();
+    partly_read.into_iter().filter(|&node| trim_node(source, draft, node, read[node])).count()
 }
 
 fn is_trimmable(op: Op) -> bool {
     matches!(op, Op::CompositeInsert | Op::CompositeConstruct | Op::VectorShuffle)
 }
 
+/// Whether the operands of `node` are needed only as far as its result is.
 #[inline]
 fn is_carrier(draft: &Draft, node: Id) -> bool {
     use Op::*;

@@ -1,18 +1,20 @@
 //! The live part of a draft, as words.
 //!
-//! An id gets its number when it is first named. That is its origin's, unless another node has taken it. The
-//! code is written first, since only then is it known which names and decorations are needed.
+//! The code is written first, since only then is it known which names and decorations are needed.
 
 use smallvec::SmallVec;
 use spirv::{ExecutionMode, Op};
 
 use super::layout::Layout;
+use super::result_ids::ResultIds;
 use super::sizes::WorkgroupSizes;
 use crate::analysis::DebugOp;
 use crate::grammar::{Effect, Section};
-use crate::ir::{Id, IdMap, IdSet, Inst, InstId, ShortInst};
+use crate::ir::{Id, IdMap, Inst, InstId, ShortInst};
 use crate::passes::Error;
-use crate::passes::rebuild::draft::{BlockId, Construct, Draft, Exit, Flags, Function, Node, Position};
+use crate::passes::rebuild::draft::{
+    BlockId, Case, Construct, Draft, Exit, Flags, Function, Position, Switch,
+};
 use crate::passes::rebuild::{Plan, Source};
 
 pub(super) struct Writer<'a> {
@@ -21,15 +23,9 @@ pub(super) struct Writer<'a> {
     pub values: &'a IdMap<Id>,
     pub layout: &'a Layout,
     pub words: Vec<u32>,
-    /// The nodes that have numbers, and may have names or decorations.
-    pub written: Vec<Id>,
+    pub ids: ResultIds<'a>,
     /// Whether nothing but the code and the interface may decide the words.
     pub is_canonical: bool,
-    numbers: Vec<u32>,
-    /// The ids of the source that a node has taken, unless all are numbered afresh.
-    taken: Option<IdSet>,
-    /// The lowest number that may be free.
-    next: u32,
     /// What is in force in the block that is being written.
     position: Position,
     /// The number of instructions in functions so far, less lines and debug information.
@@ -54,11 +50,8 @@ pub(super) fn write(
         values,
         layout,
         words: Vec::with_capacity(4 * draft.next_id().0 as usize),
-        written: Vec::with_capacity(128),
+        ids: ResultIds::new(source, draft, renumbers),
         is_canonical: renumbers && plan.renumbers,
-        numbers: vec![0; draft.next_id().0 as usize],
-        taken: (!renumbers).then(|| IdSet::new(module.dense_bound())),
-        next: if renumbers { 1 } else { module.bound() },
         position: Position::default(),
         size: 0,
     };
@@ -78,72 +71,32 @@ pub(super) fn write(
     writer.write_head(sizes);
     writer.words.extend_from_slice(&rest[code..]);
     writer.words.extend_from_slice(&rest[..code]);
-    let fixed = if renumbers { module.pinned.iter().max().map_or(0, |id| id.0 + 1) } else { header.bound };
-    writer.words[3] = writer.next.max(fixed);
+    writer.words[3] = writer.ids.bound();
     if writer.words[3] > Id::MAX_BOUND { Err(Error::TooManyIds) } else { Ok((writer.words, size)) }
 }
 
+/// Appends an instruction of the draft to `words`, with the ids of the result.
+#[inline(always)]
+fn write_inst(words: &mut Vec<u32>, ids: &mut ResultIds<'_>, inst: Inst<'_>) {
+    match ShortInst::of(inst) {
+        Some(short) => short.append_renumbered(words, |node| ids.of(node)),
+        None => write_long_inst(words, ids, inst),
+    }
+}
+
+#[inline(never)]
+fn write_long_inst(words: &mut Vec<u32>, ids: &mut ResultIds<'_>, inst: Inst<'_>) {
+    let start = words.len();
+    words.extend_from_slice(inst.words());
+    let (lead, operands) = words[start..].split_at_mut(inst.words().len() - inst.operand_count());
+    lead[1..].iter_mut().for_each(|word| *word = ids.of(Id(*word)));
+    inst.id_positions().for_each(|at| operands[at] = ids.of(Id(operands[at])));
+}
+
 impl Writer<'_> {
-    #[inline(always)]
-    pub(super) fn number(&mut self, node: Id) -> u32 {
-        match self.numbers[node.0 as usize] {
-            0 => self.assign_number(node),
-            number => number,
-        }
-    }
-
-    /// The number of `node`, or zero if nothing has named it yet.
-    pub(super) fn number_so_far(&self, node: Id) -> u32 {
-        self.numbers[node.0 as usize]
-    }
-
-    #[inline(never)]
-    fn assign_number(&mut self, node: Id) -> u32 {
-        let Node { origin, flags, .. } = self.draft[node];
-        if flags.contains(Flags::ALIAS) || !self.source.module.pinned.is_empty() {
-            return self.assign_special_number(node);
-        }
-        if flags.contains(Flags::RELAXED) || self.source.annotated.contains(origin) {
-            self.written.push(node);
-        }
-        let keeps = self.taken.as_mut().is_some_and(|taken| origin != Id::NONE && taken.insert(origin));
-        let number = if keeps { origin.0 } else { self.next };
-        self.next += u32::from(!keeps);
-        self.numbers[node.0 as usize] = number;
-        number
-    }
-
-    /// The same for an alias, or in a module of which some ids must keep their numbers.
-    #[cold]
-    #[inline(never)]
-    fn assign_special_number(&mut self, node: Id) -> u32 {
-        let Node { origin, flags, .. } = self.draft[node];
-        let number = if flags.contains(Flags::ALIAS) {
-            self.number(self.draft.resolve(node))
-        } else {
-            let keeps = match &mut self.taken {
-                Some(taken) => origin != Id::NONE && taken.insert(origin),
-                None => self.source.module.is_pinned(origin),
-            };
-            self.written.push(node);
-            if keeps { origin.0 } else { self.fresh_number() }
-        };
-        self.numbers[node.0 as usize] = number;
-        number
-    }
-
-    #[inline]
-    fn fresh_number(&mut self) -> u32 {
-        while self.source.module.is_pinned(Id(self.next)) {
-            self.next += 1;
-        }
-        self.next += 1;
-        self.next - 1
-    }
-
-    /// The number of what stands for an id of the source.
-    pub(super) fn number_of(&mut self, id: Id) -> u32 {
-        self.values[id].get().map_or(id.0, |node| self.number(node))
+    /// The id of what stands for an id of the source.
+    pub(super) fn id_for(&mut self, id: Id) -> u32 {
+        self.values[id].get().map_or(id.0, |node| self.ids.of(node))
     }
 
     /// Whether something stands for an id of the source in the result.
@@ -151,7 +104,7 @@ impl Writer<'_> {
         self.values[id].get().is_some_and(|node| self.draft.is_live(node))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn write(&mut self, op: Op, operands: &[u32]) {
         self.words.push((1 + operands.len() as u32) << 16 | op as u32);
         self.words.extend_from_slice(operands);
@@ -160,33 +113,17 @@ impl Writer<'_> {
     /// Writes an instruction of the source that has no node.
     pub(super) fn copy(&mut self, inst: Inst<'_>) {
         let start = self.words.len();
-        self.words.extend_from_slice(&self.source.module.words[inst.span()]);
+        self.words.extend_from_slice(inst.words());
         for (at, id) in (start + 1..).zip(inst.result_type().into_iter().chain(inst.result_id())) {
-            self.words[at] = self.number_of(id);
+            self.words[at] = self.id_for(id);
         }
         let operands = self.words.len() - inst.operands().len();
-        inst.id_positions().for_each(|at| self.words[operands + at] = self.number_of(inst.id(at)));
+        inst.id_positions().for_each(|at| self.words[operands + at] = self.id_for(inst.id(at)));
     }
 
     #[inline(always)]
     pub(super) fn write_node(&mut self, node: Id) {
-        match ShortInst::of(self.draft.inst(node)) {
-            Some(short) => short.renumbered(|id| self.number(id)).append_to(&mut self.words),
-            None => self.write_long_node(node),
-        }
-    }
-
-    #[inline(never)]
-    fn write_long_node(&mut self, node: Id) {
-        let (inst, start) = (self.draft.inst(node), self.words.len());
-        self.words.extend_from_slice(&self.draft.module.words[inst.span()]);
-        let operands = self.words.len() - inst.operands().len();
-        for at in start + 1..operands {
-            self.words[at] = self.number(Id(self.words[at]));
-        }
-        for at in inst.id_positions() {
-            self.words[operands + at] = self.number(inst.id(at));
-        }
+        write_inst(&mut self.words, &mut self.ids, self.draft.inst(node));
     }
 
     /// Writes the sections before the globals.
@@ -201,7 +138,7 @@ impl Writer<'_> {
                 (Op::EntryPoint, _) if !inst.is_opaque() => self.write_entry_point(inst),
                 (_, Ok(at)) => {
                     let [x, y, z] = sizes[at].1;
-                    let operands = [self.number_of(inst.id(0)), ExecutionMode::LocalSize as u32, x, y, z];
+                    let operands = [self.id_for(inst.id(0)), ExecutionMode::LocalSize as u32, x, y, z];
                     self.write(Op::ExecutionMode, &operands);
                 }
                 _ => self.copy(inst),
@@ -217,9 +154,9 @@ impl Writer<'_> {
         let interface = inst.ids().count() - 1;
         let mut operands =
             SmallVec::<[u32; 32]>::from_slice(&inst.operands()[..inst.operands().len() - interface]);
-        operands[1] = self.number_of(inst.id(1));
+        operands[1] = self.id_for(inst.id(1));
         for id in inst.ids().skip(1) {
-            operands.extend(self.is_written(id).then(|| self.number_of(id)));
+            operands.extend(self.is_written(id).then(|| self.id_for(id)));
         }
         if self.is_canonical {
             operands[inst.operands().len() - interface..].sort_unstable();
@@ -260,7 +197,7 @@ impl Writer<'_> {
 
     #[inline]
     fn label(&mut self, block: BlockId) -> u32 {
-        self.number(self.draft.blocks[self.layout.head(block)].label)
+        self.ids.of(self.draft.blocks[self.layout.head(block)].label)
     }
 
     /// Writes the blocks from `head` to `tail`, which have been joined.
@@ -277,10 +214,13 @@ impl Writer<'_> {
                 }
                 self.size += 1;
             }
-            for node in layout.body(part).filter(|&node| !draft[node].flags.contains(Flags::UNLISTED)) {
-                self.enter_position(draft[node].position);
-                self.write_node(node);
-                self.size += usize::from(draft.inst(node).effect() != Effect::Describes);
+            for node in layout.body(part) {
+                let (facts, inst) = (&draft[node], draft.inst(node));
+                if !facts.flags.contains(Flags::UNLISTED) {
+                    self.enter_position(facts.position);
+                    self.size += usize::from(inst.effect() != Effect::Describes);
+                    write_inst(&mut self.words, &mut self.ids, inst);
+                }
             }
         }
         let end = &draft.blocks[tail];
@@ -299,10 +239,10 @@ impl Writer<'_> {
         let (draft, inst) = (self.draft, self.draft.inst(phi));
         let edges = &draft.blocks[draft[phi].block].predecessors;
         let count = inst.incoming().len().min(edges.len()) as u32;
-        let lead = [(3 + 2 * count) << 16 | Op::Phi as u32, self.number(inst.ty()), self.number(phi)];
+        let lead = [(3 + 2 * count) << 16 | Op::Phi as u32, self.ids.of(inst.ty()), self.ids.of(phi)];
         self.words.extend_from_slice(&lead);
         for ((value, _), &edge) in inst.incoming().zip(edges) {
-            let pair = [self.number(value), self.label(draft.edges[edge].from)];
+            let pair = [self.ids.of(value), self.label(draft.edges[edge].from)];
             self.words.extend_from_slice(&pair);
         }
     }
@@ -334,17 +274,18 @@ impl Writer<'_> {
             }
             Exit::Branch { condition, edges, model } => {
                 let (on_true, on_false) = (draft.target(edges[0]), draft.target(edges[1]));
-                let operands = [self.number(condition), self.label(on_true), self.label(on_false)];
+                let operands = [self.ids.of(condition), self.label(on_true), self.label(on_false)];
                 let weights = module.inst(model).operands().get(3..).unwrap_or_default();
                 self.write_like(Op::BranchConditional, operands, weights);
             }
-            Exit::Switch { selector, ref edges, ref cases, model } => {
-                let mut operands =
-                    if model == InstId::NONE { vec![0; 2] } else { module.inst(model).operands().to_vec() };
-                operands[0] = self.number(selector);
-                let width = (operands.len() - 2) / (cases.len() - 1).max(1);
-                for (nth, &case) in cases.iter().enumerate() {
-                    operands[1 + nth * width] = self.label(draft.target(edges[case as usize]));
+            Exit::Switch(ref switch) => {
+                let Switch { selector, ref edges, default, ref cases, is_wide } = **switch;
+                let mut operands = vec![self.ids.of(selector), self.label(draft.target(edges[default]))];
+                for &Case { literal, way } in cases {
+                    operands.extend(
+                        [literal as u32].into_iter().chain(is_wide.then_some((literal >> 32) as u32)),
+                    );
+                    operands.push(self.label(draft.target(edges[way])));
                 }
                 self.write(Op::Switch, &operands);
             }
@@ -371,16 +312,16 @@ impl Writer<'_> {
         match (before.op(), after.op()) {
             (_, Op::Line) => self.write_node(new),
             (_, Op::ExtInst) => {
-                let (is_repeated, start) = (self.numbers[new.0 as usize] != 0, self.words.len());
+                let (is_repeated, start) = (self.ids.so_far(new) != 0, self.words.len());
                 self.write_node(new);
                 if is_repeated {
-                    self.words[start + 2] = self.fresh_number();
+                    self.words[start + 2] = self.ids.fresh();
                 }
             }
             (Op::Line, _) => self.write(Op::NoLine, &[]),
             _ => {
                 let operands =
-                    [self.number(before.ty()), self.fresh_number(), self.number(before.id(0)), end as u32];
+                    [self.ids.of(before.ty()), self.ids.fresh(), self.ids.of(before.id(0)), end as u32];
                 self.write(Op::ExtInst, &operands);
             }
         }

@@ -188,15 +188,17 @@ impl Walk<'_> {
     /// activations that began since then are taken to be dead by now.
     pub(super) fn size_since(&mut self, mark: Mark) -> usize {
         let draft = &self.draft;
-        let mut is_used = vec![false; (draft.next_id().0 - mark.node.0) as usize];
+        let mut is_used =
+            smallvec::SmallVec::<[bool; 128]>::from_elem(false, (draft.next_id().0 - mark.node.0) as usize);
+        let is_used = &mut is_used[..];
         let at = |node: Id| node.0.wrapping_sub(mark.node.0) as usize;
         let note =
             |is_used: &mut [bool], node| is_used.get_mut(at(node)).into_iter().for_each(|it| *it = true);
         let mut size = 0;
         for block in draft.blocks[mark.block..].iter().filter(|block| !block.is_removed) {
-            block.exit.operand().into_iter().for_each(|node| note(&mut is_used, node));
+            block.exit.operand().into_iter().for_each(|node| note(is_used, node));
             for &edge in block.exit.edges() {
-                self.carried_by(edge).iter().for_each(|&node| note(&mut is_used, node));
+                self.carried_by(edge).iter().for_each(|&node| note(is_used, node));
             }
             size += 3 * usize::from(block.is_loop_header);
             size += match block.exit.edges().len() {
@@ -216,14 +218,14 @@ impl Walk<'_> {
                 (facts.slot != SlotId::NONE).then(|| &draft.variables[draft.slots[facts.slot].variable]);
             match variable.filter(|it| facts.flags.contains(Flags::STORE) && it.is_tracked && !it.is_loaded) {
                 Some(variable) if variable.owner >= mark.block || inst.op() != Op::Store => {}
-                Some(_) if !facts.flags.contains(Flags::INEXACT) => note(&mut is_used, inst.id(1)),
+                Some(_) if !facts.flags.contains(Flags::INEXACT) => note(is_used, inst.id(1)),
                 _ if inst.effect() == Effect::Describes => {}
                 _ if is_used[at(node)]
                     || inst.effect() == Effect::Writes
                     || facts.flags.contains(Flags::EFFECT) =>
                 {
                     size += usize::from(!facts.flags.contains(Flags::ALIAS));
-                    inst.visit_ids(|operand| note(&mut is_used, operand));
+                    inst.visit_ids(|operand| note(is_used, operand));
                 }
                 _ => {}
             }

@@ -6,9 +6,9 @@ use super::edges::RETURN;
 use super::frames::Kind;
 use super::{Abandon, Step, Values, Walk};
 use crate::analysis::{Header, Rank, Shape};
-use crate::ir::{Block, Id, InstId};
+use crate::ir::{Block, Id, Inst, InstId};
 use crate::passes::rebuild::Tasks;
-use crate::passes::rebuild::draft::Exit;
+use crate::passes::rebuild::draft::{Case, Exit, Switch};
 
 impl Walk<'_> {
     pub(super) fn visit_terminator(&mut self, block: &Block) -> Step {
@@ -100,31 +100,58 @@ impl Walk<'_> {
         let (model, ranks) = (block.terminator(), &self.source.ranks);
         let inst = self.input.inst(model);
         let selector = self.value(inst.id(0));
-        let chosen = match self.draft.module.int_constant(selector) {
-            _ if !self.does(Tasks::BRANCHES) => None,
-            Some(bits) => Some(self.source.case(model, bits)),
-            None => inst.targets().all(|label| label == inst.id(1)).then(|| inst.id(1)),
+        let (default, cases) = match self.draft.module.int_constant(selector) {
+            Some(bits) if self.does(Tasks::BRANCHES) => (self.source.case(model, bits), Vec::new()),
+            _ => self.possible_cases(inst, selector),
         };
-        if let Some(label) = chosen {
+        if self.does(Tasks::BRANCHES) && cases.iter().all(|&(_, label)| label == default) {
             self.has_pruned = true;
             self.note_decision(inst.id(0));
             if self.plan.options.explain && inst.operands().len() > 2 {
-                self.explain_branch(model, ranks.rank(label));
+                self.explain_branch(model, ranks.rank(default));
             }
-            return self.enter_case(model, ranks.rank(label));
+            return self.enter_case(model, ranks.rank(default));
         }
         if let Some(merge) = self.selection_merge() {
             self.push_frame(Kind::Switch(block.insts[block.insts.len() - 2]), merge)?;
         }
         // The last block first, which is the order in which edges are quickest to post.
-        let mut targets: Vec<Rank> = inst.targets().map(|label| ranks.rank(label)).collect();
+        let labels = cases.iter().map(|&(_, label)| label).chain([default]);
+        let mut targets: Vec<Rank> = labels.map(|label| ranks.rank(label)).collect();
         targets.sort_unstable_by(|a, b| b.cmp(a));
         targets.dedup();
-        let position = |label| targets.partition_point(|&other| other > ranks.rank(label)) as u32;
-        let cases = inst.targets().map(position).collect();
-        let edges = targets.iter().map(|&target| self.edge_to(target)).collect::<Step<_>>()?;
-        self.end_block(Exit::Switch { selector, edges, cases, model });
+        let way = |label| targets.partition_point(|&other| other > ranks.rank(label));
+        let switch = Switch {
+            selector,
+            edges: targets.iter().map(|&target| self.edge_to(target)).collect::<Step<_>>()?,
+            default: way(default),
+            cases: cases.into_iter().map(|(literal, label)| Case { literal, way: way(label) }).collect(),
+            is_wide: inst.case_width() > 2,
+        };
+        self.end_block(Exit::Switch(Box::new(switch)));
         Ok(())
+    }
+
+    /// The default and the cases of the source's `switch`, less those that the range of `selector` rules out. If the
+    /// cases cover that range, the last serves as the default too.
+    fn possible_cases(&mut self, switch: Inst<'_>, selector: Id) -> (Id, Vec<(u64, Id)>) {
+        let (mut default, mut cases) = (switch.id(1), Vec::from_iter(switch.cases()));
+        // A conditional fall-through is valid only into a case.
+        let may_prune = self.does(Tasks::REUSE | Tasks::BRANCHES)
+            && !self.activation().outline.blocks[self.rank].has_broken_case;
+        let Some(possible) = may_prune.then(|| self.possible_values(selector)).flatten() else {
+            return (default, cases);
+        };
+        let count = cases.len();
+        cases.retain(|&(literal, _)| possible.contains(literal));
+        if let Some(&(_, last)) = cases.last().filter(|_| possible.is_at_most(cases.len())) {
+            default = if cases.iter().any(|&(_, label)| label == default) { default } else { last };
+        }
+        if cases.len() != count || default != switch.id(1) {
+            self.has_pruned = true;
+            self.remarks.changes += 1;
+        }
+        (default, cases)
     }
 
     /// Goes to the one case of a switch that is taken.

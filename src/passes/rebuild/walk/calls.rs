@@ -92,7 +92,7 @@ impl<'s> Walk<'s> {
             return Some(usize::MAX);
         }
         let is_affordable = self.meter.size + effects.whole.size as usize / 8 < self.meter.inline_limit;
-        if !self.plan.is_for_size && has_room && is_affordable {
+        if !self.plan.avoids_growth && has_room && is_affordable {
             return Some(usize::MAX);
         }
         // Such a tree of calls shrinks enough only by what it is given, or else on its own before the next round.
@@ -262,8 +262,11 @@ impl<'s> Walk<'s> {
 
     /// The constant that `argument` is or points to, or [`Id::NONE`].
     fn constant_behind(&mut self, argument: Id) -> Id {
-        let value =
-            if self.draft[argument].slot == SlotId::NONE { Some(argument) } else { self.peek(argument) };
+        let value = if self.draft[argument].slot == SlotId::NONE {
+            Some(argument)
+        } else {
+            self.pointee_value(argument)
+        };
         value.filter(|&value| self.draft.module.is_constant(value)).unwrap_or(Id::NONE)
     }
 }

@@ -88,15 +88,12 @@ impl Walk<'_> {
     pub(super) fn assume_taken(&mut self, edge: EdgeId) {
         match self.draft.blocks[self.draft.edges[edge].from].exit {
             Exit::Branch { condition, edges, .. } => self.assume(condition, edge == edges[0], DEEPEST),
-            Exit::Switch { selector, ref edges, ref cases, model } if cases.len() <= MOST_CASES => {
-                // The default comes first, and has no literal.
-                let literals =
-                    self.input.inst(model).operands().get(2..).map(|_| self.input.inst(model).cases());
-                let literals =
-                    std::iter::once(None).chain(literals.into_iter().flatten().map(|it| Some(it.0)));
-                let mut own = literals.zip(cases).filter(|&(_, &case)| edges[case as usize] == edge);
-                if let (Some((Some(bits), _)), None) = (own.next(), own.next()) {
-                    self.assume_equal(selector, bits);
+            Exit::Switch(ref switch)
+                if switch.cases.len() < MOST_CASES && switch.edges[switch.default] != edge =>
+            {
+                let mut own = switch.cases.iter().filter(|case| switch.edges[case.way] == edge);
+                if let (Some(case), None) = (own.next(), own.next()) {
+                    self.assume_equal(switch.selector, case.literal);
                 }
             }
             _ => {}
@@ -218,7 +215,7 @@ impl Walk<'_> {
             let agrees =
                 |it: &Relation| it.other == asked.other && it.is_signed.is_none_or(|its| its == is_signed);
             let known = self.relations_in(block, a).filter(agrees);
-            Some(known.fold(ranges.of(a).order(ranges.of(asked.other)), |all, it| all & it.order))
+            Some(known.fold(ranges.order(a, asked.other), |all, it| all & it.order))
         };
         let possible = match asked.is_signed {
             Some(is_signed) => possible_as(is_signed)?,

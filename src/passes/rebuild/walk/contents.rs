@@ -357,6 +357,10 @@ impl Walk<'_> {
         let mut whole = match self.read_base(found, slot, block)? {
             Read::Value(value) => value,
             Read::Undefined => self.draft.undef(ty),
+            // What is unknown of it may be just the members that have been stored since.
+            Read::Unknown if count <= MOST_MEMBERS && matches!(found.base, Content::Merged(_)) => {
+                return self.construct(state, slot, count, block);
+            }
             Read::Unknown => return Ok(Read::Unknown),
         };
         for index in stored {

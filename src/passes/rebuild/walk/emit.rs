@@ -401,8 +401,9 @@ impl<'s> Walk<'s> {
             let origin = if self.input.def(given).op().is_constant() { Id::NONE } else { given };
             let copy = Candidate::new(Op::CopyObject, self.draft.type_of(constant), &[constant.0]);
             let shield = self.add_node(&Candidate { origin, flags: Flags::SHIELD, ..copy });
-            self.remarks.leave(
+            self.remarks.leave_for(
                 shield,
+                given,
                 match why {
                     Objection::NegativeIndex => Left::NegativeIndex,
                     Objection::BadSize => Left::BadSize,

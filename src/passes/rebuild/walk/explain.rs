@@ -183,7 +183,7 @@ impl<'s> Walk<'s> {
             Some(callee) if self.queue.entries[callee].is_inlinable == Some(false) => {
                 "the function has an instruction, a decoration or control flow that cannot be copied"
             }
-            _ if self.plan.is_for_size => "a copy of the function would make more code",
+            _ if self.plan.avoids_growth => "a copy of the function would make more code",
             _ if !self.meter.has_fuel() || self.meter.size >= self.meter.inline_limit / 2 => {
                 "the module has grown as far as inlining may take it"
             }

@@ -131,6 +131,7 @@ impl Walk<'_> {
         self.decide_postponed();
         let blocks = first..if entry == Id::NONE { first } else { self.draft.blocks.next_idx() };
         let is_structured = !is_flat && self.source.outlines[index].shape == Shape::Structured;
+        let entry = &self.queue.entries[index];
         self.draft.functions.push(draft::Function {
             index,
             node,
@@ -139,7 +140,7 @@ impl Walk<'_> {
             is_flat,
             is_structured,
             is_pruned: std::mem::take(&mut self.has_pruned),
-            is_worth_a_look: self.queue.entries[index].is_worth_a_look,
+            is_worth_a_look: entry.is_worth_a_look && entry.is_inlinable != Some(false),
         });
         Ok(())
     }

@@ -233,7 +233,7 @@ impl<'s> Walk<'s> {
         if !is_copy || self.is_large(ty) || !self.is_large(self.draft.type_of(whole)) {
             return member;
         }
-        if self.plan.is_for_size {
+        if self.plan.avoids_growth {
             self.remarks.has_declined = true;
             return member;
         }

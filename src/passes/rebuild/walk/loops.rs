@@ -314,7 +314,7 @@ impl<'s> Walk<'s> {
             let obstacle = self.rolled(depth).obstacle;
             self.explain_loop(facts.header, header, obstacle);
         }
-        if let Some(reason) = self.rolled(depth).unmet_hint {
+        if let Some(reason) = self.unmet_hint(depth) {
             self.remarks.note_unmet_hint(header, ["loop", "Unroll", "unrolled"], reason);
         }
         self.loops.pop();

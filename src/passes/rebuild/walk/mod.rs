@@ -34,7 +34,7 @@ mod globals;
 mod in_place;
 mod instructions;
 mod joins;
-mod known;
+mod known_loads;
 mod loops;
 mod memory;
 mod numbering;

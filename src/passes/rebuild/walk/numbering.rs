@@ -10,7 +10,7 @@ use super::Walk;
 use crate::analysis::{Marks, Regions};
 use crate::grammar::{self, Effect, Facts};
 use crate::ir::{Id, Inst};
-use crate::passes::rebuild::draft::Draft;
+use crate::passes::rebuild::draft::{Draft, Flags};
 use crate::passes::rebuild::{Plan, Source, Tasks};
 
 #[derive(Default)]
@@ -26,7 +26,7 @@ pub(super) struct Numbering {
 impl Numbering {
     /// With room for the values of a typical variant, if `plan` numbers any.
     pub fn new(source: &Source<'_>, plan: &Plan<'_>) -> Self {
-        let room = if plan.tasks.contains(Tasks::REUSE) { source.size.min(448) } else { 0 };
+        let room = if plan.tasks.contains(Tasks::REUSE) { source.size.min(896) } else { 0 };
         Numbering { table: HashTable::with_capacity(room), ..Numbering::default() }
     }
 }
@@ -109,6 +109,7 @@ impl Walk<'_> {
             self.meter.size = self.meter.size.saturating_sub(1);
             return earlier;
         }
+        self.draft[earlier].flags |= Flags::REPEATED;
         self.numbering
             .table
             .find_mut(hash, |entry| entry.0 == earlier)

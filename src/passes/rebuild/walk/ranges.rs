@@ -51,12 +51,30 @@ impl Range {
     }
 
     /// How one of its numbers may lie to one of `other`.
-    pub fn order(self, other: Range) -> Order {
+    fn order(self, other: Range) -> Order {
         let mut order = Order::empty();
         order.set(Order::BELOW, self.low < other.high);
         order.set(Order::EQUAL, self.low <= other.high && other.low <= self.high);
         order.set(Order::ABOVE, self.high > other.low);
         order
+    }
+}
+
+/// The ranges of one integer, read as unsigned and as signed, each with the numbers of its type.
+pub(super) struct PossibleValues([(Range, Range); 2]);
+
+impl PossibleValues {
+    /// Whether it may have the low bits of `literal`.
+    pub fn contains(&self, literal: u64) -> bool {
+        let is_in = |&(range, all): &(Range, Range)| {
+            Range::exactly(literal.into()).within(all).order(range).contains(Order::EQUAL)
+        };
+        self.0.iter().all(is_in)
+    }
+
+    /// Whether there are no more than `count`.
+    pub fn is_at_most(&self, count: usize) -> bool {
+        self.0.iter().any(|(range, _)| range.high - range.low < count as i128)
     }
 }
 
@@ -76,6 +94,12 @@ impl<'s> Walk<'s> {
         let ty = self.draft.inst(self.draft.type_of(value));
         let width = (ty.op() == Op::TypeInt).then(|| ty.word(0)).filter(|width| (1..=64).contains(width))?;
         Some(Ranges { walk: self, block, width, is_signed, depth: DEEPEST })
+    }
+
+    /// What `value` may be in the current block, if it is a scalar integer.
+    pub(super) fn possible_values(&self, value: Id) -> Option<PossibleValues> {
+        let ranges = self.ranges(self.block, value, false)?;
+        Some(PossibleValues([ranges, ranges.read_as(true)].map(|ranges| (ranges.of(value), ranges.all()))))
     }
 
     /// The operand that an integer min, max or clamp is sure to give in `block`.
@@ -115,8 +139,13 @@ enum Bound {
 impl Ranges<'_, '_> {
     /// The numbers of the type.
     fn all(self) -> Range {
-        let low = if self.is_signed { -(1 << (self.width - 1)) } else { 0 };
-        Range { low, high: low + (1 << self.width) - 1 }
+        let ones = u64::MAX >> (64 - self.width);
+        let half = i128::from(ones >> 1);
+        if self.is_signed {
+            Range { low: -half - 1, high: half }
+        } else {
+            Range { low: 0, high: ones.into() }
+        }
     }
 
     fn read_as(self, is_signed: bool) -> Self {
@@ -127,7 +156,14 @@ impl Ranges<'_, '_> {
         Some(Ranges { depth: self.depth.checked_sub(1)?, ..self })
     }
 
-    pub fn of(self, value: Id) -> Range {
+    /// How `a` may lie to `b`.
+    pub fn order(self, a: Id, b: Id) -> Order {
+        let b = self.of(b);
+        // Only a constant could then be said to lie one way, and the rules know those.
+        if b == self.all() { Order::all() } else { self.of(a).order(b) }
+    }
+
+    fn of(self, value: Id) -> Range {
         let (draft, all) = (&self.walk.draft, self.all());
         let value = draft.resolve(value);
         if let Some(bits) = draft.module.int_constant(value) {
@@ -137,12 +173,16 @@ impl Ranges<'_, '_> {
         let is_exact = !draft.marks(value).contains(Marks::RELAXED);
         let Some(inner) = self.deeper().filter(|_| is_exact) else { return all };
         let defined = inner.by_definition(value).map_or(all, |range| range.within(all));
-        defined.meet(inner.by_branches(value))
+        inner.by_branches(value).map_or(defined, |range| defined.meet(range))
     }
 
-    fn by_branches(self, value: Id) -> Range {
-        let mut ranges = [false, true].map(|is_signed| self.read_as(is_signed).all());
-        for Relation { order, other, is_signed } in self.walk.relations_in(self.block, value) {
+    /// `None` if no branch says anything of `value`.
+    #[inline]
+    fn by_branches(self, value: Id) -> Option<Range> {
+        let mut relations = self.walk.relations_in(self.block, value).peekable();
+        relations.peek()?;
+        let mut ranges = [self.read_as(false).all(), self.read_as(true).all()];
+        for Relation { order, other, is_signed } in relations {
             let is_signed = is_signed.unwrap_or(self.is_signed);
             let (range, other) = (&mut ranges[usize::from(is_signed)], self.read_as(is_signed).of(other));
             let gap = i128::from(!order.contains(Order::EQUAL));
@@ -150,7 +190,7 @@ impl Ranges<'_, '_> {
             let high = if order.contains(Order::ABOVE) { range.high } else { other.high - gap };
             *range = range.meet(Range { low, high });
         }
-        ranges[0].within(self.all()).meet(ranges[1].within(self.all()))
+        Some(ranges[0].within(self.all()).meet(ranges[1].within(self.all())))
     }
 
     /// Numbers among which is one with the bits of `value`. They may lie beyond the type.
@@ -182,6 +222,10 @@ impl Ranges<'_, '_> {
                     if op == Op::UDiv { k } else { 1 << Some(k).filter(|&k| k < self.width.into())? };
                 let a = unsigned.of(Id(a));
                 Range { low: a.low.checked_div(divisor)?, high: a.high / divisor }
+            }
+            (Op::ShiftRightArithmetic, &[a, k]) => {
+                let (k, a) = (constant(k).filter(|&k| k < self.width.into())?, self.read_as(true).of(Id(a)));
+                Range { low: a.low >> k, high: a.high >> k }
             }
             (Op::Select, &[_, a, b]) => of(a).hull(of(b)),
             (op @ (Op::Bitcast | Op::UConvert | Op::SConvert), &[a]) => {
@@ -230,7 +274,7 @@ impl Ranges<'_, '_> {
         let step = Range::exactly(step.into()).within(self.read_as(true).all()).low
             * if op == Op::IAdd { 1 } else { -1 };
         let at = |edge: EdgeId| Ranges { block: draft.edges[edge].from, ..self };
-        let (first, last) = (at(way_in).of(Id(first)), at(back).by_branches(counter));
+        let (first, last) = (at(way_in).of(Id(first)), at(back).by_branches(counter)?);
         let range = match step > 0 {
             true => Range { low: first.low, high: first.high.max(last.high + step) },
             false => Range { low: first.low.min(last.low + step), high: first.high },

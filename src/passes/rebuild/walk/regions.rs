@@ -15,7 +15,7 @@ use super::joins::Phi;
 use super::{Abandon, Step, Values, Walk};
 use crate::analysis::{Marks, Rank, Shape};
 use crate::ir::{Id, InstId};
-use crate::passes::rebuild::draft::{BlockId, Construct, EdgeId, Exit, Flags};
+use crate::passes::rebuild::draft::{BlockId, Construct, EdgeId, Exit, Flags, Switch};
 
 /// What a region needs for the edges to its end to be valid.
 enum Need {
@@ -127,8 +127,8 @@ impl Walk<'_> {
 
     fn wrap_in_switch(&mut self, header: BlockId, like: EdgeId) {
         let (selector, (_, edge)) = (self.draft.uint(0), self.split_off_exit(header, like));
-        self.draft.blocks[header].exit =
-            Exit::Switch { selector, edges: vec![edge], cases: vec![0], model: InstId::NONE };
+        let switch = Switch { selector, edges: vec![edge], default: 0, cases: Vec::new(), is_wide: false };
+        self.draft.blocks[header].exit = Exit::Switch(Box::new(switch));
     }
 
     /// Takes the pending edges from inside a loop or a switch that may not leave it as they would.

@@ -16,7 +16,9 @@ use crate::analysis::{LoopExit, Rank, Test};
 use crate::fold::{Fold, Outcome, Value};
 use crate::grammar::Facts;
 use crate::ir::Id;
+use crate::passes::Level;
 use crate::passes::rebuild::Tasks;
+use crate::passes::rebuild::remarks::NOT_SMALLER;
 
 /// What a counted loop takes besides its body.
 const LOOP_SIZE: usize = 10;
@@ -78,16 +80,31 @@ impl Walk<'_> {
         if !self.does(Tasks::BRANCHES) || !self.meter.has_fuel() {
             return None;
         }
-        let control = self.merge_of(open.header).map_or(0, |merge| self.input.inst(merge).word(2));
-        let control = LoopControl::from_bits_retain(control);
+        let control = self.control_of(open);
         let may_copy = !self.activation().effects.has_pinned;
         if self.does(Tasks::UNROLL) && may_copy && !control.contains(LoopControl::DONT_UNROLL) {
             return Some(Goal::Complete {
-                is_hinted: control.contains(LoopControl::UNROLL) && !self.plan.is_for_size,
+                is_hinted: control.contains(LoopControl::UNROLL) && !self.plan.avoids_growth,
             });
         }
         let test = self.facts_of(open).first_test?;
         self.may_end_soon(open, test).unwrap_or(true).then_some(Goal::Probe)
+    }
+
+    fn control_of(&self, open: &OpenLoop) -> LoopControl {
+        LoopControl::from_bits_retain(
+            self.merge_of(open.header).map_or(0, |merge| self.input.inst(merge).word(2)),
+        )
+    }
+
+    /// Why the rolled loop at `depth` is not unrolled, if a hint asks for that.
+    pub(super) fn unmet_hint(&self, depth: usize) -> Option<&'static str> {
+        let open @ OpenLoop { form: Form::Rolled(rolled), .. } = &self.loops[depth] else { return None };
+        let is_for_size = self.plan.options.level == Level::Size && self.does(Tasks::FOLD);
+        if !is_for_size || !self.control_of(open).contains(LoopControl::UNROLL) {
+            return rolled.unmet_hint;
+        }
+        rolled.obstacle.filter(|it| [UNCOUNTED, UNSTRUCTURED].contains(it)).or(Some(NOT_SMALLER))
     }
 
     /// Whether `test` may end the loop at once or after one trip, if that can be told from outside.
@@ -148,7 +165,7 @@ impl Walk<'_> {
         // No form of the loop is larger than its source with every call inlined.
         let own = self.activation().effects.loops[self.loops[self.loops.len() - 1].index].size as usize;
         let rolled = own.max(self.unrolling().largest + LOOP_SIZE);
-        let is_exact = is_hinted || self.plan.is_for_size;
+        let is_exact = is_hinted || self.plan.avoids_growth;
         rolled.saturating_add(if is_exact { self.allowance(is_hinted) } else { 2 * FOR_INDICES })
     }
 
@@ -276,7 +293,7 @@ impl Walk<'_> {
 
     /// By how much the innermost loop may grow.
     fn allowance(&mut self, is_hinted: bool) -> usize {
-        self.remarks.has_declined |= self.plan.is_for_size;
+        self.remarks.has_declined |= self.plan.avoids_growth;
         let (now, before) = (self.meter, self.loops[self.loops.len() - 1].start.meter);
         if is_hinted {
             return before.hinted_budget;
@@ -284,7 +301,7 @@ impl Walk<'_> {
         let decisions = now.decisions - before.decisions;
         let for_indices = if now.known_indices > before.known_indices { FOR_INDICES } else { 0 };
         let for_decisions = FOR_A_DECISION * decisions.saturating_sub(self.unrolling().first_decisions);
-        if self.plan.is_for_size {
+        if self.plan.avoids_growth {
             0
         } else {
             (for_indices + for_decisions.min(FOR_INDICES)).min(before.budget)

@@ -165,12 +165,13 @@ impl<'s> Walk<'s> {
         }
     }
 
-    /// What `pointer` points to, if that is known without making a phi.
-    pub(super) fn peek(&mut self, pointer: Id) -> Option<Id> {
+    /// What `pointer` points to, if that is known.
+    pub(super) fn pointee_value(&mut self, pointer: Id) -> Option<Id> {
         let (slot, _) = self.tracked_slot(pointer).filter(|&(_, is_exact)| is_exact)?;
-        self.peek_slot(slot)
+        if let Read::Value(value) = self.read(self.state, slot, self.block) { Some(value) } else { None }
     }
 
+    /// What `slot` holds, if that is known without making a phi.
     pub(super) fn peek_slot(&mut self, slot: SlotId) -> Option<Id> {
         match self.try_read(self.state, slot, self.block) {
             Ok(Read::Value(value)) => Some(value),

@@ -142,7 +142,7 @@ fn may_join(source: &Source<'_>, draft: &Draft, layout: &Layout, block: BlockId,
     let Some(header) = exit_of else { return true };
     // A loop's body stays apart from its continue target, where no call could be inlined and no loop unrolled.
     let is_merge = draft.blocks[header].construct.is_some_and(|construct| construct.merge == next);
-    let is_case = |edge: EdgeId| matches!(draft.blocks[draft.edges[edge].from].exit, Exit::Switch { .. });
+    let is_case = |edge: EdgeId| matches!(draft.blocks[draft.edges[edge].from].exit, Exit::Switch(_));
     let has_role = layout.places[head].exit_of.is_some() || draft.blocks[head].is_loop_header;
     let is_free = !has_role && matches!(draft.blocks[head].predecessors[..], [edge] if !is_case(edge));
     let parts = || std::iter::successors(Some(head), |&part| layout.places[part].joined);

@@ -5,7 +5,7 @@ use spirv::Op;
 use super::write::Writer;
 use crate::analysis::Marks;
 use crate::ir::{Id, InstId};
-use crate::passes::rebuild::draft::{BlockId, Flags};
+use crate::passes::rebuild::draft::{BlockId, Flags, PerNode};
 
 /// Where a global stands: twice its handle in the source, which leaves room before each.
 type Key = u32;
@@ -13,24 +13,24 @@ type Key = u32;
 impl Writer<'_> {
     pub(super) fn write_globals(&mut self) {
         let (source, draft) = (self.source, self.draft);
-        let mut keys: Vec<Key> = vec![Key::MAX; draft.next_id().0 as usize];
+        let mut keys = PerNode::new(draft, Key::MAX);
         let mut globals = Vec::with_capacity(self.layout.globals.len());
         for &node in &self.layout.globals {
             let (origin, (first, last)) = (draft[node].origin, source.globals);
             let handle = source.module.def_id(origin);
             if (first..=last).contains(&handle) {
-                keys[node.0 as usize] = 2 * handle.0;
+                keys[node] = 2 * handle.0;
                 globals.push(node);
             } else if origin == Id::NONE && node > crate::passes::rebuild::draft::Draft::CANDIDATE {
                 globals.push(node);
             } else {
-                keys[node.0 as usize] = 0;
+                keys[node] = 0;
             }
         }
         let mut pending = globals.clone();
         pending.reverse();
         while let Some(user) = pending.pop() {
-            let (key, inst) = (keys[user.0 as usize], draft.inst(user));
+            let (key, inst) = (keys[user], draft.inst(user));
             let is_forward = draft[user].flags.contains(Flags::FORWARD);
             let mut precede = |operand: Id| {
                 // An operand is older than its user, and so wins a tie, unless it was put in afterwards.
@@ -39,12 +39,12 @@ impl Writer<'_> {
                     && (draft.op(operand).is_type()
                         || draft.inst(operand).operands().len() > 2
                         || draft.op(operand) == Op::Variable);
-                if keys[operand.0 as usize] > before
+                if keys[operand] > before
                     && !may_follow
                     && draft[operand].block == BlockId::GLOBAL
                     && operand != Id::NONE
                 {
-                    keys[operand.0 as usize] = before;
+                    keys[operand] = before;
                     pending.push(operand);
                 }
             };
@@ -55,7 +55,7 @@ impl Writer<'_> {
             }
         }
         let mut globals: Vec<u64> =
-            globals.iter().map(|it| u64::from(keys[it.0 as usize]) << 32 | u64::from(it.0)).collect();
+            globals.iter().map(|&it| u64::from(keys[it]) << 32 | u64::from(it.0)).collect();
         globals.sort_unstable();
         if self.is_canonical {
             self.order_canonically(&mut globals);

@@ -12,7 +12,9 @@ use crate::grammar::Effect;
 use crate::ir::Id;
 use crate::passes::rebuild::Plan;
 use crate::passes::rebuild::Source;
-use crate::passes::rebuild::draft::{BlockId, Draft, Exit, Flags, Function, Node, SlotId, VariableId};
+use crate::passes::rebuild::draft::{
+    BlockId, Draft, Exit, Flags, Function, Node, PerNode, SlotId, VariableId,
+};
 use crate::passes::rebuild::walk::TRIVIAL;
 
 pub(super) fn has_any(source: &Source<'_>, draft: &Draft, uses: &IndexVec<VariableId, Uses>) -> bool {
@@ -53,15 +55,15 @@ fn has_dead_call(source: &Source<'_>, draft: &Draft, uses: &IndexVec<VariableId,
 /// asked about it.
 pub(super) fn folds_after_aliases(plan: &Plan<'_>, draft: &mut Draft, aliases: &[Id]) -> bool {
     let Some(&first) = aliases.iter().min() else { return false };
-    let mut is_changed = vec![false; draft.next_id().0 as usize];
-    aliases.iter().for_each(|alias| is_changed[alias.0 as usize] = true);
+    let mut is_changed = PerNode::new(draft, false);
+    aliases.iter().for_each(|&alias| is_changed[alias] = true);
     draft.ids_from(first).any(|node| {
         let inst = draft.inst(node);
         let is_value = inst.effect() == Effect::Pure && inst.op() != Op::Phi;
-        if !draft.is_live(node) || !is_value || !inst.any_id(|id| is_changed[id.0 as usize]) {
+        if !draft.is_live(node) || !is_value || !inst.any_id(|id| is_changed[id]) {
             return false;
         }
-        is_changed[node.0 as usize] = true;
+        is_changed[node] = true;
         for at in inst.id_positions() {
             draft.set_operand(node, at, draft.resolve(draft.inst(node).id(at)));
         }
@@ -74,14 +76,14 @@ pub(super) fn folds_after_aliases(plan: &Plan<'_>, draft: &mut Draft, aliases: &
 
 /// Whether an operand that was feared to have other users has none.
 fn can_regroup(draft: &Draft) -> bool {
-    let mut uses = vec![0u8; draft.next_id().0 as usize];
-    let mut count = |node: Id| uses[node.0 as usize] = uses[node.0 as usize].saturating_add(1);
+    let mut uses = PerNode::new(draft, 0u8);
+    let mut count = |node: Id| uses[node] = uses[node].saturating_add(1);
     for inst in draft.ids_from(Id::NONE).filter(|&node| draft.is_live(node)).map(|node| draft.inst(node)) {
         if inst.effect() != Effect::Describes {
             inst.visit_ids(&mut count);
         }
     }
-    draft.ungrouped.iter().any(|node| uses[node.0 as usize] == 1)
+    draft.ungrouped.iter().any(|&node| uses[node] == 1)
 }
 
 /// Whether some `Private` variable that is loaded is now given one constant at most.
@@ -137,6 +139,7 @@ fn has_become_trivial(source: &Source<'_>, draft: &Draft, position: usize) -> bo
     };
     let mut code = nodes_of(draft, position).filter(is_code).enumerate();
     function.is_worth_a_look
+        && before != 0
         && code.all(|(count, node)| {
             count < TRIVIAL
                 && count + 1 < before

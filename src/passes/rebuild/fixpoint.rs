@@ -1,0 +1,86 @@
+//! How many rounds a module goes through. For most it is one.
+//!
+//! The walk goes forward and marking backward, so only marking can show that dead code hid something from the
+//! walk. The result then goes round again, up to a fixpoint. `-Os` also compares the results of other plans.
+
+use std::borrow::Cow;
+
+use super::{Plan, Rebuilt, Source, Tasks, finish, walk};
+use crate::ir::Module;
+use crate::passes::Error;
+
+/// This only stops a library user's rules that undo each other.
+const MOST_ROUNDS: usize = 12;
+
+type Round = fn(&Source<'_>, &Plan<'_>) -> Result<Rebuilt, Error>;
+
+/// Carries out `plan`.
+pub(in crate::passes) fn rebuild(source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
+    if !plan.avoids_growth || !plan.tasks.contains(Tasks::OPTIMIZE) {
+        return fixpoint(round(source, plan)?, plan, round);
+    }
+    // Nobody runs a variant twice, and each of many is waited for.
+    let is_variant = source.is_folded && source.has_spec_constants();
+    let round: Round = if is_variant { smallest } else { smallest_for_good };
+    fixpoint(round(source, plan)?, plan, round)
+}
+
+/// Puts `result` through `round` for as long as that is called for and changes something.
+fn fixpoint(mut result: Rebuilt, plan: &Plan<'_>, round: Round) -> Result<Rebuilt, Error> {
+    // The first round has taken the values, and spent the budgets for growth.
+    let plan = Plan { assignments: &[], avoids_growth: true, is_first_round: false, ..*plan };
+    for _ in 1..MOST_ROUNDS {
+        let Some(words) = result.words.as_deref().filter(|_| result.has_more) else { break };
+        // Only a module that was not valid can fail to be read back.
+        let Ok(module) = Module::from_words(words) else { break };
+        let mut next = round(&Source::new(Cow::Owned(module)), &plan)?;
+        if next.words.is_none() || next.words == result.words {
+            break;
+        }
+        result.report.forget_what_stays(Some(&mut next.report));
+        result.report.absorb(next.report);
+        result = Rebuilt { changes: result.changes + next.changes, report: result.report, ..next };
+    }
+    Ok(result)
+}
+
+/// One walk and its finish. Unless the plan is to grow the code, it leaves no more instructions than there were:
+/// if need be without new phis, or else with the functions as they are.
+fn round(source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
+    let with = |tasks| {
+        let plan = Plan { tasks, ..*plan };
+        finish::finish(source, &plan, walk::walk(source, &plan))
+    };
+    let may_grow =
+        !plan.tasks.contains(Tasks::FOLD) || plan.tasks.intersects(Tasks::OPTIMIZE) && !plan.avoids_growth;
+    let mut result = with(plan.tasks)?;
+    for fewer in [plan.tasks - Tasks::PHIS, plan.tasks & Tasks::OUTSIDE_FUNCTIONS] {
+        if !may_grow && result.size > source.size {
+            result = with(fewer)?;
+        }
+    }
+    Ok(result)
+}
+
+/// A second run must change nothing, and only trying shows that of the plans that are compared.
+fn smallest_for_good(source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
+    Ok(Rebuilt { has_more: true, ..smallest(source, plan)? })
+}
+
+/// The smallest result of three: of copying where that seems to make no more code, of copying within the
+/// budgets, and of not copying at all. Only comparing them makes `-Os` a promise.
+fn smallest(source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
+    let mut best = round(source, plan)?;
+    let more = best.has_declined.then_some(Plan { avoids_growth: false, ..*plan });
+    // If that has found nothing to do, less would not either.
+    let none = best.words.is_some().then_some(Plan { tasks: plan.tasks - Tasks::OPTIMIZE, ..*plan });
+    for other in more.into_iter().chain(none) {
+        let result = fixpoint(round(source, &other)?, &other, round)?;
+        best = if result.size < best.size { Rebuilt { has_more: true, ..result } } else { best };
+    }
+    let is_shorter = |words: &Vec<u32>| words.len() < source.module.input_len as usize;
+    let is_progress =
+        best.size < source.size || best.size == source.size && best.words.as_ref().is_some_and(is_shorter);
+    best.words = best.words.filter(|_| is_progress || !plan.assignments.is_empty() || plan.renumbers);
+    Ok(best)
+}
