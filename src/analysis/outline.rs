@@ -57,7 +57,7 @@ pub(crate) struct BlockFacts {
     /// construct. Such a branch is only valid while the block is a merge block, continue target or case.
     pub has_breaks: bool,
     /// Whether it heads a switch of which some case has breaks.
-    pub has_broken_case: bool,
+    pub has_conditional_fallthrough: bool,
 }
 
 /// A loop: the blocks from `header` up to `end`.
@@ -209,7 +209,7 @@ impl Outliner {
                 header,
                 head,
                 has_breaks: false,
-                has_broken_case: false,
+                has_conditional_fallthrough: false,
             });
         }
         Outline { shape, blocks, ..Outline::default() }
@@ -287,7 +287,7 @@ impl Outliner {
                             outline.loops[index].exiting_blocks += 1
                         }
                         Header::Selection { merge } if merge != target => {
-                            outline.blocks[owner].has_broken_case |= is_break
+                            outline.blocks[owner].has_conditional_fallthrough |= is_break
                         }
                         _ => {}
                     }

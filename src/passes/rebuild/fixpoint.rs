@@ -21,7 +21,7 @@ pub(in crate::passes) fn rebuild(source: &Source<'_>, plan: &Plan<'_>) -> Result
     }
     // Nobody runs a variant twice, and each of many is waited for.
     let is_variant = source.is_folded && source.has_spec_constants();
-    let round: Round = if is_variant { smallest } else { smallest_for_good };
+    let round: Round = if is_variant { smallest } else { smallest_and_repeat };
     fixpoint(round(source, plan)?, plan, round)
 }
 
@@ -63,7 +63,7 @@ fn round(source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
 }
 
 /// A second run must change nothing, and only trying shows that of the plans that are compared.
-fn smallest_for_good(source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
+fn smallest_and_repeat(source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
     Ok(Rebuilt { has_more: true, ..smallest(source, plan)? })
 }
 

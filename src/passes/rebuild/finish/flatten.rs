@@ -18,8 +18,8 @@ use crate::passes::rebuild::{Plan, Source};
 
 /// The most instructions that both arms may hold together, without a hint.
 const MOST_SPECULATED: usize = 8;
-/// The most ways that become selects, one behind the other.
-const MOST_WAYS: usize = 256;
+/// The most ways of a switch that become selects, one behind the other.
+const WIDEST_SWITCH: usize = 256;
 /// The most blocks in an arm, without a hint.
 const LONGEST_ARM: usize = 32;
 
@@ -90,7 +90,7 @@ fn find_diamond(draft: &Draft, layout: &Layout, header: BlockId, is_hinted: bool
     let (ways_in, is_structured) =
         (&draft.blocks[join].predecessors, draft.functions[layout.places[header].function].is_structured);
     let is_whole = block.construct.map_or(!is_structured, |construct| construct.merge == join);
-    let is_closed = (2..=MOST_WAYS).contains(&ends.len()) && ways_in.len() == ends.len();
+    let is_closed = (2..=WIDEST_SWITCH).contains(&ends.len()) && ways_in.len() == ends.len();
     let is_typed = match (&block.exit, draft.op(draft.type_of(block.exit.operand()?))) {
         (Exit::Switch(_), ty) => ty == Op::TypeInt,
         (_, ty) => ty == Op::TypeBool,
@@ -110,7 +110,11 @@ fn would_grow(draft: &Draft, layout: &Layout, diamond: &Diamond) -> bool {
     let Exit::Switch(switch) = &draft.blocks[diamond.header].exit else { return false };
     let (tested, phis) = (switch.edges.len() - 1, layout.phis(diamond.join));
     let tests = 2 * switch.cases.iter().filter(|case| case.way != switch.default).count() - tested;
-    let for_phi = |phi| tested * (1 + usize::from(splat_lanes(draft, draft.type_of(phi)).is_some())) - 1;
+    let for_phi = |phi| {
+        diamond.choices(draft, phi).1.len()
+            * (1 + usize::from(splat_lanes(draft, draft.type_of(phi)).is_some()))
+            - 1
+    };
     tests + phis.map(for_phi).sum::<usize>() > 3 + 2 * diamond.arms.len()
 }
 

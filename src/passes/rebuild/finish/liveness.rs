@@ -112,9 +112,9 @@ pub(super) fn mark(
         marker.keep_endless_loops();
     }
     marker.mark_descriptions();
-    let has_leftovers = missed_folds::has_any(source, marker.draft, &marker.variables)
+    let has_missed_folds = missed_folds::has_any(source, marker.draft, &marker.variables)
         || missed_folds::folds_after_aliases(plan, marker.draft, &marker.aliases);
-    Marked { has_more: marker.marked.has_more || has_leftovers, ..marker.marked }
+    Marked { has_more: marker.marked.has_more || has_missed_folds, ..marker.marked }
 }
 
 impl Marker<'_> {

@@ -22,6 +22,22 @@ pub(super) struct Diamond {
     pub join: BlockId,
 }
 
+impl Diamond {
+    /// What `phi` is on the way that is taken if no other is, and the ways that need a select, each with its value.
+    /// They exclude each other, so one with that same value needs none, unless all have it.
+    pub fn choices(&self, draft: &Draft, phi: Id) -> (Id, SmallVec<[(usize, Id); 2]>) {
+        let last =
+            if let Exit::Switch(switch) = &draft.blocks[self.header].exit { switch.default } else { 1 };
+        let input = |way: usize| draft.resolve(draft.inst(phi).id(2 * self.arrivals[way]));
+        let ways = (0..self.arrivals.len()).map(|way| (way, input(way)));
+        let mut choices: SmallVec<_> = ways.filter(|&(_, value)| value != input(last)).collect();
+        if choices.is_empty() {
+            choices.push((usize::from(last == 0), input(last)));
+        }
+        (input(last), choices)
+    }
+}
+
 /// Before SPIR-V 1.4, a vector is chosen by a vector of conditions. This gives its length.
 pub(super) fn splat_lanes(draft: &Draft, ty: Id) -> Option<u32> {
     (!draft.selects_by_scalar(ty)).then(|| draft.module.lanes(ty).1)
@@ -86,11 +102,9 @@ pub(super) fn flatten(plan: &Plan<'_>, draft: &mut Draft, layout: &mut Layout, d
     let mut splats = FxHashMap::<(Id, u32), Id>::default();
     for phi in layout.phis(join).collect::<SmallVec<[Id; 8]>>() {
         let ty = draft.type_of(phi);
-        let input = |&at: &usize| draft.resolve(draft.inst(phi).id(2 * at));
-        let ways: SmallVec<[_; 2]> =
-            conditions.iter().copied().zip(diamond.arrivals.iter().map(input)).collect();
-        let mut value = ways.iter().find(|(condition, _)| condition.is_none()).map_or(Id::NONE, |way| way.1);
-        let mut tested = ways.iter().filter_map(|&(condition, input)| Some((condition?, input))).peekable();
+        let (mut value, choices) = diamond.choices(draft, phi);
+        let mut tested =
+            choices.into_iter().filter_map(|(way, input)| Some((conditions[way]?, input))).peekable();
         while let Some((mut condition, input)) = tested.next() {
             if let Some(lanes) = splat_lanes(draft, ty) {
                 condition = *splats.entry((condition, lanes)).or_insert_with(|| {

@@ -138,18 +138,23 @@ impl Walk<'_> {
         let (mut default, mut cases) = (switch.id(1), Vec::from_iter(switch.cases()));
         // A conditional fall-through is valid only into a case.
         let may_prune = self.does(Tasks::REUSE | Tasks::BRANCHES)
-            && !self.activation().outline.blocks[self.rank].has_broken_case;
+            && !self.activation().outline.blocks[self.rank].has_conditional_fallthrough;
         let Some(possible) = may_prune.then(|| self.possible_values(selector)).flatten() else {
             return (default, cases);
         };
         let count = cases.len();
         cases.retain(|&(literal, _)| possible.contains(literal));
-        if let Some(&(_, last)) = cases.last().filter(|_| possible.is_at_most(cases.len())) {
+        if let Some(&(_, last)) =
+            cases.last().filter(|_| possible.are_covered(cases.iter().map(|case| case.0)))
+        {
             default = if cases.iter().any(|&(_, label)| label == default) { default } else { last };
         }
         if cases.len() != count || default != switch.id(1) {
             self.has_pruned = true;
             self.remarks.changes += 1;
+            if self.plan.options.explain && cases.iter().any(|&(_, label)| label != default) {
+                self.explain_pruned_cases(switch, count - cases.len(), default != switch.id(1));
+            }
         }
         (default, cases)
     }
@@ -158,7 +163,7 @@ impl Walk<'_> {
     fn enter_case(&mut self, switch: InstId, case: Rank) -> Step {
         let outline = self.activation().outline;
         if let (Shape::Structured, Some(merge)) = (outline.shape, self.selection_merge()) {
-            if !outline.blocks[self.rank].has_broken_case {
+            if !outline.blocks[self.rank].has_conditional_fallthrough {
                 self.open_region_for_breaks(merge)?;
             } else {
                 // Falling through on a condition is a break from the case before. That makes a selection, of

@@ -1,4 +1,5 @@
-//! The one door into the draft: every new instruction is put to the rules here, and then numbered.
+//! The way into the draft: a new instruction is put to the rules, and then numbered. The
+//! [fast path](super::fast_path) does the same for the simplest ones.
 
 use smallvec::SmallVec;
 use spirv::Op;

@@ -139,9 +139,27 @@ impl<'s> Walk<'s> {
         let (inst, label) = (self.input.inst(branch), self.label_of(target));
         let way = match inst.op() {
             Op::Switch if label == inst.id(1) => "always takes its default".into(),
+            Op::Switch if !self.draft.module.is_constant(self.values[inst.id(0)]) => {
+                format!("always goes to {label}")
+            }
             Op::Switch => format!("always takes case {}", self.draft.show(self.values[inst.id(0)])),
             _ => format!("is always {}", label == inst.id(1)),
         };
+        self.explain_terminator(inst, &way);
+    }
+
+    /// Explains that the range of its selector keeps `switch` from `count` of its cases, and perhaps its default.
+    #[cold]
+    pub(super) fn explain_pruned_cases(&mut self, switch: Inst<'_>, count: usize, loses_default: bool) {
+        let lost = match (count, loses_default) {
+            (0, _) => "its default".into(),
+            (_, false) => format!("{count} of its cases"),
+            (_, true) => format!("{count} of its cases, nor its default"),
+        };
+        self.explain_terminator(switch, &format!("never takes {lost}"));
+    }
+
+    fn explain_terminator(&mut self, inst: Inst<'_>, way: &str) {
         let on = self.source.name_of(inst.id(0)).map_or(String::new(), |name| format!(" on `{name}`"));
         let kind = if inst.op() == Op::Switch { "switch" } else { "branch" };
         let mut decision =

@@ -4,6 +4,7 @@
 //! again, and come back, is to pass the branch again. So facts about operands narrow a result too. Only a phi in a
 //! loop's header looks at an earlier run, and it is followed only if it is a counter.
 
+use rustc_hash::FxHashSet;
 use spirv::{GlslStd450Op as Glsl, Op};
 
 use super::Walk;
@@ -72,9 +73,10 @@ impl PossibleValues {
         self.0.iter().all(is_in)
     }
 
-    /// Whether there are no more than `count`.
-    pub fn is_at_most(&self, count: usize) -> bool {
-        self.0.iter().any(|(range, _)| range.high - range.low < count as i128)
+    /// Whether each is among `literals`, all of which it [contains](Self::contains).
+    pub fn are_covered(&self, literals: impl Iterator<Item = u64>) -> bool {
+        let distinct: FxHashSet<u64> = literals.map(|literal| literal & self.0[0].1.high as u64).collect();
+        self.0.iter().any(|(range, _)| range.high - range.low < distinct.len() as i128)
     }
 }
 
