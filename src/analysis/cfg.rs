@@ -1,11 +1,30 @@
 //! A function's control-flow graph, in flat vectors that are reused from function to function.
 
+use index_vec::IndexVec;
 use spirv::Op;
 
 use crate::ir::{Function, Id, IdMap, Module};
 
-/// A position in [`Function::blocks`]. The entry is 0.
-pub(crate) type BlockIndex = u32;
+index_type! {
+    /// A position in [`Function::blocks`].
+    BlockIndex;
+}
+
+impl BlockIndex {
+    pub const ENTRY: BlockIndex = BlockIndex::from_raw_unchecked(0);
+
+    /// All positions, to be zipped with a function's blocks.
+    #[inline]
+    pub fn all() -> impl Iterator<Item = BlockIndex> + Clone {
+        (0..).map(BlockIndex::new)
+    }
+}
+
+impl Default for BlockIndex {
+    fn default() -> Self {
+        BlockIndex::ENTRY
+    }
+}
 
 /// Which edges a graph has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,31 +38,31 @@ pub(crate) enum Edges {
 /// Lists of blocks, one for each block.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Lists {
-    starts: Vec<u32>,
+    starts: IndexVec<BlockIndex, usize>,
     items: Vec<BlockIndex>,
 }
 
 impl Lists {
     #[inline]
     pub fn get(&self, block: BlockIndex) -> &[BlockIndex] {
-        &self.items[self.starts[block as usize] as usize..self.starts[block as usize + 1] as usize]
+        &self.items[self.starts[block]..self.starts[block + 1]]
     }
 
     /// Refills the lists from `(list, item)` pairs. Each list has its items in reverse.
     pub fn fill(&mut self, lists: usize, pairs: impl Iterator<Item = (BlockIndex, BlockIndex)> + Clone) {
         self.starts.clear();
         self.starts.resize(lists + 1, 0);
-        pairs.clone().for_each(|(list, _)| self.starts[list as usize] += 1);
+        pairs.clone().for_each(|(list, _)| self.starts[list] += 1);
         let mut end = 0;
         for start in &mut self.starts {
             end += *start;
             *start = end;
         }
         self.items.clear();
-        self.items.resize(end as usize, 0);
+        self.items.resize(end, BlockIndex::ENTRY);
         pairs.for_each(|(list, item)| {
-            self.starts[list as usize] -= 1;
-            self.items[self.starts[list as usize] as usize] = item;
+            self.starts[list] -= 1;
+            self.items[self.starts[list]] = item;
         });
     }
 }
@@ -57,8 +76,8 @@ pub(crate) struct Cfg {
     /// The source of each edge, beside `successors.items`.
     sources: Vec<BlockIndex>,
     order: Vec<BlockIndex>,
-    ranks: Vec<u32>,
-    stack: Vec<(BlockIndex, u32)>,
+    ranks: IndexVec<BlockIndex, u32>,
+    stack: Vec<(BlockIndex, usize)>,
 }
 
 const UNREACHED: u32 = u32::MAX;
@@ -76,7 +95,7 @@ impl Cfg {
     pub fn rebuild(&mut self, module: &Module, function: &Function, edges: Edges) {
         self.indices.reserve(module.dense_bound());
         for (index, block) in function.blocks.iter().enumerate() {
-            self.indices[block.label] = index as BlockIndex;
+            self.indices[block.label] = BlockIndex::new(index);
         }
         let indices = std::mem::take(&mut self.indices);
         self.rebuild_by(module, function, edges, |label| indices[label]);
@@ -102,11 +121,11 @@ impl Cfg {
         // Until the search below, a block's rank is the last block that had an edge to it.
         self.ranks.clear();
         self.ranks.resize(count, UNREACHED);
-        for (source, block) in (0..).zip(&function.blocks) {
-            starts.push(items.len() as u32);
+        for (source, block) in BlockIndex::all().zip(&function.blocks) {
+            starts.push(items.len());
             let mut add = |label: Id| {
-                let target = index(label).min(count as BlockIndex - 1);
-                if std::mem::replace(&mut self.ranks[target as usize], source) != source {
+                let target = index(label).min(BlockIndex::new(count - 1));
+                if std::mem::replace(&mut self.ranks[target], source.raw()) != source.raw() {
                     items.push(target);
                     self.sources.push(source);
                 }
@@ -122,7 +141,7 @@ impl Cfg {
                 add(merge.id(0));
             }
         }
-        starts.push(items.len() as u32);
+        starts.push(items.len());
         self.predecessors.fill(count, items.iter().copied().zip(self.sources.iter().copied()).rev());
         self.search();
     }
@@ -132,26 +151,26 @@ impl Cfg {
     fn search(&mut self) {
         self.order.clear();
         self.order.reserve(self.ranks.len());
-        self.ranks.fill(UNREACHED);
+        self.ranks.raw.fill(UNREACHED);
         let Some(entry) = self.ranks.first_mut() else { return };
         *entry = 0;
-        self.stack.push((0, self.successors.starts[1]));
+        self.stack.push((BlockIndex::ENTRY, self.successors.starts[BlockIndex::ENTRY + 1]));
         while let Some((block, next)) = self.stack.last_mut() {
-            if *next == self.successors.starts[*block as usize] {
+            if *next == self.successors.starts[*block] {
                 self.order.push(*block);
                 self.stack.pop();
                 continue;
             }
             *next -= 1;
-            let target = self.successors.items[*next as usize];
-            if self.ranks[target as usize] == UNREACHED {
-                self.ranks[target as usize] = 0;
-                self.stack.push((target, self.successors.starts[target as usize + 1]));
+            let target = self.successors.items[*next];
+            if self.ranks[target] == UNREACHED {
+                self.ranks[target] = 0;
+                self.stack.push((target, self.successors.starts[target + 1]));
             }
         }
         self.order.reverse();
         for (rank, &block) in (0..).zip(&self.order) {
-            self.ranks[block as usize] = rank;
+            self.ranks[block] = rank;
         }
     }
 
@@ -161,11 +180,17 @@ impl Cfg {
         self.ranks.len()
     }
 
+    /// All blocks, in layout order.
+    #[inline]
+    pub fn blocks(&self) -> impl Iterator<Item = BlockIndex> + Clone + use<> {
+        BlockIndex::all().take(self.len())
+    }
+
     /// The block that `label` starts. A label that the function has lost, which only an invalid
     /// module can name, gives some other block.
     #[inline]
     pub fn index(&self, label: Id) -> BlockIndex {
-        self.indices[label].min(self.len() as BlockIndex - 1)
+        self.indices[label].min(self.ranks.last_idx())
     }
 
     /// The blocks that `block` leads to, each once.
@@ -189,7 +214,7 @@ impl Cfg {
     /// The position of `block` in [`Cfg::order`]. Unreachable blocks rank after all others.
     #[inline]
     pub fn rank(&self, block: BlockIndex) -> u32 {
-        self.ranks[block as usize]
+        self.ranks[block]
     }
 
     /// Whether a path leads from the entry to `block`.

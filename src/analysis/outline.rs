@@ -6,11 +6,11 @@
 
 use std::ops::Range;
 
-use index_vec::IndexVec;
+use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
 use spirv::Op;
 
-use super::{Cfg, Dominators, Edges};
+use super::{BlockIndex, Cfg, Dominators, Edges};
 use crate::ir::{Block, Function, Id, IdMap, InstId, Module};
 
 index_type! {
@@ -48,7 +48,7 @@ pub(crate) enum Header {
 #[derive(Clone, Debug)]
 pub(crate) struct BlockFacts {
     /// Its position in [`Function::blocks`].
-    position: u32,
+    position: BlockIndex,
     pub label: Id,
     pub header: Header,
     /// How many instructions at its start are phis, variables, or lines between them.
@@ -105,9 +105,9 @@ pub(crate) struct Outline {
 pub(crate) struct Outliner {
     /// Until a function has been ordered, its labels have their positions here.
     ranks: IdMap<u32>,
-    order: Vec<u32>,
-    visits: Vec<Visit>,
-    stack: Vec<(u32, bool)>,
+    order: Vec<BlockIndex>,
+    visits: IndexVec<BlockIndex, Visit>,
+    stack: Vec<(BlockIndex, bool)>,
 }
 
 /// What the search knows of a block.
@@ -123,7 +123,7 @@ impl Outline {
     /// The block of `function` that has this rank.
     #[inline]
     pub fn block<'f>(&self, function: &'f Function, rank: Rank) -> &'f Block {
-        &function.blocks[self.blocks[rank].position as usize]
+        &function.blocks[self.blocks[rank].position.index()]
     }
 
     /// The ranks of a loop's blocks.
@@ -150,6 +150,12 @@ impl Outliner {
     #[inline]
     pub fn rank(&self, label: Id) -> Rank {
         Rank::from_raw(self.ranks[label])
+    }
+
+    /// The position of a label in the function that is being ordered.
+    #[inline]
+    fn position(&self, label: Id) -> BlockIndex {
+        BlockIndex::from_raw(self.ranks[label])
     }
 
     pub fn outline(&mut self, module: &Module, function: &Function, is_shader: bool) -> Outline {
@@ -199,7 +205,7 @@ impl Outliner {
     fn start(&mut self, module: &Module, function: &Function, shape: Shape) -> Outline {
         let mut blocks = IndexVec::with_capacity(self.order.len());
         for &position in &self.order {
-            let block = &function.blocks[position as usize];
+            let block = &function.blocks[position.index()];
             self.ranks[block.label] = blocks.len() as u32;
             let head = block.body_start(module) as u32;
             let (label, header) = (block.label, Header::None);
@@ -223,27 +229,27 @@ impl Outliner {
         self.order.clear();
         self.visits.clear();
         self.visits.resize(function.blocks.len(), Visit::Unseen);
-        self.stack.push((0, false));
+        self.stack.push((BlockIndex::ENTRY, false));
         while let Some((position, is_finished)) = self.stack.pop() {
             if is_finished {
                 self.order.push(position);
-            } else if std::mem::replace(&mut self.visits[position as usize], Visit::Seen) != Visit::Seen {
+            } else if std::mem::replace(&mut self.visits[position], Visit::Seen) != Visit::Seen {
                 self.stack.push((position, true));
-                let (block, first) = (&function.blocks[position as usize], self.stack.len());
+                let (block, first) = (&function.blocks[position.index()], self.stack.len());
                 let terminator = module.inst(block.terminator());
-                terminator.targets().for_each(|label| self.stack.push((self.ranks[label], false)));
+                terminator.targets().for_each(|label| self.stack.push((self.position(label), false)));
                 let (targets, visits) = (&mut self.stack[first..], &mut self.visits);
-                targets.sort_unstable_by_key(|&(target, _)| (visits[target as usize] == Visit::Case, target));
+                targets.sort_unstable_by_key(|&(target, _)| (visits[target] == Visit::Case, target));
                 for &(target, _) in targets.iter().filter(|_| terminator.op() == Op::Switch) {
-                    if visits[target as usize] == Visit::Unseen {
-                        visits[target as usize] = Visit::Case;
+                    if visits[target] == Visit::Unseen {
+                        visits[target] = Visit::Case;
                     }
                 }
                 if let Some(merge) = block.merge(module).map(|merge| module.inst(merge)) {
                     if merge.op() == Op::LoopMerge {
-                        self.stack.push((self.ranks[merge.id(1)], false));
+                        self.stack.push((self.position(merge.id(1)), false));
                     }
-                    self.stack.push((self.ranks[merge.id(0)], false));
+                    self.stack.push((self.position(merge.id(0)), false));
                 }
             }
         }
@@ -256,7 +262,7 @@ impl Outliner {
         // The headers of the constructs around the block at hand, with their ends.
         let mut open = SmallVec::<[(Rank, Rank); 16]>::new();
         // For each block, the header whose merge block, continue target or case it is.
-        let mut owners: IndexVec<Rank, Option<Rank>> = index_vec::index_vec![None; outline.blocks.len()];
+        let mut owners: IndexVec<Rank, Option<Rank>> = index_vec![None; outline.blocks.len()];
         let mut has_returned = false;
         for rank in outline.blocks.indices() {
             while open.last().is_some_and(|&(_, end)| end <= rank) {
@@ -351,8 +357,8 @@ impl Outliner {
         let sizes = if function.blocks.len() == 1 {
             module.inst(function.blocks[0].terminator()).targets().next().is_none().then_some(())?;
             self.order.clear();
-            self.order.push(0);
-            vec![None]
+            self.order.push(BlockIndex::ENTRY);
+            index_vec![None]
         } else {
             self.order_natural_loops(module, function)?
         };
@@ -362,8 +368,8 @@ impl Outliner {
             while open.last().is_some_and(|&index| outline.loops[index].end <= rank) {
                 open.pop();
             }
-            if let Some(size) = sizes[outline.blocks[rank].position as usize] {
-                let (end, exit) = (rank + size as usize, LoopExit::Nowhere);
+            if let Some(size) = sizes[outline.blocks[rank].position] {
+                let (end, exit) = (rank + size, LoopExit::Nowhere);
                 let found = Loop {
                     header: rank,
                     end,
@@ -392,47 +398,51 @@ impl Outliner {
     }
 
     /// Orders the blocks of a reducible function, and gives the size of the loop that each heads.
-    fn order_natural_loops(&mut self, module: &Module, function: &Function) -> Option<Vec<Option<u32>>> {
+    fn order_natural_loops(
+        &mut self,
+        module: &Module,
+        function: &Function,
+    ) -> Option<IndexVec<BlockIndex, Option<usize>>> {
         let mut cfg = Cfg::default();
-        cfg.rebuild_by(module, function, Edges::Branches, |label| self.ranks[label]);
+        cfg.rebuild_by(module, function, Edges::Branches, |label| self.position(label));
         let mut dominators = Dominators::default();
         dominators.rebuild(&cfg);
-        (dominators.is_reducible() && cfg.predecessors(0).is_empty()).then_some(())?;
+        (dominators.is_reducible() && cfg.predecessors(BlockIndex::ENTRY).is_empty()).then_some(())?;
 
         // Inner loops first. Each takes in what leads to its back edges, whole loops at a time.
-        let mut sizes = vec![None; cfg.len()];
-        let mut parents: Vec<Option<u32>> = vec![None; cfg.len()];
-        let mut outermost: Vec<u32> = (0..cfg.len() as u32).collect();
+        let mut sizes: IndexVec<BlockIndex, _> = index_vec![None; cfg.len()];
+        let mut parents: IndexVec<BlockIndex, Option<BlockIndex>> = index_vec![None; cfg.len()];
+        let mut outermost: IndexVec<BlockIndex, _> = cfg.blocks().collect();
         for &header in cfg.order().iter().rev() {
-            let reached = |&source: &u32| cfg.is_reachable(source);
+            let reached = |&source: &BlockIndex| cfg.is_reachable(source);
             let sources = |block| cfg.predecessors(block).iter().copied().filter(reached);
-            let mut pending: Vec<u32> =
+            let mut pending: Vec<BlockIndex> =
                 sources(header).filter(|&it| cfg.rank(it) >= cfg.rank(header)).collect();
             let mut size = (!pending.is_empty()).then_some(1);
             while let Some(mut block) = pending.pop() {
-                while outermost[block as usize] != block {
-                    outermost[block as usize] = outermost[outermost[block as usize] as usize];
-                    block = outermost[block as usize];
+                while outermost[block] != block {
+                    outermost[block] = outermost[outermost[block]];
+                    block = outermost[block];
                 }
                 if block != header {
-                    (outermost[block as usize], parents[block as usize]) = (header, Some(header));
-                    size = size.map(|size| size + sizes[block as usize].unwrap_or(1));
+                    (outermost[block], parents[block]) = (header, Some(header));
+                    size = size.map(|size| size + sizes[block].unwrap_or(1));
                     pending.extend(sources(block));
                 }
             }
-            sizes[header as usize] = size;
+            sizes[header] = size;
         }
 
         // The next free rank in each loop, and outside all loops.
-        let (mut free, mut free_outside) = (vec![0; cfg.len()], 0);
+        let (mut free, mut free_outside): (IndexVec<BlockIndex, _>, _) = (index_vec![0; cfg.len()], 0);
         self.order.clear();
-        self.order.resize(cfg.order().len(), 0);
+        self.order.resize(cfg.order().len(), BlockIndex::ENTRY);
         for &block in cfg.order() {
-            let next = parents[block as usize].map_or(&mut free_outside, |it| &mut free[it as usize]);
+            let next = parents[block].map_or(&mut free_outside, |it| &mut free[it]);
             let rank = *next;
-            *next += sizes[block as usize].unwrap_or(1);
-            free[block as usize] = rank + 1;
-            self.order[rank as usize] = block;
+            *next += sizes[block].unwrap_or(1);
+            free[block] = rank + 1;
+            self.order[rank] = block;
         }
         Some(sizes)
     }

@@ -2,6 +2,7 @@
 
 #![cfg_attr(not(feature = "fuzz"), allow(dead_code, reason = "only transformations ask for all of it"))]
 
+use index_vec::IndexVec;
 use spirv::Op;
 
 use super::{BlockIndex, Cfg};
@@ -29,7 +30,7 @@ struct Place {
 /// Each block's place among the constructs whose headers are reachable.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Structure {
-    places: Vec<Place>,
+    places: IndexVec<BlockIndex, Place>,
 }
 
 impl Structure {
@@ -40,13 +41,13 @@ impl Structure {
         // A header comes before every block that leaves its construct, so it places its merge
         // block and continue target first. Any other block is where its first predecessor leads.
         for &block in cfg.order() {
-            self.places[block as usize].is_known = true;
-            let Place { mut enclosing, mut is_in_continue, .. } = self.places[block as usize];
-            if let Some(inst) = function.blocks[block as usize].merge(module) {
+            self.places[block].is_known = true;
+            let Place { mut enclosing, mut is_in_continue, .. } = self.places[block];
+            if let Some(inst) = function.blocks[block.index()].merge(module) {
                 let declared = module.inst(inst);
                 let merge = cfg.index(declared.id(0));
                 let latch = (declared.op() == Op::LoopMerge).then(|| cfg.index(declared.id(1)));
-                self.places[block as usize].heads = Some(Construct { inst, merge, latch });
+                self.places[block].heads = Some(Construct { inst, merge, latch });
                 self.place(merge, enclosing, is_in_continue).merge_of = Some(block);
 
                 enclosing = Some(block);
@@ -66,7 +67,7 @@ impl Structure {
         enclosing: Option<BlockIndex>,
         is_in_continue: bool,
     ) -> &mut Place {
-        let place = &mut self.places[block as usize];
+        let place = &mut self.places[block];
         if !place.is_known {
             (place.is_known, place.enclosing, place.is_in_continue) = (true, enclosing, is_in_continue);
         }
@@ -76,7 +77,7 @@ impl Structure {
     /// The construct that `block` is the header of.
     #[inline]
     pub fn headed_by(&self, block: BlockIndex) -> Option<Construct> {
-        self.places[block as usize].heads
+        self.places[block].heads
     }
 
     /// Whether `block` is the header of a loop.
@@ -88,18 +89,18 @@ impl Structure {
     /// The header of the innermost construct around `block`, not counting one that it heads.
     #[inline]
     pub fn enclosing(&self, block: BlockIndex) -> Option<BlockIndex> {
-        self.places[block as usize].enclosing
+        self.places[block].enclosing
     }
 
     /// The header whose merge block `block` is.
     #[inline]
     pub fn merge_of(&self, block: BlockIndex) -> Option<BlockIndex> {
-        self.places[block as usize].merge_of
+        self.places[block].merge_of
     }
 
     /// Whether `block` lies in a continue construct, at any depth.
     #[inline]
     pub fn is_in_continue(&self, block: BlockIndex) -> bool {
-        self.places[block as usize].is_in_continue
+        self.places[block].is_in_continue
     }
 }

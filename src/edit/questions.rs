@@ -120,7 +120,7 @@ impl Editor<'_> {
         let flow = self.flows.entry(position).or_insert_with(|| Flow::new(self.module, function));
         question(flow, flow.cfg.index(own))
             .into_iter()
-            .map(|block| function.blocks[block as usize].label)
+            .map(|block| function.blocks[block.index()].label)
             .collect()
     }
 

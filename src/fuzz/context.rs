@@ -59,7 +59,7 @@ impl Index {
             body.params
                 .iter()
                 .for_each(|&inst| homes[module.inst(inst).result()] = Home::Parameter(function));
-            for (block, Block { label, insts }) in (0..).zip(&body.blocks) {
+            for (block, Block { label, insts }) in BlockIndex::all().zip(&body.blocks) {
                 homes[*label] = Home::Label(Point { function, block, at: 0 });
                 for (at, &inst) in insts.iter().enumerate() {
                     let point = Point { function, block, at };
@@ -168,7 +168,7 @@ impl<'m> Context<'m> {
     }
 
     pub(super) fn block(&self, point: Point) -> &Block {
-        &self.function(point).blocks[point.block as usize]
+        &self.function(point).blocks[point.block.index()]
     }
 
     pub(super) fn handle(&self, point: Point) -> InstId {

@@ -249,7 +249,7 @@ impl Walk<'_, '_> {
             self.dominators.rebuild(&self.cfg);
         }
         self.summary.uses.reserve(16);
-        for (index, block) in (0..).zip(&function.blocks) {
+        for (index, block) in BlockIndex::all().zip(&function.blocks) {
             if has_graph {
                 at(module.def_id(block.label), || self.check_block_order(function, index))?;
             }
@@ -315,10 +315,13 @@ impl Walk<'_, '_> {
     }
 
     fn check_block_order(&self, function: &Function, index: BlockIndex) -> Checked {
-        ensure!(index != 0 || self.cfg.predecessors(0).is_empty(), "nothing may branch to the entry block");
+        ensure!(
+            index != BlockIndex::ENTRY || self.cfg.predecessors(index).is_empty(),
+            "nothing may branch to the entry block"
+        );
         match self.dominators.parent(index).filter(|&parent| parent > index) {
             Some(late) => {
-                fail!("the block must follow its dominator {}", function.blocks[late as usize].label)
+                fail!("the block must follow its dominator {}", function.blocks[late.index()].label)
             }
             None => Ok(()),
         }
@@ -500,7 +503,7 @@ impl Walk<'_, '_> {
                 "the definition of {value} does not dominate the predecessor {label}"
             );
         }
-        let mut labels = predecessors.iter().map(|&parent| function.blocks[parent as usize].label);
+        let mut labels = predecessors.iter().map(|&parent| function.blocks[parent.index()].label);
         match labels.find(|&label| self.last_user[label] != place) {
             Some(missing) => fail!("the phi has no value for the predecessor {missing}"),
             None => Ok(()),
@@ -535,10 +538,10 @@ impl Walk<'_, '_> {
             may_join[index] |= merge.is_some_and(|merge| merge.op() == Op::LoopMerge);
             let cases = terminator.targets().filter(|_| terminator.op() == Op::Switch);
             for label in merge.into_iter().flat_map(Inst::ids).chain(cases) {
-                may_join[self.cfg.index(label) as usize] = true;
+                may_join[self.cfg.index(label).index()] = true;
             }
         }
-        for ((index, block), may_join) in (0..).zip(&function.blocks).zip(may_join) {
+        for ((index, block), may_join) in BlockIndex::all().zip(&function.blocks).zip(may_join) {
             if !may_join && self.cfg.predecessors(index).len() > 1 {
                 let what = "a block with several predecessors that is no loop header, merge block, continue target or case";
                 self.checker.limit(Limit::never(Traits::RECONVERGES, what));

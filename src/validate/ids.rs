@@ -26,7 +26,7 @@ pub(super) struct Site {
 
 impl Default for Site {
     fn default() -> Self {
-        Site { place: 0, function: 0, block: 0, op: Op::Nop, is_plain: false }
+        Site { place: 0, function: 0, block: BlockIndex::ENTRY, op: Op::Nop, is_plain: false }
     }
 }
 
@@ -53,10 +53,10 @@ impl<'m> Sites<'m> {
                 match inst.op() {
                     Op::Function => {
                         (functions, blocks) = (functions + 1, 0);
-                        (next.function, next.block) = (functions, 0);
+                        (next.function, next.block) = (functions, BlockIndex::ENTRY);
                     }
                     Op::FunctionEnd => next.function = 0,
-                    Op::Label => (next.block, blocks) = (blocks, blocks + 1),
+                    Op::Label => (next.block, blocks) = (BlockIndex::new(blocks), blocks + 1),
                     Op::TypeForwardPointer => _ = announced.entry(inst.id(0)).or_insert(next.place),
                     _ => {}
                 }

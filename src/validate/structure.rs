@@ -78,15 +78,15 @@ struct Blocks<'m> {
 
 impl<'m> Blocks<'m> {
     fn label(self, block: BlockIndex) -> Id {
-        self.function.blocks[block as usize].label
+        self.function.blocks[block.index()].label
     }
 
     fn terminator(self, block: BlockIndex) -> Inst<'m> {
-        self.module.inst(self.function.blocks[block as usize].terminator())
+        self.module.inst(self.function.blocks[block.index()].terminator())
     }
 
     fn merge(self, block: BlockIndex) -> Option<Inst<'m>> {
-        self.function.blocks[block as usize].merge(self.module).map(|merge| self.module.inst(merge))
+        self.function.blocks[block.index()].merge(self.module).map(|merge| self.module.inst(merge))
     }
 
     fn is_loop_header(self, block: BlockIndex) -> bool {
@@ -99,7 +99,7 @@ impl<'m> Blocks<'m> {
 
     /// Lays a fault on the block's merge instruction if it has one, and else on its terminator.
     fn blame(self, block: BlockIndex, check: impl FnOnce() -> Checked) -> Checked {
-        let block = &self.function.blocks[block as usize];
+        let block = &self.function.blocks[block.index()];
         at(block.insts[block.body_end(self.module)], check)
     }
 }
@@ -109,15 +109,15 @@ impl Structure {
     pub fn check(&mut self, module: &Module, function: &Function, is_shader: bool) -> Checked {
         let blocks = Blocks { module, function };
         if function.blocks.len() == 1
-            && blocks.merge(0).is_none()
-            && blocks.terminator(0).targets().next().is_none()
+            && blocks.merge(BlockIndex::ENTRY).is_none()
+            && blocks.terminator(BlockIndex::ENTRY).targets().next().is_none()
         {
             return Ok(());
         }
         self.cfg.rebuild(module, function, Edges::Structural);
         self.nodes.clear();
         self.nodes.resize(self.cfg.len(), Node::default());
-        for block in 0..self.cfg.len() as BlockIndex {
+        for block in self.cfg.blocks() {
             blocks.blame(block, || self.declare(blocks, block))?;
         }
         if !is_shader {
@@ -137,7 +137,7 @@ impl Structure {
     /// Blocks that nothing reaches are in no construct, but a cycle among them still needs a loop header.
     fn check_unreachable(&self, blocks: Blocks<'_>) -> Checked {
         let cfg = &self.cfg;
-        let dead = (0..cfg.len() as BlockIndex).filter(|&block| !cfg.is_reachable(block));
+        let dead = cfg.blocks().filter(|&block| !cfg.is_reachable(block));
         for header in dead.clone().filter(|&block| blocks.is_loop_header(block)) {
             let target = blocks.merge(header).map(|merge| cfg.index(merge.id(1)));
             if target.is_some_and(|target| cfg.is_reachable(target)) {
@@ -156,19 +156,19 @@ impl Structure {
         };
         for root in dead.clone().filter(|&block| cfg.predecessors(block).is_empty()).chain(dead) {
             let mut stack = Vec::new();
-            if is_open[root as usize].is_none() {
-                is_open[root as usize] = Some(true);
+            if is_open[root.index()].is_none() {
+                is_open[root.index()] = Some(true);
                 stack.push((root, successors(root)));
             }
             while let Some((source, targets)) = stack.last_mut() {
                 let Some(target) = targets.find(|&target| !cfg.is_reachable(target)) else {
-                    is_open[*source as usize] = Some(false);
+                    is_open[source.index()] = Some(false);
                     stack.pop();
                     continue;
                 };
-                match is_open[target as usize] {
+                match is_open[target.index()] {
                     None => {
-                        is_open[target as usize] = Some(true);
+                        is_open[target.index()] = Some(true);
                         stack.push((target, successors(target)));
                     }
                     Some(true) if !blocks.is_loop_header(target) && blocks.branches_to(*source, target) => {
@@ -184,7 +184,7 @@ impl Structure {
     }
 
     fn node(&mut self, block: BlockIndex) -> &mut Node {
-        &mut self.nodes[block as usize]
+        &mut self.nodes[block.index()]
     }
 
     fn declare(&mut self, blocks: Blocks<'_>, header: BlockIndex) -> Checked {
@@ -254,7 +254,7 @@ impl Structure {
 
     /// The innermost construct of `block`, whose immediate dominator is `parent`.
     fn construct_below(&self, parent: BlockIndex, block: BlockIndex) -> Construct {
-        let (Node { outer, inner, .. }, node) = (self.nodes[parent as usize], &self.nodes[block as usize]);
+        let (Node { outer, inner, .. }, node) = (self.nodes[parent.index()], &self.nodes[block.index()]);
         match inner.loop_exits {
             _ if node.merges == Some(parent) => outer,
             Some([_, target]) if inner.kind == Kind::Loop && target == block => {
@@ -356,7 +356,7 @@ impl Structure {
             );
         } else if terminator.op() == Op::Switch {
             let falls_into = |case: BlockIndex| {
-                self.nodes[case as usize].falls_into.filter(|_| Some(case) != node.inner.merge)
+                self.nodes[case.index()].falls_into.filter(|_| Some(case) != node.inner.merge)
             };
             let mut cases: Vec<BlockIndex> =
                 terminator.targets().map(|label| self.cfg.index(label)).collect();

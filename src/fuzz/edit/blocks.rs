@@ -16,7 +16,7 @@ pub(in crate::fuzz) type Incoming = (Id, Id);
 impl Edit<'_> {
     /// Moves the cursor to the start of a function's entry block.
     pub fn enter(&mut self, function: usize) {
-        self.cursor = Point { function, block: 0, at: 0 };
+        self.cursor = Point { function, block: BlockIndex::ENTRY, at: 0 };
     }
 
     pub fn position(&self, label: Id) -> Option<usize> {
@@ -35,7 +35,7 @@ impl Edit<'_> {
     fn seek_in(&mut self, label: Id, at: impl FnOnce(&Block, &Module) -> usize) -> Option<()> {
         let block = self.position(label)?;
         let at = at(&self.function().blocks[block], &self.module);
-        self.cursor = Point { block: block as BlockIndex, at, ..self.cursor };
+        self.cursor = Point { block: BlockIndex::new(block), at, ..self.cursor };
         Some(())
     }
 
@@ -56,8 +56,9 @@ impl Edit<'_> {
 
     pub fn seek_before(&mut self, inst: InstId) -> Option<()> {
         let at = |block: &Block| block.insts.iter().position(|&other| other == inst);
-        let (block, at) =
-            (0..).zip(&self.function().blocks).find_map(|(index, block)| Some((index, at(block)?)))?;
+        let (block, at) = BlockIndex::all()
+            .zip(&self.function().blocks)
+            .find_map(|(index, block)| Some((index, at(block)?)))?;
         self.cursor = Point { block, at, ..self.cursor };
         Some(())
     }
@@ -65,7 +66,7 @@ impl Edit<'_> {
     /// Inserts an instruction that is in no list.
     pub fn place(&mut self, inst: InstId) {
         let Point { block, at, .. } = self.cursor;
-        self.blocks_mut()[block as usize].insts.insert(at, inst);
+        self.blocks_mut()[block.index()].insts.insert(at, inst);
         self.cursor.at += 1;
     }
 
@@ -73,7 +74,7 @@ impl Edit<'_> {
     pub fn unlink(&mut self, inst: InstId) -> Option<()> {
         self.seek_before(inst)?;
         let Point { block, at, .. } = self.cursor;
-        self.blocks_mut()[block as usize].insts.remove(at);
+        self.blocks_mut()[block.index()].insts.remove(at);
         Some(())
     }
 
@@ -82,7 +83,7 @@ impl Edit<'_> {
         let label = self.fresh()?;
         self.module_mut().create(Op::Label, Id::NONE, label, &[]);
         self.blocks_mut().insert(position, Block { label, insts: Vec::new() });
-        self.cursor = Point { block: position as BlockIndex, at: 0, ..self.cursor };
+        self.cursor = Point { block: BlockIndex::new(position), at: 0, ..self.cursor };
         Some(label)
     }
 

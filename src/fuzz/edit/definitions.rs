@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use spirv::{Decoration, Op, StorageClass};
 
 use super::{Edit, require};
+use crate::analysis::BlockIndex;
 use crate::fuzz::behaviour::is_debug_info;
 use crate::fuzz::context::Point;
 use crate::grammar::Section;
@@ -125,7 +126,7 @@ impl Edit<'_> {
     /// Adds a variable that holds a `ty` to the cursor's function. The cursor stays in its gap.
     pub fn local_variable(&mut self, ty: Id) -> Option<Id> {
         let (pointer, mut cursor) = (self.pointer_type(StorageClass::Function, ty)?, self.cursor);
-        self.seek(Point { block: 0, at: 0, ..cursor });
+        self.seek(Point { block: BlockIndex::ENTRY, at: 0, ..cursor });
         let variable = self.value(Op::Variable, pointer, &[StorageClass::Function as u32])?;
         cursor.at += usize::from(cursor.block == 0);
         self.seek(cursor);

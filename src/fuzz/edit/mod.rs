@@ -17,6 +17,7 @@ pub(super) use self::definitions::Renaming;
 use super::context::{Context, Point};
 use super::facts::Fact;
 use super::values::{Scalar, Use};
+use crate::analysis::BlockIndex;
 use crate::grammar::{self, Section};
 use crate::ir::{Block, Function, Id, InstId, Module};
 
@@ -41,7 +42,7 @@ pub(super) struct Edited {
 impl<'a> Edit<'a> {
     /// An edit whose new ids come from `supply`, which must not repeat one.
     pub fn new(cx: &'a Context<'a>, supply: &'a mut dyn Iterator<Item = Id>) -> Self {
-        let cursor = Point { function: 0, block: 0, at: 0 };
+        let cursor = Point { function: 0, block: BlockIndex::ENTRY, at: 0 };
         Edit { cx, module: Cow::Borrowed(cx.module()), supply, taken: Vec::new(), facts: Vec::new(), cursor }
     }
 
@@ -185,7 +186,7 @@ impl<'a> Edit<'a> {
 
     /// The label of the block that the cursor is in.
     pub fn label(&self) -> Id {
-        self.function().blocks[self.cursor.block as usize].label
+        self.function().blocks[self.cursor.block.index()].label
     }
 
     fn blocks_mut(&mut self) -> &mut Vec<Block> {
@@ -222,10 +223,10 @@ impl<'a> Edit<'a> {
     pub fn end_block(&mut self, op: Op, operands: &[u32], next: Id) -> Option<()> {
         self.statement(op, operands)?;
         let (label, Point { function, block, at }) = (self.label(), self.cursor);
-        let tail = Block { label: next, insts: self.blocks_mut()[block as usize].insts.split_off(at) };
+        let tail = Block { label: next, insts: self.blocks_mut()[block.index()].insts.split_off(at) };
         let targets: BTreeSet<Id> = self.module.inst(tail.terminator()).targets().collect();
         self.module_mut().create(Op::Label, Id::NONE, next, &[]);
-        self.blocks_mut().insert(block as usize + 1, tail);
+        self.blocks_mut().insert(block.index() + 1, tail);
         self.cursor = Point { function, block: block + 1, at: 0 };
         let successors = self.function().blocks.iter().filter(|block| targets.contains(&block.label));
         for phi in successors.flat_map(|block| block.phis(&self.module)).collect::<Vec<_>>() {

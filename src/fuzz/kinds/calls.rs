@@ -10,6 +10,7 @@ use spirv::{Op, StorageClass};
 use super::Rewrite;
 use super::region::Region;
 use super::returns::{gather_returns, is_return, wrap_in_breakable};
+use crate::analysis::BlockIndex;
 use crate::fuzz::behaviour::is_debug_info;
 use crate::fuzz::context::{Context, Home, Point};
 use crate::fuzz::edit::{Edit, Renaming, require};
@@ -152,9 +153,10 @@ impl Rewrite for InlineCall {
                 argument,
             );
         }
-        let flow = cx.flow(Point { function: index, block: 0, at: 0 });
-        let returns =
-            (0..).zip(&callee.blocks).filter(|(_, block)| is_return(module.inst(block.terminator()).op()));
+        let flow = cx.flow(Point { function: index, block: BlockIndex::ENTRY, at: 0 });
+        let returns = BlockIndex::all()
+            .zip(&callee.blocks)
+            .filter(|(_, block)| is_return(module.inst(block.terminator()).op()));
         let nesting: Vec<_> = returns.map(|(block, _)| flow.structure.enclosing(block)).collect();
         require(!nesting.is_empty())?;
 

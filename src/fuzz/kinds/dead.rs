@@ -92,7 +92,7 @@ fn definitions_dominate_uses(edit: &Edit<'_>) -> bool {
     let cfg = Cfg::new(module, function, Edges::Branches);
     let dominators = Dominators::new(&cfg);
     let insts = || {
-        (0..)
+        BlockIndex::all()
             .zip(&function.blocks)
             .flat_map(|(index, block)| block.insts.iter().map(move |&inst| (index, module.inst(inst))))
     };

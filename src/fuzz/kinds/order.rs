@@ -83,7 +83,7 @@ impl Rewrite for PermuteBlocks {
         let point = pick.point(|point| {
             let next = Point { block: point.block + 1, ..point };
             point.at == 0
-                && (next.block as usize) < cx.function(point).blocks.len()
+                && next.block.index() < cx.function(point).blocks.len()
                 && !cx.dominates(point, next)
         })?;
         Some(Self { block: cx.block(point).label, distance: 1 + pick.below(8) })
@@ -100,10 +100,9 @@ impl Rewrite for PermuteBlocks {
                 && !flow.dominators.dominates(start.block, other)
                 && !structural.dominates(start.block, other)
         };
-        let later = (start.block + 1..).take(flow.cfg.len() - 1 - start.block as usize);
+        let later = flow.cfg.blocks().skip(start.block.index() + 1);
         let last = later.take(self.distance as usize).take_while(may_pass).last()?;
-        edit.module_mut().functions[start.function].blocks[start.block as usize..=last as usize]
-            .rotate_left(1);
+        edit.module_mut().functions[start.function].blocks[start.block.index()..=last.index()].rotate_left(1);
         Some(())
     }
 }

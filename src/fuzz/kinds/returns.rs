@@ -3,6 +3,7 @@
 use spirv::Op;
 
 use super::Rewrite;
+use crate::analysis::BlockIndex;
 use crate::fuzz::context::{Context, Point};
 use crate::fuzz::edit::{Edit, Incoming, Renaming, require};
 use crate::fuzz::facts::Fact;
@@ -63,7 +64,7 @@ impl Rewrite for MergeReturns {
             cx.module.functions().iter().position(|each| each.id == self.function && each.is_editable())?;
         let entry = &cx.module.functions()[function].blocks[0];
         let start = (0..entry.insts.len())
-            .map(|at| Point { function, block: 0, at })
+            .map(|at| Point { function, block: BlockIndex::ENTRY, at })
             .find(|&point| cx.can_cut(point))?;
         let returned = returned_type(cx, start)?;
         edit.seek(start);
@@ -119,7 +120,7 @@ impl Rewrite for AddEarlyReturn {
             copy.insert(cx.module.inst(phi).result(), edit.value_from(phi, source)?);
         }
         let blocks = edit.copy(std::slice::from_ref(target), &mut copy)?;
-        edit.insert_blocks(point.block as usize + 1, blocks);
+        edit.insert_blocks(point.block.index() + 1, blocks);
         edit.retarget(source, target.label, copy.of(target.label))?;
         edit.reparent(target.label, source, &[])
     }

@@ -44,7 +44,7 @@ impl Rewrite for BranchToSwitch {
         let (then, otherwise) = (branch.id(1), branch.id(2));
         let [direct, early, other] = [0, 1, 2].map(|step| self.key.wrapping_add(step));
         edit.enter(point.function);
-        let falling = edit.add_block(point.block as usize + 1)?;
+        let falling = edit.add_block(point.block.index() + 1)?;
         edit.statement(Op::Branch, &[then.0])?;
         edit.reparent(then, header, &[header, falling])?;
         if !self.falls {

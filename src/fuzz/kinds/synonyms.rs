@@ -7,6 +7,7 @@
 use spirv::{Op, StorageClass};
 
 use super::Rewrite;
+use crate::analysis::BlockIndex;
 use crate::fuzz::context::{Context, Home, Point};
 use crate::fuzz::edit::{Edit, require};
 use crate::fuzz::facts::Fact;
@@ -243,7 +244,7 @@ impl Rewrite for AddPhiSynonym {
         require(can_have_synonyms(cx, value, start))?;
         let mut operands = Vec::new();
         for &source in cfg.predecessors(start.block) {
-            let label = function.blocks[source as usize].label;
+            let label = function.blocks[source.index()].label;
             let end = cx.end_of(label)?;
             let synonym = cx.facts.synonyms(value).filter(|&synonym| cx.is_available(synonym, end)).last();
             operands.extend([synonym.unwrap_or(value).0, label.0]);
@@ -288,7 +289,7 @@ impl Rewrite for PushThroughVariable {
             edit.seek(store);
             edit.statement(Op::Store, &[variable.0, value.0])?;
             if !self.private {
-                edit.seek(Point { block: 0, at: 0, ..store });
+                edit.seek(Point { block: BlockIndex::ENTRY, at: 0, ..store });
                 edit.define(variable, Op::Variable, pointer, &[class])?;
             } else if cx.features.is_at_least(4) {
                 edit.add_to_interfaces(variable)?;

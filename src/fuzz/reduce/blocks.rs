@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::Op;
 
-use crate::analysis::{Cfg, Edges};
+use crate::analysis::{BlockIndex, Cfg, Edges};
 use crate::ir::{Function, Id, Inst, InstId, Module};
 
 /// The labels of the blocks to which no branches lead from their function's entry.
@@ -11,7 +11,7 @@ pub(super) fn unreachable(module: &Module) -> Vec<Id> {
     let (mut cfg, mut labels) = (Cfg::default(), Vec::new());
     for function in module.functions().iter().filter(|function| function.is_editable()) {
         cfg.rebuild(module, function, Edges::Branches);
-        let blocks = (0..).zip(&function.blocks).filter(|&(index, _)| !cfg.is_reachable(index));
+        let blocks = BlockIndex::all().zip(&function.blocks).filter(|&(index, _)| !cfg.is_reachable(index));
         labels.extend(blocks.map(|(_, block)| block.label));
     }
     labels
@@ -28,7 +28,7 @@ pub(super) fn unloop(module: &mut Module, function: &mut Function, chosen: &FxHa
         let header = cfg.index(label);
         for &latch in cfg.predecessors(header).iter().filter(|&&source| cfg.rank(source) >= cfg.rank(header))
         {
-            module.rewrite(function.blocks[latch as usize].terminator(), Op::Branch, &[exit.0]);
+            module.rewrite(function.blocks[latch.index()].terminator(), Op::Branch, &[exit.0]);
         }
     }
 }
@@ -42,10 +42,10 @@ pub(super) fn join(
 ) {
     let cfg = Cfg::new(module, function, Edges::Structural);
     for &source in cfg.order() {
-        let mut block = std::mem::take(&mut function.blocks[source as usize]);
+        let mut block = std::mem::take(&mut function.blocks[source.index()]);
         while let Some(&branch) = block.insts.last().filter(|branch| chosen.contains(branch)) {
             let target = cfg.index(module.inst(branch).id(0));
-            let next = &mut function.blocks[target as usize];
+            let next = &mut function.blocks[target.index()];
             if cfg.predecessors(target).len() > 1 || next.insts.is_empty() {
                 break;
             }
@@ -61,7 +61,7 @@ pub(super) fn join(
             let last = block.insts.len() - 1;
             block.insts.splice(last..last, ending[..ending.len() - 1].iter().copied());
         }
-        function.blocks[source as usize] = block;
+        function.blocks[source.index()] = block;
     }
     function.blocks.retain(|block| !block.insts.is_empty());
 }
@@ -71,9 +71,9 @@ pub(super) fn bypass(module: &mut Module, function: &Function, chosen: &FxHashSe
     let cfg = Cfg::new(module, function, Edges::Structural);
     for block in function.blocks.iter().filter(|block| chosen.contains(&block.terminator())) {
         let &[source] = cfg.predecessors(cfg.index(block.label)) else { continue };
-        let (source, target) = (&function.blocks[source as usize], module.inst(block.terminator()).id(0));
+        let (source, target) = (&function.blocks[source.index()], module.inst(block.terminator()).id(0));
         module.map_ids(source.terminator(), |id| if id == block.label { target } else { id });
-        for phi in function.blocks[cfg.index(target) as usize].phis(module).collect::<Vec<_>>() {
+        for phi in function.blocks[cfg.index(target).index()].phis(module).collect::<Vec<_>>() {
             module.map_ids(phi, |id| if id == block.label { source.label } else { id });
         }
     }

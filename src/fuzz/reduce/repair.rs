@@ -74,7 +74,7 @@ fn substitute(module: &mut Module, substitutes: &FxHashMap<Id, Id>) {
 fn drop_unreachable(module: &mut Module, function: &mut Function, cfg: &Cfg, spared: &mut FxHashSet<Id>) {
     // For each of those, the header that it must branch to, if any.
     let mut declared = FxHashMap::<Id, Option<Id>>::default();
-    for block in cfg.order().iter().map(|&block| &function.blocks[block as usize]) {
+    for block in cfg.order().iter().map(|&block| &function.blocks[block.index()]) {
         if let Some(merge) = block.merge(module) {
             declared.extend(module.inst(merge).ids().zip([None, Some(block.label)]));
         }
@@ -114,7 +114,7 @@ fn drop_unreachable(module: &mut Module, function: &mut Function, cfg: &Cfg, spa
 fn match_phis(module: &mut Module, function: &Function, cfg: &Cfg, filler: Filler) {
     for block in &function.blocks {
         let sources = cfg.predecessors(cfg.index(block.label)).iter();
-        let parents = sources.map(|&source| function.blocks[source as usize].label);
+        let parents = sources.map(|&source| function.blocks[source.index()].label);
         for phi in block.phis(module).collect::<Vec<_>>() {
             let mut lacking: FxHashSet<Id> = parents.clone().collect();
             let kept = module.inst(phi).incoming().filter(|(_, parent)| lacking.remove(parent));
