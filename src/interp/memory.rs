@@ -18,7 +18,8 @@ pub(super) enum Region {
 
 impl Address {
     const OFFSET_BITS: u32 = 44;
-    const FIRST_VARIABLE: usize = 0x8_0000;
+    /// No round number, so that an integer which a module makes a pointer of does not lead into a variable.
+    const FIRST_VARIABLE: usize = 0x8_5a5b;
     /// How many regions of either kind there can be.
     pub const REGION_LIMIT: usize = 0x4_0000;
     /// Where an index that is out of bounds leads.
@@ -113,5 +114,20 @@ impl Bytes {
         let bytes = self.0.get_mut(at..at.wrapping_add(scalar.size())).ok_or(Cause::OUT_OF_BOUNDS)?;
         bytes.iter_mut().zip(cell.bits.to_le_bytes()).for_each(|(byte, value)| *byte = (value, state));
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Which variable comes first differs between equal modules, and inputs favour such numbers.
+    #[test]
+    fn no_power_of_two_or_neighbour_of_one_points_into_an_early_variable() {
+        for number in (0..64).flat_map(|bit| [(1u64 << bit) - 1, 1 << bit, (1 << bit) + 1]) {
+            for address in [number, number.wrapping_neg()].map(Address) {
+                assert!(!matches!(address.region(), Region::Variable(..0x1_0000)), "{address:x?}");
+            }
+        }
     }
 }
