@@ -1,7 +1,7 @@
 //! The steps that reshape a function's graph.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirv::Op;
+use spirv::{Op, SelectionControl};
 
 use crate::analysis::{BlockIndex, Cfg, Edges};
 use crate::ir::{Function, Id, Inst, InstId, Module};
@@ -17,14 +17,19 @@ pub(super) fn unreachable(module: &Module) -> Vec<Id> {
     labels
 }
 
-/// Turns the back edge of each chosen loop into an edge to its merge block.
+/// Turns the back edge of each chosen loop into an edge to its merge block. A header that decides whether there is
+/// a first trip becomes that of a selection.
 pub(super) fn unloop(module: &mut Module, function: &mut Function, chosen: &FxHashSet<InstId>) {
     let cfg = Cfg::new(module, function, Edges::Structural);
     for header in 0..function.blocks.len() {
         let block = &mut function.blocks[header];
         let Some(merge) = block.merge(module).filter(|merge| chosen.contains(merge)) else { continue };
         let (label, exit) = (block.label, module.inst(merge).id(0));
-        block.insts.retain(|&inst| inst != merge);
+        if module.inst(block.terminator()).op() == Op::Branch {
+            block.insts.retain(|&inst| inst != merge);
+        } else {
+            module.rewrite(merge, Op::SelectionMerge, &[exit.0, SelectionControl::NONE.bits()]);
+        }
         let header = cfg.index(label);
         for &latch in cfg.predecessors(header).iter().filter(|&&source| cfg.rank(source) >= cfg.rank(header))
         {

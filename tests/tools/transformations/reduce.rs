@@ -97,6 +97,46 @@ fn an_oddity_that_the_test_needs_is_not_tidied_away() {
 }
 
 #[test]
+fn a_loop_that_is_needed_for_one_trip_gives_way_to_its_body() {
+    let module = Module::from_text(
+        r#"OpCapability Shader
+           OpMemoryModel Logical GLSL450
+           OpEntryPoint Fragment %main "main" %out
+           OpExecutionMode %main OriginUpperLeft
+           OpDecorate %out Location 0
+           %void = OpTypeVoid
+           %action = OpTypeFunction %void
+           %bool = OpTypeBool
+           %int = OpTypeInt 32 1
+           %output = OpTypePointer Output %int
+           %out = OpVariable %output Output
+           %zero = OpConstant %int 0
+           %one = OpConstant %int 1
+           %seven = OpConstant %int 7
+           %main = OpFunction %void None %action
+           %entry = OpLabel
+           OpBranch %header
+           %header = OpLabel
+           %i = OpPhi %int %zero %entry %next %latch
+           %goes_on = OpSLessThan %bool %i %seven
+           OpLoopMerge %merge %latch None
+           OpBranchConditional %goes_on %body %merge
+           %body = OpLabel
+           OpStore %out %seven
+           OpBranch %latch
+           %latch = OpLabel
+           %next = OpIAdd %int %i %one
+           OpBranch %header
+           %merge = OpLabel
+           OpReturn
+           OpFunctionEnd"#,
+    )
+    .unwrap();
+    let small = reduce(&module, |it| matches!(judge(&module, it), Judgement::Passed)).unwrap();
+    assert_eq!(opcodes(&small), [Op::Store, Op::Return], "{}", small.to_text());
+}
+
+#[test]
 fn a_miscompile_is_reduced_to_its_cause() {
     let mut rules = Registry::empty();
     rules.on(Op::SNegate, "forgets-to").lanes(|a: u64| a);
