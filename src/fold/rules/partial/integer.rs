@@ -4,7 +4,7 @@ use spirv::Op::{self, *};
 use spirv::{GlslStd450Op as Glsl, OpenclStd100Op as Cl};
 
 use super::cancel::{INTEGER_SUM, XOR};
-use super::{ANY, CONSTANT, Combine, ONE, ONES, SAME, ZERO, binary, of};
+use super::{ANY, ASSOCIATIVE, CONSTANT, ONE, ONES, SAME, ZERO, binary, of};
 use crate::fold::evaluate::Row;
 use crate::fold::lanes::Lanes;
 use crate::fold::number::mask;
@@ -231,13 +231,7 @@ fn chains(rules: &mut Registry) {
         .doc("-(-x) = ~~x = x; -(x + a) = -a - x")
         .partial([of(&AFFINE)], |s, [x]| merge_offsets(s, x));
 
-    let associative: [(Op, Combine<u64>); 4] = [
-        (IMul, u64::wrapping_mul),
-        (BitwiseAnd, |a, b| a & b),
-        (BitwiseOr, |a, b| a | b),
-        (BitwiseXor, |a, b| a ^ b),
-    ];
-    for (op, combine) in associative {
+    for (op, combine) in ASSOCIATIVE {
         rules
             .on(op, "associative-chain")
             .doc("(x * a) * b = x * (a * b), and likewise &, | and ^")

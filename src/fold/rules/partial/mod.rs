@@ -33,6 +33,14 @@ const SAME: Pattern = Pattern::SAME;
 /// An operation on one lane of two constants.
 type Combine<T> = fn(T, T) -> T;
 
+/// The integer operations that are associative and commutative, other than the sum.
+const ASSOCIATIVE: [(Op, Combine<u64>); 4] = [
+    (Op::IMul, u64::wrapping_mul),
+    (Op::BitwiseAnd, |a, b| a & b),
+    (Op::BitwiseOr, |a, b| a | b),
+    (Op::BitwiseXor, |a, b| a ^ b),
+];
+
 const fn of(ops: &[Op]) -> Pattern {
     Pattern::result_of(ops)
 }

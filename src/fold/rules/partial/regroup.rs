@@ -5,7 +5,7 @@ use spirv::FPFastMathMode as Flags;
 use spirv::Op::{self, *};
 
 use super::fast_math::merged;
-use super::{Combine, of};
+use super::{ASSOCIATIVE, Combine, of};
 use crate::fold::{Arg, Float, Fold, Registry, Site};
 use crate::ir::Id;
 
@@ -60,13 +60,7 @@ pub(super) fn add(rules: &mut Registry) {
         .also([ISub])
         .doc(DOC)
         .partial([of(&[IAdd, ISub]); 2], sum_of_sums);
-    let integers: [(Op, Combine<u64>); 4] = [
-        (IMul, u64::wrapping_mul),
-        (BitwiseAnd, |a, b| a & b),
-        (BitwiseOr, |a, b| a | b),
-        (BitwiseXor, |a, b| a ^ b),
-    ];
-    for (op, combine) in integers {
+    for (op, combine) in ASSOCIATIVE {
         rules.on(op, "constants-on-both-sides").doc(DOC).partial([of(&[op]); 2], move |s, operands| {
             let (variables, constants) = split(s, op, operands)?;
             let constant = s.zip_constants(s.ty, constants, |a, b| Some(combine(a, b)))?;
