@@ -195,7 +195,7 @@ impl Accesses {
             pointers: IdMap::new(module.dense_bound()),
             globals: Default::default(),
             function: Id::NONE,
-            writes: Vec::new(),
+            writes: Vec::with_capacity(32),
             block: Effects::default(),
             has_pinned: false,
             own_size: 0,

@@ -2,6 +2,7 @@
 //!
 //! The validator enforces these answers, and passes ask for them before they make an instruction.
 
+use smallvec::SmallVec;
 use spirv::{Capability, Op};
 
 use super::target::{Api, Options, TargetEnv};
@@ -29,8 +30,10 @@ const VENDOR_EXTENSIONS: [(&str, Vendor); 4] = [
 /// What a module may contain. It stays true while no capability or extension is added or removed.
 #[derive(Clone, Debug)]
 pub struct Features {
-    /// One bit for each capability that is declared or implied.
-    capabilities: [u64; ENUMERANT_LIMIT as usize / 64],
+    /// Of the capabilities that are declared or implied, a bit for each with a low number, as the core ones have.
+    low: u128,
+    /// The numbers of the others, rising.
+    high: SmallVec<[u32; 8]>,
     vendor: Vendor,
     version: Version,
     options: Options,
@@ -45,7 +48,8 @@ impl Features {
     /// The features of `module` in an environment.
     pub fn with_options(module: &Module, options: &Options) -> Self {
         let mut features = Features {
-            capabilities: [0; ENUMERANT_LIMIT as usize / 64],
+            low: 0,
+            high: SmallVec::new(),
             vendor: Vendor::empty(),
             version: module.version(),
             options: *options,
@@ -65,7 +69,10 @@ impl Features {
 
     fn enable(&mut self, capability: u32) {
         if capability < ENUMERANT_LIMIT && !self.has_number(capability) {
-            self.capabilities[capability as usize / 64] |= 1 << (capability % 64);
+            match 1u128.checked_shl(capability) {
+                Some(bit) => self.low |= bit,
+                None => self.high.insert(self.high.partition_point(|&it| it < capability), capability),
+            }
             enumerants::implied(capability).for_each(|implied| self.enable(implied));
         }
     }
@@ -84,7 +91,10 @@ impl Features {
 
     #[inline]
     fn has_number(&self, capability: u32) -> bool {
-        self.capabilities[capability as usize / 64] >> (capability % 64) & 1 != 0
+        match 1u128.checked_shl(capability) {
+            Some(bit) => self.low & bit != 0,
+            None => self.high.binary_search(&capability).is_ok(),
+        }
     }
 
     #[inline]

@@ -51,7 +51,7 @@ pub(crate) struct Roots {
 
 impl Roots {
     pub fn new(module: &Module, decorations: &Decorations, features: &Features) -> Self {
-        let mut roots = Roots::default();
+        let mut roots = Roots { ids: Vec::with_capacity(32), ..Roots::default() };
         let mut previous = Id::NONE;
         for &handle in module.globals() {
             let inst = module.inst(handle);
