@@ -5,7 +5,7 @@ use spirv::Op::*;
 
 use super::{ANY, CONSTANT, of};
 use crate::fold::rules::constant::composite::{UNDEFINED_LANE, extract};
-use crate::fold::{Arg, Fold, Pattern, Registry, Site, Value};
+use crate::fold::{Arg, Args, Fold, Pattern, Registry, Site, Value};
 use crate::ir::{Id, Module, Type, Version};
 
 /// The indices that lead from a composite to one of its parts.
@@ -83,7 +83,10 @@ pub(super) fn add(rules: &mut Registry) {
 
 /// The rewrite to `op` with some operands and then literal indices.
 pub(super) fn with_path<const N: usize>(op: spirv::Op, operands: [Arg; N], path: &[u32]) -> Fold {
-    Fold::rewrite(op, operands.into_iter().chain(path.iter().copied().map(Arg::Literal)))
+    let mut arguments = SmallVec::with_capacity(N + path.len());
+    operands.into_iter().for_each(|operand| arguments.push(operand));
+    path.iter().for_each(|&index| arguments.push(Arg::Literal(index)));
+    Fold::Rewrite(op, Args(arguments))
 }
 
 /// The constant `index`, if `vector` has such a lane.
@@ -108,9 +111,9 @@ pub(super) enum Step {
 /// The source of lane `index` of a vector that `op` builds from `operands`.
 #[inline]
 pub(super) fn step(module: &Module, op: spirv::Op, operands: &[u32], index: u32) -> Option<Step> {
-    let type_of = |id| module.ty(module.type_of(Id(id)));
+    let type_of = |id| module.def(module.type_of(Id(id)));
     // SPV_EXT_long_vector has vectors of one lane, and others whose length is an id and not known here.
-    let length = |id| if let Type::Vector { count, .. } = type_of(id) { Some(count) } else { None };
+    let length = |id| Some(type_of(id)).filter(|ty| ty.op() == TypeVector).map(|ty| ty.word(1));
     match (op, operands) {
         (CompositeInsert, &[part, _, at]) if at == index => Some(Step::Scalar(Id(part))),
         (CompositeInsert, &[_, whole, _]) => Some(Step::Lane(Id(whole), index)),
@@ -125,12 +128,15 @@ pub(super) fn step(module: &Module, op: spirv::Op, operands: &[u32], index: u32)
         (CompositeConstruct, parts) if parts.len() <= 16 => {
             let mut index = index;
             for &part in parts {
-                index -= match type_of(part) {
-                    Type::Vector { count, .. } if index < count => return Some(Step::Lane(Id(part), index)),
-                    Type::Vector { count, .. } => count,
-                    Type::Other => return None,
-                    _ if index == 0 => return Some(Step::Scalar(Id(part))),
-                    _ => 1,
+                let ty = type_of(part);
+                index -= match ty.op() {
+                    TypeVector if index < ty.word(1) => return Some(Step::Lane(Id(part), index)),
+                    TypeVector => ty.word(1),
+                    TypeBool | TypeInt | TypeFloat | TypePointer if index == 0 => {
+                        return Some(Step::Scalar(Id(part)));
+                    }
+                    TypeBool | TypeInt | TypeFloat | TypePointer => 1,
+                    _ => return None,
                 };
             }
             None
