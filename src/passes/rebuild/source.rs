@@ -13,7 +13,7 @@ use crate::analysis::{
 };
 use crate::fold::Environment;
 use crate::grammar::{Effect, Section};
-use crate::ir::{Function, Id, IdMap, IdSet, Inst, InstId, Module};
+use crate::ir::{Function, Id, IdSet, Inst, InstId, Module};
 use crate::passes::spec::{Blocks, Resolved};
 use crate::passes::{SpecError, Specialization};
 
@@ -48,8 +48,8 @@ pub(in crate::passes) struct Source<'m> {
     /// The number of instructions in functions, less lines and debug information.
     pub(super) size: usize,
     live_ranges: IndexVec<FunctionIndex, OnceLock<LiveRanges>>,
-    /// How many instructions in functions name each id, other than to describe it.
-    uses: OnceLock<IdMap<u8>>,
+    /// How many instructions name the result of each that a function has, other than to describe it.
+    uses: IndexVec<FunctionIndex, OnceLock<Vec<u8>>>,
     /// The values of wide phis by parent, and the labels of wide switches by literal.
     wide: OnceLock<FxHashMap<(InstId, u64), Id>>,
     blocks: OnceLock<Blocks>,
@@ -99,7 +99,7 @@ impl<'m> Source<'m> {
                 && module.sections.iter().flatten().any(|&inst| is_unknown(module.inst(inst))),
             size: accesses.functions.iter().map(|function| function.own_size as usize).sum(),
             live_ranges: module.functions().iter().map(|_| OnceLock::new()).collect(),
-            uses: OnceLock::new(),
+            uses: module.functions().iter().map(|_| OnceLock::new()).collect(),
             wide: OnceLock::new(),
             blocks: OnceLock::new(),
             env,
@@ -202,16 +202,23 @@ impl<'m> Source<'m> {
         self.live_ranges[index].get_or_init(find)
     }
 
-    pub(super) fn is_used_once(&self, id: Id) -> bool {
+    /// Whether `id` is defined in the function `index`, and has one user.
+    pub(super) fn is_used_once(&self, index: FunctionIndex, id: Id) -> bool {
+        let (module, function) = (&*self.module, self.function(index));
+        let first = module.def_id(function.id).index();
+        let position = |id| module.def_id(id).index().wrapping_sub(first);
         let count = || {
-            let mut uses = IdMap::<u8>::new(self.module.dense_bound());
-            let code = self.module.functions().iter().flat_map(Function::body).map(|it| self.module.inst(it));
-            for inst in code.filter(|inst| inst.effect() != Effect::Describes) {
-                inst.visit_ids(|id| uses[id] = uses[id].saturating_add(1));
+            let mut uses = vec![0u8; function.end.index() - first];
+            for inst in
+                function.body().map(|it| module.inst(it)).filter(|it| it.effect() != Effect::Describes)
+            {
+                inst.visit_ids(|id| {
+                    uses.get_mut(position(id)).into_iter().for_each(|it| *it = it.saturating_add(1))
+                });
             }
             uses
         };
-        self.uses.get_or_init(count)[id] == 1
+        self.uses[index].get_or_init(count).get(position(id)) == Some(&1)
     }
 
     /// The value that a phi takes from the block `parent`.

@@ -253,7 +253,7 @@ impl<'s> Walk<'s> {
             let node = self.values[id];
             self.draft[node].origin == id
                 && candidate.operands.contains(&node.0)
-                && self.source.is_used_once(id)
+                && self.source.is_used_once(self.activation().index, id)
         };
         candidate.model.is_some_and(|model| model.ids().any(is_its_own))
     }
