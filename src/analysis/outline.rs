@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use spirv::Op;
 
 use super::{BlockIndex, Cfg, Dominators, Edges};
-use crate::ir::{Block, Function, Id, IdMap, InstId, Module};
+use crate::ir::{Block, Function, Id, IdMap, Inst, InstId, Module};
 
 index_type! {
     /// A position in structured order.
@@ -70,7 +70,7 @@ pub(crate) struct Loop {
     pub exit: LoopExit,
     /// How many blocks branch out of it.
     pub exiting_blocks: u32,
-    /// Its first conditional branch, if that is a test for leaving and does not end the trip.
+    /// Its first branch that may go either way, if that is a test for leaving and does not end the trip.
     pub first_test: Option<Test>,
 }
 
@@ -184,11 +184,10 @@ impl Outliner {
         // The first block from `start` on that is outside the loop, or does more than go on in it.
         let skip_jumps = |start: Rank| {
             let next = |&rank: &Rank| {
-                let jump =
-                    ranks.contains(&rank).then(|| end_of(rank)).filter(|end| end.op() == Op::Branch)?;
+                let target = ranks.contains(&rank).then(|| only_target(module, end_of(rank)))??;
                 let is_inner_loop =
                     rank != ranks.start && matches!(outline.blocks[rank].header, Header::Loop(_));
-                Some(self.rank(jump.id(0))).filter(|&next| next > rank && !is_inner_loop)
+                Some(self.rank(target)).filter(|&next| next > rank && !is_inner_loop)
             };
             std::iter::successors(Some(start), next).take(8).last().unwrap_or(start)
         };
@@ -469,7 +468,7 @@ impl LiveRanges {
                 _ => inst.ids().for_each(|id| note(id, rank)),
             }
         }
-        let range = |(rank, inst): (Rank, crate::ir::Inst<'_>)| {
+        let range = |(rank, inst): (Rank, Inst<'_>)| {
             let last = *last_uses.get(&inst.result()).filter(|&&last| last > rank)?;
             Some((rank..last, inst.result()))
         };
@@ -481,5 +480,16 @@ impl LiveRanges {
         let first = self.0.partition_point(|(range, _)| range.start < blocks.start);
         let inside = self.0[first..].iter().take_while(move |(range, _)| range.start < blocks.end);
         inside.filter(move |(range, _)| range.end >= blocks.end).map(|&(_, id)| id)
+    }
+}
+
+/// Where a terminator always leads, as that of a `while (true)` does.
+fn only_target(module: &Module, terminator: Inst<'_>) -> Option<Id> {
+    match terminator.op() {
+        Op::Branch => Some(terminator.id(0)),
+        Op::BranchConditional => {
+            Some(terminator.id(if module.bool_constant(terminator.id(0))? { 1 } else { 2 }))
+        }
+        _ => None,
     }
 }

@@ -466,7 +466,7 @@ impl<'s> Walk<'s> {
         while block > header {
             if let (&Exit::Branch { condition, edges, .. }, Some(way)) = (&self.draft.blocks[block].exit, way)
                 && edges.contains(&way)
-                && let Some(outcome) = self.in_first_trip(condition, phi, first, 2)
+                && let Some(outcome) = self.in_first_trip(condition, phi, first, 4)
                 && self.draft.module.bool_constant(outcome) == Some(way == edges[1])
             {
                 return true;

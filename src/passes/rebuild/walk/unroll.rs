@@ -250,6 +250,11 @@ impl Walk<'_> {
         let taken = outcome.map(|outcome| targets[usize::from(!outcome)]);
         let first_test = facts.first_test.filter(|test| test.block == self.rank);
         let is_first_test = first_test.is_some();
+        // A specialization constant takes this test away, and the next round probes the one that is then the first.
+        self.remarks.has_more |= is_first_test
+            && outcome.is_some()
+            && open.is_rolled()
+            && self.input.def(condition).op().is_constant();
         match self.loops.last_mut().map(|open| &mut open.form) {
             // A structured loop must have its back edge.
             Some(Form::Rolled(rolled))
@@ -415,7 +420,9 @@ impl Walk<'_> {
             rolled.unmet_hint = Some(if self.meter.is_over_limit() { TOO_LARGE } else { reason });
         }
         let is_large = self.meter.is_over_limit() || *reason == TOO_LARGE;
-        rolled.obstacle = rolled.unmet_hint.or(Some(if is_large { NOT_WORTH_IT } else { reason }));
+        // A probe has not tried to unroll it.
+        let obstacle = (*goal != Goal::Probe).then_some(if is_large { NOT_WORTH_IT } else { *reason });
+        rolled.obstacle = rolled.unmet_hint.or(obstacle);
         let open = self.reopen_loop();
         self.begin_rolled(open, rolled)
     }
