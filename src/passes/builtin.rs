@@ -181,7 +181,7 @@ impl Builtin {
             Self::RemoveDeadCode => Tasks::DEAD_CODE,
             Self::MergeBlocks => Tasks::MERGE_BLOCKS,
             Self::Fold => Tasks::FOLD,
-            Self::SplitAggregates => Tasks::FOLD | Tasks::SPLIT,
+            Self::SplitAggregates => Tasks::FOLD | Tasks::SPLIT | Tasks::IN_PLACE,
             Self::Reuse => Tasks::REUSE | simplify | Tasks::DEAD_CODE,
             Self::TrimLanes => Tasks::TRIM_LANES | simplify | Tasks::DEAD_CODE,
             Self::FlattenSelections => Tasks::FLATTEN | Tasks::MERGE_BLOCKS,

@@ -61,7 +61,7 @@ impl Prepared {
         // Only the values can tell which copies are worth it. But `-O` inlines all that it can whatever they are,
         // and a variant does not visit the copies that it switches off.
         let later = match pipeline.options.level {
-            Level::Speed => Tasks::UNROLL | Tasks::FLATTEN | Tasks::TRIM_LANES,
+            Level::Speed => Tasks::UNROLL | Tasks::FLATTEN | Tasks::TRIM_LANES | Tasks::IN_PLACE,
             _ => Tasks::OPTIMIZE,
         };
         let Stage::Rebuild(first) = &pipeline.stages[0] else { unreachable!("it has just been made so") };

@@ -42,6 +42,7 @@ const WALK: Tasks = TIDY
     .union(Tasks::FOLD)
     .union(Tasks::FOLD_GLOBALS)
     .union(Tasks::SPLIT)
+    .union(Tasks::IN_PLACE)
     .union(Tasks::TRIM_LANES)
     .union(Tasks::UNROLL)
     .union(Tasks::DEAD_FUNCTIONS);

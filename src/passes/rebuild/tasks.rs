@@ -20,8 +20,10 @@ bitflags::bitflags! {
         const ACROSS_CALLS = 1 << 5;
         const DEAD_CODE = 1 << 6;
         const MERGE_BLOCKS = 1 << 7;
-        /// Reads aggregates member by member, and in the place that they were copied from.
+        /// Takes aggregates member by member.
         const SPLIT = 1 << 8;
+        /// Reads a member in the place that its aggregate was copied from.
+        const IN_PLACE = 1 << 18;
         /// Numbers values, loads and branch conditions.
         const REUSE = 1 << 9;
         const TRIM_LANES = 1 << 10;
@@ -58,6 +60,7 @@ impl Tasks {
 
     /// What `-O` and `-Os` add to that.
     pub const OPTIMIZE: Tasks = Tasks::SPLIT
+        .union(Tasks::IN_PLACE)
         .union(Tasks::REUSE)
         .union(Tasks::TRIM_LANES)
         .union(Tasks::FLATTEN)

@@ -5,17 +5,18 @@
 //! is dead once no other use is left. A constant is given one variable that has it as its initializer.
 
 use smallvec::SmallVec;
-use spirv::{MemoryAccess, Op, StorageClass};
+use spirv::{MemoryAccess, Op, SelectionControl, StorageClass};
 
 use super::Walk;
 use super::emit::Candidate;
+use super::frames::Kind;
 use super::memory::{Index, Place};
 use crate::analysis::{Marks, class_of, descriptor_indices};
 use crate::ir::{Id, Type};
 use crate::passes::rebuild::Tasks;
 use crate::passes::rebuild::draft::{Flags, SlotId};
 
-/// How many instructions are looked at to find where one value came from, and how many may lie in a row.
+/// How many instructions are looked at to find where one value came from, and how deep its members may nest.
 const TRACING_STEPS: usize = 1024;
 const DEEPEST: usize = 12;
 /// An aggregate of more scalars than this is not loaded whole for the sake of a member.
@@ -37,7 +38,7 @@ impl<'s> Walk<'s> {
             return self.read_table(load, slot, value, path);
         }
         if self.memory.last_trace.0 != value {
-            self.memory.last_trace = (value, self.trace(value, DEEPEST, &mut { TRACING_STEPS }));
+            self.memory.last_trace = (value, self.trace(value, &[], DEEPEST, &mut { TRACING_STEPS }));
         }
         let (original, copied_at) = self.memory.last_trace.1.clone()?;
         self.load_part(load, original, copied_at, path)
@@ -110,39 +111,78 @@ impl<'s> Walk<'s> {
         })
     }
 
-    /// The place whose members `value` has, perhaps in a type with another layout, and the first load from it.
-    fn trace(&mut self, value: Id, depth: usize, steps: &mut usize) -> Option<(Place, Id)> {
-        let (depth, inst) = (depth.checked_sub(1)?, self.draft.inst(value));
-        *steps = steps.checked_sub(1)?;
-        self.meter.work += 1;
-        match inst.op() {
-            Op::Load if self.draft[value].flags.contains(Flags::PLAIN) => {
-                Some((Place::of(&self.draft.module, inst.id(0)), value))
-            }
-            Op::CopyObject | Op::CopyLogical => self.trace(inst.id(0), depth, steps),
-            Op::CompositeExtract => {
-                let (mut place, load) = self.trace(inst.id(0), depth, steps)?;
-                place.path.extend(self.draft.inst(value).operands()[1..].iter().copied().map(Index::Known));
-                Some((place, load))
-            }
-            Op::CompositeConstruct
-                if matches!(self.draft.op(inst.ty()), Op::TypeArray | Op::TypeStruct | Op::TypeMatrix) =>
-            {
-                let (mut common, count) = (None::<(Place, Id)>, inst.operands().len());
-                for index in 0..count {
-                    let (mut place, load) = self.trace(self.draft.inst(value).id(index), depth, steps)?;
-                    (place.path.pop() == Some(Index::Known(index as u32))).then_some(())?;
-                    let (whole, first) = common.get_or_insert_with(|| (place.clone(), load));
-                    *first = load.min(*first);
-                    (*whole == place).then_some(())?;
+    /// The place whose members `value` has at `path`, perhaps in a type with another layout, and the first load
+    /// from it.
+    fn trace(&mut self, mut value: Id, path: &[u32], depth: usize, steps: &mut usize) -> Option<(Place, Id)> {
+        let mut path = SmallVec::<[u32; 8]>::from_slice(path);
+        loop {
+            *steps = steps.checked_sub(1)?;
+            self.meter.work += 1;
+            let inst = self.draft.inst(value);
+            let (source, used) = match (inst.op(), inst.operands()) {
+                (Op::Load, _) if self.draft[value].flags.contains(Flags::PLAIN) => {
+                    let mut place = Place::of(&self.draft.module, inst.id(0));
+                    place.path.extend(path.into_iter().map(Index::Known));
+                    return Some((place, value));
                 }
-                common.filter(|(place, _)| {
-                    self.type_at(place).and_then(|ty| self.draft.module.member_count(ty))
-                        == Some(count as u64)
-                })
-            }
-            _ => None,
+                (Op::CopyObject | Op::CopyLogical, &[source]) => (source, 0),
+                (Op::CompositeExtract, &[whole, ref at @ ..]) => {
+                    path.insert_from_slice(0, at);
+                    (whole, 0)
+                }
+                _ if !self.is_aggregate(inst.ty()) => return None,
+                (Op::CompositeInsert, &[part, _, ref at @ ..]) if path.starts_with(at) => (part, at.len()),
+                (Op::CompositeInsert, &[_, rest, ref at @ ..]) if !at.starts_with(&path) => (rest, 0),
+                (Op::CompositeConstruct, parts) if !path.is_empty() => (*parts.get(path[0] as usize)?, 1),
+                (Op::CompositeConstruct | Op::CompositeInsert, _) => {
+                    return self.trace_members(value, &path, depth.checked_sub(1)?, steps);
+                }
+                _ => return None,
+            };
+            value = Id(source);
+            path.drain(..used);
         }
+    }
+
+    /// The same for an aggregate that has been put together, whose members must be those of one place.
+    fn trace_members(
+        &mut self,
+        value: Id,
+        path: &[u32],
+        depth: usize,
+        steps: &mut usize,
+    ) -> Option<(Place, Id)> {
+        let module = &self.draft.module;
+        let ty = path.iter().try_fold(module.type_of(value), |ty, &index| module.member_type(ty, index))?;
+        let count = module.member_count(ty).filter(|_| self.is_aggregate(ty))?;
+        let (mut common, mut member) = (None::<(Place, Id)>, SmallVec::<[u32; 8]>::from_slice(path));
+        for index in 0..u32::try_from(count).ok()? {
+            member.push(index);
+            let (mut place, load) = self.trace(value, &member, depth, steps)?;
+            member.pop();
+            (place.path.pop() == Some(Index::Known(index))).then_some(())?;
+            let (whole, first) = common.get_or_insert_with(|| (place.clone(), load));
+            *first = load.min(*first);
+            (*whole == place).then_some(())?;
+        }
+        common.filter(|(place, _)| {
+            self.type_at(place).and_then(|ty| self.draft.module.member_count(ty)) == Some(count)
+        })
+    }
+
+    fn is_aggregate(&self, ty: Id) -> bool {
+        matches!(self.draft.op(ty), Op::TypeArray | Op::TypeStruct | Op::TypeMatrix)
+    }
+
+    /// Whether the walk is in a selection that is marked `Flatten`, which a load in an arm would prevent.
+    fn is_to_be_flattened(&self) -> bool {
+        self.frames.iter().any(|frame| match frame.kind {
+            Kind::Selection(merge) | Kind::Switch(merge) => {
+                SelectionControl::from_bits_retain(self.input.inst(merge).word(1))
+                    .contains(SelectionControl::FLATTEN)
+            }
+            _ => false,
+        })
     }
 
     /// The type of what is at `place`, if an access chain may lead there.
@@ -222,7 +262,7 @@ impl<'s> Walk<'s> {
     /// If `member` is extracted from a large load, a load of that member alone; or else `member`.
     #[inline(always)]
     pub(super) fn narrow_load(&mut self, member: Id) -> Id {
-        let may_narrow = self.does(Tasks::SPLIT) && self.draft.op(member) == Op::CompositeExtract;
+        let may_narrow = self.does(Tasks::IN_PLACE) && self.draft.op(member) == Op::CompositeExtract;
         if may_narrow { self.narrow_load_of(member) } else { member }
     }
 
@@ -230,14 +270,20 @@ impl<'s> Walk<'s> {
         let (inst, origin) = (self.draft.inst(member), self.draft[member].origin);
         let (whole, ty) = (inst.id(0), inst.ty());
         let is_copy = matches!(self.draft.op(whole), Op::Load | Op::CopyLogical | Op::CompositeExtract);
-        if !is_copy || self.is_large(ty) || !self.is_large(self.draft.type_of(whole)) {
+        if !is_copy
+            || self.is_large(ty)
+            || !self.is_large(self.draft.type_of(whole))
+            || self.is_to_be_flattened()
+        {
             return member;
         }
         if self.plan.avoids_growth {
             self.remarks.has_declined = true;
             return member;
         }
-        let Some((place, copy)) = self.trace(member, DEEPEST, &mut { TRACING_STEPS }) else { return member };
+        let Some((place, copy)) = self.trace(member, &[], DEEPEST, &mut { TRACING_STEPS }) else {
+            return member;
+        };
         let load = Candidate { origin, ..Candidate::new(Op::Load, ty, &[]) };
         self.load_part(&load, place, copy, &[]).inspect(|_| self.remarks.changes += 1).unwrap_or(member)
     }

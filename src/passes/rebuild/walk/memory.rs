@@ -256,7 +256,7 @@ impl<'s> Walk<'s> {
         {
             return Some(value);
         }
-        if self.does(Tasks::SPLIT) && self.tracked_slot(pointer).is_some() {
+        if self.does(Tasks::IN_PLACE) && self.tracked_slot(pointer).is_some() {
             return self.read_in_place(load);
         }
         // It may be a part of something larger that is known.
