@@ -32,6 +32,29 @@ fn a_decided_branch_names_the_values_behind_it() {
 
 #[test]
 #[ignore = "needs glslangValidator"]
+fn what_stays_for_size_is_not_said_to_need_another_level() {
+    let source = "layout(binding = 0) buffer Data { vec4 data[]; };
+        float taps[2][9];
+        float total(float row[9], float bias, float floor) {
+            float sum = 0.0;
+            for (int i = 0; i < 9; i++) sum += row[i];
+            return sum + bias + floor;
+        }
+        void main() {
+            for (int n = 0; n < data[9].x; n++) { taps[0][n] = data[n].x; taps[1][n] = data[n].y; }
+            data[0].x = total(taps[0], 1.0, 1.0) + total(taps[1], 1.0, 1.0);
+        }";
+    let folded = spirv_fold::fold(&compile_with("comp", &[], source), &Options::new()).unwrap();
+    let text = explained(&folded, Options::new().level(Level::Size));
+    assert_holds(
+        &text,
+        &["the call to `total` stays: the module is smallest with no call inlined"],
+        &["only -O"],
+    );
+}
+
+#[test]
+#[ignore = "needs glslangValidator"]
 fn causes_are_traced_through_calls_and_variables() {
     let source = "#extension GL_EXT_control_flow_attributes : require
         layout(constant_id = 0) const uint A = 0;

@@ -173,6 +173,7 @@ impl<'s> Walk<'s> {
     pub(super) fn explain_loop(&mut self, rank: Rank, header: BlockId, obstacle: Option<&str>) {
         let control = self.merge_of(rank).map_or(0, |merge| self.input.inst(merge).word(2));
         let why = match obstacle {
+            _ if self.lacks_for_size(Tasks::UNROLL) => "the module is smallest with no loop unrolled",
             _ if !self.plan.tasks.contains(Tasks::UNROLL) => "only -O, -Os and --loop-unroll unroll loops",
             _ if control & LoopControl::DONT_UNROLL.bits() != 0 => "it is marked DontUnroll",
             Some(obstacle) => obstacle,
@@ -193,6 +194,7 @@ impl<'s> Walk<'s> {
         let control = FunctionControl::from_bits_retain(self.input.def(id).word(0));
         let why = match callee.filter(|&callee| !self.source.function(callee).blocks.is_empty()) {
             None => "its body is in another module",
+            _ if self.lacks_for_size(Tasks::INLINE) => "the module is smallest with no call inlined",
             _ if !self.plan.tasks.contains(Tasks::INLINE) => {
                 "only -O, -Os and --inline-entry-points-exhaustive inline calls"
             }
@@ -211,6 +213,11 @@ impl<'s> Walk<'s> {
         let decision =
             self.decision(Subject::Call, call.result(), format!("the call to {name} stays: {why}"));
         self.remarks.note_decision(Anchor::Node(node), decision);
+    }
+
+    /// Whether this is the walk in which `-Os` tries how small the module is without `task`.
+    fn lacks_for_size(&self, task: Tasks) -> bool {
+        self.plan.options.level == crate::Level::Size && !self.plan.tasks.contains(task)
     }
 
     fn decision(&self, subject: Subject, result: Id, message: String) -> Decision {
