@@ -19,10 +19,10 @@ pub(in crate::passes) fn rebuild(source: &Source<'_>, plan: &Plan<'_>) -> Result
     if !plan.avoids_growth || !plan.tasks.contains(Tasks::OPTIMIZE) {
         return fixpoint(round(source, plan)?, plan, round);
     }
-    // Nobody runs a variant twice, and each of many is waited for.
+    // Nobody runs a variant twice, and each of many is waited for, so it compares plans only once.
     let is_variant = source.is_folded && source.has_spec_constants();
-    let round: Round = if is_variant { smallest } else { smallest_and_repeat };
-    fixpoint(round(source, plan)?, plan, round)
+    let again: Round = if is_variant { round_while_shrinking } else { smallest_and_repeat };
+    fixpoint(smallest_and_repeat(source, plan)?, plan, again)
 }
 
 /// Puts `result` through `round` for as long as that is called for and changes something.
@@ -45,7 +45,7 @@ fn fixpoint(mut result: Rebuilt, plan: &Plan<'_>, round: Round) -> Result<Rebuil
 }
 
 /// One walk and its finish. Unless the plan is to grow the code, it leaves no more instructions than there were:
-/// if need be without new phis, or else with the functions as they are.
+/// if need be without copies, then without new phis too, or else with the functions as they are.
 fn round(source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
     let with = |tasks| {
         let plan = Plan { tasks, ..*plan };
@@ -53,13 +53,20 @@ fn round(source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
     };
     let may_grow =
         !plan.tasks.contains(Tasks::FOLD) || plan.tasks.intersects(Tasks::OPTIMIZE) && !plan.avoids_growth;
-    let mut result = with(plan.tasks)?;
-    for fewer in [plan.tasks - Tasks::PHIS, plan.tasks & Tasks::OUTSIDE_FUNCTIONS] {
-        if !may_grow && result.size > source.size {
-            result = with(fewer)?;
+    let (mut tasks, mut result) = (plan.tasks, with(plan.tasks)?);
+    for growing in [Tasks::OPTIMIZE, Tasks::PHIS, !Tasks::OUTSIDE_FUNCTIONS] {
+        if !may_grow && result.size > source.size && tasks.intersects(growing) {
+            tasks -= growing;
+            result = Rebuilt { has_declined: true, ..with(tasks)? };
         }
     }
     Ok(result)
+}
+
+/// A round that asks for another if it has made the code smaller.
+fn round_while_shrinking(source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
+    let result = round(source, plan)?;
+    Ok(Rebuilt { has_more: result.has_more || result.size < source.size, ..result })
 }
 
 /// A second run must change nothing, and only trying shows that of the plans that are compared.

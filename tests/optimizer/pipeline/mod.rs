@@ -3,6 +3,7 @@
 mod explain;
 mod known;
 mod link;
+mod prepared;
 mod trimming;
 mod variants;
 
