@@ -98,6 +98,13 @@ proptest! {
         }
     }
 
+    /// A walk that explains takes no fast path.
+    #[test]
+    fn explaining_changes_no_word(program in programs(Floats::All), level in select(&LEVELS)) {
+        let options = Options::new().level(level).specialization(specialization(&program.specs));
+        prop_assert_eq!(fold(&program.words, &options.clone().explain(true)).unwrap(), fold(&program.words, &options).unwrap());
+    }
+
     #[test]
     fn passes_keep_meaning_in_any_order(
         program in programs(Floats::All),
