@@ -122,6 +122,24 @@ fn a_long_chain_of_calls_collapses() {
 }
 
 #[test]
+fn a_long_row_of_calls_in_one_block_folds() {
+    let call = |n| format!("%r{} = OpFunctionCall %uint %next %r{n}\n", n + 1);
+    let module = with_main(
+        "%next = OpFunction %uint None %unary_type\n%p = OpFunctionParameter %uint\n%l = OpLabel
+        %sum = OpIAdd %uint %p %u1\nOpReturnValue %sum\nOpFunctionEnd\n",
+        &format!(
+            "%r0 = OpCopyObject %uint %u0\n{}OpStore %out %r3000",
+            (0..3000).map(call).collect::<String>()
+        ),
+    );
+    for level in [Level::Fold, Level::Size, Level::Speed] {
+        let result = valid_result(&module, &at(level));
+        assert_eq!(count(&result, Op::FunctionCall), 0);
+        assert!(result.to_text().contains("OpConstant %uint 3000"));
+    }
+}
+
+#[test]
 fn inlining_keeps_to_the_nesting_limit() {
     let module = call_chain(1100, |n| {
         format!(

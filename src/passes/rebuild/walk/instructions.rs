@@ -23,7 +23,8 @@ impl<'s> Walk<'s> {
             at = if self.source.has_debug_info || !input.opaque.is_empty() { 0 } else { head };
         }
         let body = &block.insts[at..block.insts.len() - 1];
-        self.meter.work += body.len() + 1;
+        // A visit that goes on after a call has been paid for with the rest of its block.
+        self.meter.work += 1 + if first == 0 { body.len() } else { 0 };
         for (skipped, &handle) in body.iter().enumerate() {
             let inst = input.inst(handle);
             match inst.op() {
