@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{Op, SelectionControl};
 
 use crate::analysis::{BlockIndex, Cfg, Edges};
-use crate::ir::{Function, Id, Inst, InstId, Module};
+use crate::ir::{Block, Function, Id, Inst, InstId, Module};
 
 /// The labels of the blocks to which no branches lead from their function's entry.
 pub(super) fn unreachable(module: &Module) -> Vec<Id> {
@@ -15,6 +15,20 @@ pub(super) fn unreachable(module: &Module) -> Vec<Id> {
         labels.extend(blocks.map(|(_, block)| block.label));
     }
     labels
+}
+
+/// Takes from each switch the cases that lead to a chosen label.
+pub(super) fn drop_cases(module: &mut Module, function: &Function, chosen: &FxHashSet<InstId>) {
+    for terminator in function.blocks.iter().map(Block::terminator) {
+        let switch = module.inst(terminator);
+        if switch.op() == Op::Switch {
+            let (head, cases) = switch.operands().split_at(2);
+            let stays = |case: &&[u32]| !chosen.contains(&module.def_id(Id(case[case.len() - 1])));
+            let kept = cases.chunks_exact(switch.case_width()).filter(stays).flatten();
+            let operands: Vec<u32> = head.iter().chain(kept).copied().collect();
+            module.rewrite(terminator, Op::Switch, &operands);
+        }
+    }
 }
 
 /// Turns the back edge of each chosen loop into an edge to its merge block. A header that decides whether there is

@@ -1,9 +1,11 @@
 //! The ways to make a module smaller. None needs to leave it valid.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{Decoration, Op};
 
-use super::blocks::{bypass, join, unloop, unreachable};
+use super::blocks::{bypass, drop_cases, join, unloop, unreachable};
 use super::repair::{Filler, repair};
 use crate::fuzz::kinds::calls::InlineCall;
 use crate::fuzz::transformation::Change;
@@ -27,7 +29,9 @@ pub(super) enum Step {
     SkipConstruct,
     /// A block ends by leaving its function.
     Return,
-    /// A branch always takes its `n`th target, or its last.
+    /// A switch no longer has the cases that lead to a block.
+    DropCase,
+    /// A branch always takes its `n`th target.
     Decide(usize),
     /// A loop runs once.
     Unloop,
@@ -65,9 +69,9 @@ impl Step {
         Step::SkipConstruct,
         Step::Return,
         Step::Drop(Filler::One),
+        Step::DropCase,
         Step::Decide(0),
         Step::Decide(1),
-        Step::Decide(usize::MAX),
         Step::Unloop,
         Step::JoinBlocks,
         Step::ForwardStore,
@@ -120,10 +124,14 @@ impl Step {
             Step::Return => {
                 terminators().filter(|&inst| module.inst(inst).targets().next().is_some()).collect()
             }
-            Step::Decide(nth) => {
-                let least = if nth == usize::MAX { 3 } else { 2 };
-                terminators().filter(|&inst| module.inst(inst).targets().count() >= least).collect()
+            Step::DropCase => {
+                let switches = terminators().map(|inst| module.inst(inst)).filter(|it| it.op() == Op::Switch);
+                let labels: BTreeSet<Id> = switches.flat_map(Inst::cases).map(|(_, label)| label).collect();
+                labels.into_iter().map(|label| module.def_id(label)).collect()
             }
+            Step::Decide(nth) => terminators()
+                .filter(|&inst| op(inst) != Op::Branch && module.inst(inst).targets().count() > nth)
+                .collect(),
             Step::JoinBlocks => terminators().filter(|&inst| op(inst) == Op::Branch).collect(),
             Step::BypassBlock => {
                 let empty = blocks().filter(|block| block.insts.len() == 1);
@@ -180,6 +188,9 @@ impl Step {
                     }
                 })
             }
+            Step::DropCase => {
+                for_each_function(module, |module, function| drop_cases(module, function, &chosen))
+            }
             Step::Unloop => for_each_function(module, |module, function| unloop(module, function, &chosen)),
             Step::JoinBlocks => {
                 for_each_function(module, |module, function| {
@@ -215,9 +226,8 @@ impl Step {
         let (merge, terminator) = (block.merge(module).map(|inst| module.inst(inst)), block.terminator());
         let keeps_loop =
             matches!(self, Step::Decide(_)) && merge.is_some_and(|merge| merge.op() == Op::LoopMerge);
-        let targets = || module.inst(terminator).targets();
         let target = match self {
-            Step::Decide(nth) => targets().nth(nth).or_else(|| targets().last()),
+            Step::Decide(nth) => module.inst(terminator).targets().nth(nth),
             Step::SkipConstruct => merge.map(|merge| merge.id(0)),
             _ => None,
         };

@@ -137,6 +137,39 @@ fn a_loop_that_is_needed_for_one_trip_gives_way_to_its_body() {
 }
 
 #[test]
+fn a_switch_gives_way_to_the_one_case_that_is_needed() {
+    let literals: String = (0..9).map(|n| format!(" {n} %case{n}")).collect();
+    let case = |n| {
+        let op = if n == 4 { "OpFDiv" } else { "OpFMul" };
+        format!("%case{n} = OpLabel\n%value{n} = {op} %float %two %two\nOpBranch %merge\n")
+    };
+    let module = Module::from_text(&format!(
+        r#"OpCapability Shader
+           OpMemoryModel Logical GLSL450
+           OpEntryPoint GLCompute %main "main"
+           OpExecutionMode %main LocalSize 1 1 1
+           %void = OpTypeVoid
+           %action = OpTypeFunction %void
+           %int = OpTypeInt 32 1
+           %float = OpTypeFloat 32
+           %zero = OpConstant %int 0
+           %two = OpConstant %float 2
+           %main = OpFunction %void None %action
+           %entry = OpLabel
+           OpSelectionMerge %merge None
+           OpSwitch %zero %merge {literals}
+           {}
+           %merge = OpLabel
+           OpReturn
+           OpFunctionEnd"#,
+        (0..9).map(case).collect::<String>()
+    ))
+    .unwrap();
+    let small = reduce(&module, |it| count(it, Op::FDiv) > 0).unwrap();
+    assert_eq!(opcodes(&small), [Op::FDiv, Op::Return], "{}", small.to_text());
+}
+
+#[test]
 fn a_miscompile_is_reduced_to_its_cause() {
     let mut rules = Registry::empty();
     rules.on(Op::SNegate, "forgets-to").lanes(|a: u64| a);
