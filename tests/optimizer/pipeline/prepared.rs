@@ -105,15 +105,23 @@ fn a_copy_stays_where_reading_in_place_would_defeat_a_hint() {
 
 #[test]
 #[ignore = "needs glslangValidator and spirv-val"]
-fn a_loop_of_one_trip_goes_when_a_constant_condition_comes_before_its_test() {
-    for condition in ["true", "RUNS"] {
+fn a_loop_of_one_trip_goes_when_what_comes_before_its_test_folds() {
+    for code in [
+        "while (true) { words[i] = 1u; if (++i >= 1 || i > 7) break; }",
+        "while (RUNS) { TRIP }",
+        "while (runs) { TRIP }",
+        "for (;;) { if (RUNS) { TRIP } }",
+        "for (;;) { if (!RUNS) continue; TRIP }",
+        "for (;;) { if (!RUNS) words[3] = 2u; TRIP }",
+        "for (;;) { switch (int(RUNS)) { case 1: words[3] = 2u; break; default: words[2]++; } TRIP }",
+        "for (;;) { for (int j = 0; j < int(!RUNS); j++) words[j]++; TRIP }",
+        "for (;;) { uint dead; if (words[4] > 0u) dead = 1u; TRIP }",
+    ] {
         let source = format!(
             "layout(constant_id = 0) const bool RUNS = true;
             layout(binding = 0) buffer Data {{ uint words[]; }};
-            void main() {{
-                int i = 0;
-                while ({condition}) {{ words[i] = 1u; if (++i >= 1 || i > 7) break; }}
-            }}"
+            #define TRIP if (i++ < 1) words[i] = 1u; else break;
+            void main() {{ int i = 0; bool runs = true; {code} }}"
         );
         let words = compile("comp", &source);
         for words in [variant(&words, Level::Fold).0, from_scratch(&words, Level::Fold)] {

@@ -145,6 +145,8 @@ pub(super) struct Draft {
     pub ungrouped: Vec<Id>,
     /// In kernels, the header of each loop that has hints, with its merge instruction and an edge out of it.
     pub loop_hints: Vec<(BlockId, InstId, EdgeId)>,
+    /// The headers of the loops that stay, of which the source has no first test or one that has been decided.
+    pub untested_loops: Vec<BlockId>,
 }
 
 impl Draft {
@@ -171,6 +173,7 @@ impl Draft {
             roots: Vec::with_capacity(32),
             ungrouped: Vec::new(),
             loop_hints: Vec::new(),
+            untested_loops: Vec::new(),
         };
         draft.nodes.push(Node::GLOBAL);
         draft.blocks.push(Block::new(Id::NONE));

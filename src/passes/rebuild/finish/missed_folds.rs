@@ -74,6 +74,28 @@ pub(super) fn folds_after_aliases(plan: &Plan<'_>, draft: &mut Draft, aliases: &
     })
 }
 
+/// Whether a loop now begins with a test for leaving that other branches hid, and by which it may soon end.
+pub(super) fn has_new_first_test(draft: &Draft) -> bool {
+    let mut loops = draft.untested_loops.iter().map(|&header| (header, &draft.blocks[header]));
+    loops.any(|(header, block)| {
+        let place = |block: BlockId| draft.blocks[block].place;
+        let latches = block.predecessors.iter().skip(1).map(|&edge| place(draft.edges[edge].from));
+        let Some(last) = latches.max().filter(|_| block.is_loop_header && !block.is_removed) else {
+            return false;
+        };
+        let next = |&block: &BlockId| match draft.blocks[block].exit {
+            Exit::Jump(edge) if place(block) <= last => {
+                Some(draft.target(edge)).filter(|&next| !draft.blocks[next].is_loop_header)
+            }
+            _ => None,
+        };
+        let skip_jumps = |start| std::iter::successors(Some(start), next).last().unwrap_or(start);
+        let Exit::Branch { edges, .. } = draft.blocks[skip_jumps(header)].exit else { return false };
+        let targets = edges.map(|edge| draft.target(edge));
+        !targets.contains(&header) && targets.iter().any(|&target| place(skip_jumps(target)) > last)
+    })
+}
+
 /// Whether an operand that was feared to have other users has none.
 fn can_regroup(draft: &Draft) -> bool {
     let mut uses = PerNode::new(draft, 0u8);

@@ -62,6 +62,7 @@ pub(super) fn finish(source: &Source<'_>, plan: &Plan<'_>, walked: Walked) -> Re
             break;
         }
     }
+    has_more |= missed_folds::has_new_first_test(&draft);
     simplify_cfg::join_blocks(source, &draft, &mut layout, does(Tasks::MERGE_BLOCKS));
     if source.has_debug_info || !draft.descriptions.is_empty() {
         debug_globals::mark(&mut draft, &mut layout);

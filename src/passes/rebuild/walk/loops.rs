@@ -48,6 +48,8 @@ pub(super) struct Rolled {
     superseded: FxHashMap<Id, Values>,
     /// Whether the branch back to the header is decided against.
     pub never_repeats: bool,
+    /// Whether it has a first test, and that stays.
+    pub keeps_first_test: bool,
     /// Whether unrolling it for a single trip has been tried.
     pub has_tried_one_trip: bool,
     /// How large it is when unrolled, if that is to be weighed against this form.
@@ -151,6 +153,7 @@ impl<'s> Walk<'s> {
             carried: Vec::new(),
             superseded: FxHashMap::default(),
             never_repeats: false,
+            keeps_first_test: false,
             ..rolled
         };
         self.open_loop(OpenLoop { form: Form::Rolled(rolled), ..open })?;
@@ -310,6 +313,9 @@ impl<'s> Walk<'s> {
                 None
             }
         };
+        if !self.rolled(depth).keeps_first_test {
+            self.draft.untested_loops.push(header);
+        }
         if self.plan.options.explain {
             let obstacle = self.rolled(depth).obstacle;
             self.explain_loop(facts.header, header, obstacle);

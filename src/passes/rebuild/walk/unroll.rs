@@ -250,11 +250,6 @@ impl Walk<'_> {
         let taken = outcome.map(|outcome| targets[usize::from(!outcome)]);
         let first_test = facts.first_test.filter(|test| test.block == self.rank);
         let is_first_test = first_test.is_some();
-        // A specialization constant takes this test away, and the next round probes the one that is then the first.
-        self.remarks.has_more |= is_first_test
-            && outcome.is_some()
-            && open.is_rolled()
-            && self.input.def(condition).op().is_constant();
         match self.loops.last_mut().map(|open| &mut open.form) {
             // A structured loop must have its back edge.
             Some(Form::Rolled(rolled))
@@ -263,6 +258,7 @@ impl Walk<'_> {
                 rolled.never_repeats = taken.is_some_and(|taken| taken != facts.header);
                 return Ok(outcome.filter(|_| !rolled.never_repeats));
             }
+            Some(Form::Rolled(rolled)) => rolled.keeps_first_test |= is_first_test && outcome.is_none(),
             Some(Form::Unrolled(Unrolling { goal: Goal::Probe, trips, .. })) if is_first_test => {
                 let is_first_trip = *trips == 0;
                 let leaves = outcome == first_test.map(|test| test.leaves_on);
