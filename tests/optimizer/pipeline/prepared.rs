@@ -116,6 +116,7 @@ fn a_loop_of_one_trip_goes_when_what_comes_before_its_test_folds() {
         "for (;;) { switch (int(RUNS)) { case 1: words[3] = 2u; break; default: words[2]++; } TRIP }",
         "for (;;) { for (int j = 0; j < int(!RUNS); j++) words[j]++; TRIP }",
         "for (;;) { uint dead; if (words[4] > 0u) dead = 1u; TRIP }",
+        "uint dead; for (;;) { uint x = words[2]; words[3] = x; dead = x * 3u + 1u; TRIP }",
     ] {
         let source = format!(
             "layout(constant_id = 0) const bool RUNS = true;

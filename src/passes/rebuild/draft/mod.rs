@@ -145,7 +145,7 @@ pub(super) struct Draft {
     pub ungrouped: Vec<Id>,
     /// In kernels, the header of each loop that has hints, with its merge instruction and an edge out of it.
     pub loop_hints: Vec<(BlockId, InstId, EdgeId)>,
-    /// The headers of the loops that stay, of which the source has no first test or one that has been decided.
+    /// The headers of the loops that have not been tried for want of a first test, or whose first test has gone.
     pub untested_loops: Vec<BlockId>,
 }
 

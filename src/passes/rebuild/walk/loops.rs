@@ -313,7 +313,7 @@ impl<'s> Walk<'s> {
                 None
             }
         };
-        if !self.rolled(depth).keeps_first_test {
+        if let Rolled { keeps_first_test: false, obstacle: None, .. } = self.rolled(depth) {
             self.draft.untested_loops.push(header);
         }
         if self.plan.options.explain {

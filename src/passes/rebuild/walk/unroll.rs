@@ -333,7 +333,12 @@ impl Walk<'_> {
             Goal::Complete { is_hinted } if size > self.most_size(is_hinted) => {
                 return self.give_up(TOO_LARGE);
             }
-            Goal::Probe if size > LOOP_SIZE / 2 || trips == 1 && !back.is_empty() => return Err(Abandon),
+            Goal::Probe if trips == 1 && !back.is_empty() => return Err(Abandon),
+            Goal::Probe if size > LOOP_SIZE / 2 => {
+                // Some of what would be copied may turn out to be dead.
+                self.remarks.has_more = true;
+                return Err(Abandon);
+            }
             Goal::OneTrip if !back.is_empty() => return Err(Abandon),
             _ => {}
         }
