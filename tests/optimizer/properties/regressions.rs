@@ -1,7 +1,7 @@
 //! The faults that the properties have found, cut down.
 
-use spirv_fold::Options;
 use spirv_fold::passes::Builtin::{FoldSpecConstants, MergeBlocks, Simplify};
+use spirv_fold::{Module, Options, fold};
 
 use spirv_fold_testing::before_after;
 
@@ -9,4 +9,55 @@ use spirv_fold_testing::before_after;
 fn stay_fixed() {
     let passes = [FoldSpecConstants, MergeBlocks, Simplify];
     before_after::run_file("optimizer/properties/regressions.spvasm", &Options::new(), &passes);
+}
+
+/// The sum could join the loop's header or the switch, and only with the switch does it share one scope.
+#[test]
+fn blocks_are_joined_as_a_second_fold_would_join_them() {
+    let module = Module::from_text(
+        r#"OpCapability Shader
+           OpExtension "SPV_KHR_non_semantic_info"
+           %debug = OpExtInstImport "NonSemantic.Shader.DebugInfo.100"
+           OpMemoryModel Logical GLSL450
+           OpEntryPoint GLCompute %main "main"
+           OpExecutionMode %main LocalSize 1 1 1
+           %name = OpString "main"
+           %void = OpTypeVoid
+           %action = OpTypeFunction %void
+           %bool = OpTypeBool
+           %uint = OpTypeInt 32 0
+           %false = OpConstantFalse %bool
+           %one = OpConstant %uint 1
+           %open = OpSpecConstant %uint 1
+           %source = OpExtInst %void %debug DebugSource %name
+           %unit = OpExtInst %void %debug DebugCompilationUnit %one %one %source %one
+           %main = OpFunction %void None %action
+           %entry = OpLabel
+           OpBranch %outer
+           %outer = OpLabel
+           %scope = OpExtInst %void %debug DebugScope %unit
+           %sum = OpIAdd %uint %open %one
+           OpLoopMerge %end %latch None
+           OpBranch %inner
+           %inner = OpLabel
+           OpLoopMerge %after %inner None
+           OpBranchConditional %false %inner %after
+           %after = OpLabel
+           %again = OpExtInst %void %debug DebugScope %unit
+           OpSelectionMerge %join None
+           OpSwitch %sum %join 1 %leave
+           %leave = OpLabel
+           OpReturn
+           %join = OpLabel
+           OpBranch %latch
+           %latch = OpLabel
+           OpBranch %outer
+           %end = OpLabel
+           OpUnreachable
+           OpFunctionEnd"#,
+    )
+    .unwrap();
+    let once = fold(&module.to_words(), &Options::new()).unwrap();
+    assert_eq!(Module::from_words(&once).unwrap().to_text().matches("DebugScope").count(), 1);
+    assert_eq!(fold(&once, &Options::new()).unwrap(), once);
 }

@@ -8,7 +8,7 @@ use crate::analysis::{DebugOp, Marks, debug_op};
 use crate::grammar::Effect;
 use crate::ir::Id;
 use crate::passes::rebuild::Source;
-use crate::passes::rebuild::draft::{BlockId, Construct, Draft, Edge, EdgeId, Exit, Flags};
+use crate::passes::rebuild::draft::{Block, BlockId, Construct, Draft, Edge, EdgeId, Exit, Flags};
 
 /// In a kernel, gives each loop that has hints the merge instruction that states them.
 pub(super) fn attach_loop_hints(draft: &mut Draft) {
@@ -111,14 +111,24 @@ pub(super) fn bypass_empty_blocks(draft: &mut Draft, layout: &mut Layout) -> boo
 /// only done for the blocks that the source does not have.
 pub(super) fn join_blocks(source: &Source<'_>, draft: &Draft, layout: &mut Layout, joins_all: bool) {
     let origin = |block: BlockId| draft[draft.blocks[block].label].origin;
+    let follower = |block: BlockId| {
+        let Exit::Jump(edge) = draft.blocks[block].exit else { return None };
+        let is_only_way = |next: &Block| next.predecessors.len() == 1 && !next.is_loop_header;
+        Some(draft.target(edge)).filter(|&next| is_only_way(&draft.blocks[next]))
+    };
     for at in 0..layout.order.len() {
         let block = layout.order[at];
-        let own = &draft.blocks[block];
-        let Exit::Jump(edge) = own.exit else { continue };
-        let next = draft.target(edge);
-        let is_only_way = draft.blocks[next].predecessors.len() == 1 && !draft.blocks[next].is_loop_header;
-        let is_wanted = joins_all || [Id::NONE, origin(block)].contains(&origin(next));
-        if is_only_way && is_wanted && !own.is_removed && may_join(source, draft, layout, block, next) {
+        let Some(next) = follower(block).filter(|_| !draft.blocks[block].is_removed) else { continue };
+        // Code that can join either a loop's header or the header that follows it goes with the latter, as in the walk.
+        let goes_with_another_header = || {
+            let onward = |&block: &BlockId| follower(block).filter(|&it| layout.places[it].exit_of.is_none());
+            std::iter::successors(Some(next), onward).any(|it| draft.blocks[it].construct.is_some())
+        };
+        let is_wanted = match joins_all {
+            true => draft.blocks[block].construct.is_none() || !goes_with_another_header(),
+            false => [Id::NONE, origin(block)].contains(&origin(next)),
+        };
+        if is_wanted && may_join(source, draft, layout, block, next) {
             let head = layout.head(block);
             (layout.places[block].joined, layout.places[next].head) = (Some(next), Some(head));
             layout.places[head].exit_of = layout.places[head].exit_of.or(layout.places[next].exit_of);
