@@ -31,6 +31,8 @@ pub(super) struct OpenLoop {
     /// What its phis get on the way in.
     pub entry: Values,
     pub back_edges: Edges,
+    /// How many verdicts there were before it.
+    pub earlier_verdicts: usize,
     pub form: Form,
 }
 
@@ -120,7 +122,8 @@ impl<'s> Walk<'s> {
     pub(super) fn enter_loop(&mut self, index: LoopIndex, entry: Values) -> Step {
         let header = self.activation().outline.loops[index].header;
         let (start, form) = (self.checkpoint(), Form::Rolled(Rolled::default()));
-        let open = OpenLoop { index, header, start, entry, back_edges: Edges::new(), form };
+        let earlier_verdicts = self.verdicts.len();
+        let open = OpenLoop { index, header, start, entry, back_edges: Edges::new(), earlier_verdicts, form };
         match self.unrolling_goal(&open) {
             Some(goal) => self.begin_unrolled(open, goal),
             None => self.begin_rolled(open, Rolled::default()),
@@ -275,6 +278,7 @@ impl<'s> Walk<'s> {
         let rolled = self.rolled(depth);
         let header = rolled.header.expect("it has begun");
         if (back_edges.is_empty() || rolled.never_repeats) && !rolled.has_tried_one_trip && may_retry {
+            self.note_stale_verdicts(depth);
             self.pop_frame();
             let open = self.reopen_loop();
             return self.begin_unrolled(open, Goal::OneTrip);
@@ -387,6 +391,9 @@ impl<'s> Walk<'s> {
         if !must_retry && self.does(Tasks::PROPAGATE) {
             self.find_constants(depth, header, &mut verdicts);
         }
+        if verdicts.iter().any(|&(_, verdict)| verdict == Verdict::Keeps) {
+            self.note_stale_verdicts(depth);
+        }
         let mut has_new_verdict = false;
         for (carrier, verdict) in verdicts {
             let Some(key) = self.verdict_key(header, carrier) else { continue };
@@ -395,6 +402,12 @@ impl<'s> Walk<'s> {
             }
         }
         must_retry || has_new_verdict
+    }
+
+    /// Takes in that a loop is to be walked knowing more. The verdicts on the loops inside it stay, or a nest would
+    /// take exponential time, so only another round can better them.
+    fn note_stale_verdicts(&mut self, depth: usize) {
+        self.remarks.has_more |= self.verdicts.len() > self.loops[depth].earlier_verdicts;
     }
 
     /// What a carried value is on `edge`, the header's `nth`.
