@@ -145,7 +145,7 @@ struct Walk<'s> {
     has_special_results: bool,
     /// Whether a handle has been made that only its own block may use.
     has_handles: bool,
-    /// Whether a branch of the function that is being walked has been decided.
+    /// Whether some code of the function that is being walked may have been left out.
     has_pruned: bool,
 }
 

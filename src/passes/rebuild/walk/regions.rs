@@ -167,6 +167,10 @@ impl Walk<'_> {
         if self.meter.is_in_continue {
             return Err(Abandon);
         }
+        // No branch leads there, so what the source has there is left out.
+        let activation = self.activation();
+        let skipped = &activation.outline.block(activation.function, target).insts;
+        self.has_pruned |= self.input.inst(skipped[0]).op() != Op::Unreachable;
         Ok((self.draft.add_block(self.label_of(target), frame.block), None))
     }
 

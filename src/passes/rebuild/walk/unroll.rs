@@ -393,6 +393,7 @@ impl Walk<'_> {
         self.pop_frame();
         self.lift_limits(&open.start);
         self.tries.forget(self.label_of(open.header));
+        self.has_pruned = true;
         self.remarks.changes += 1;
         // The growth of the loops inside it is a part of every trip, and so has been paid for once.
         self.meter.hinted_budget = self.meter.hinted_budget.saturating_sub(growth);
