@@ -31,8 +31,6 @@ pub(super) struct OpenLoop {
     /// What its phis get on the way in.
     pub entry: Values,
     pub back_edges: Edges,
-    /// How many verdicts there were before it.
-    pub earlier_verdicts: usize,
     pub form: Form,
 }
 
@@ -46,6 +44,8 @@ pub(super) struct Rolled {
     header: Option<BlockId>,
     continue_target: Option<BlockId>,
     carried: Vec<Carried>,
+    /// Whether this walk of it has led to the verdict that an inner loop leaves something in memory.
+    has_inner_verdict: bool,
     /// For ids of the source, the nodes that stood for them on breaks and continues, oldest first.
     superseded: FxHashMap<Id, Values>,
     /// Whether the branch back to the header is decided against.
@@ -122,8 +122,7 @@ impl<'s> Walk<'s> {
     pub(super) fn enter_loop(&mut self, index: LoopIndex, entry: Values) -> Step {
         let header = self.activation().outline.loops[index].header;
         let (start, form) = (self.checkpoint(), Form::Rolled(Rolled::default()));
-        let earlier_verdicts = self.verdicts.len();
-        let open = OpenLoop { index, header, start, entry, back_edges: Edges::new(), earlier_verdicts, form };
+        let open = OpenLoop { index, header, start, entry, back_edges: Edges::new(), form };
         match self.unrolling_goal(&open) {
             Some(goal) => self.begin_unrolled(open, goal),
             None => self.begin_rolled(open, Rolled::default()),
@@ -154,6 +153,7 @@ impl<'s> Walk<'s> {
             header,
             continue_target: None,
             carried: Vec::new(),
+            has_inner_verdict: false,
             superseded: FxHashMap::default(),
             never_repeats: false,
             keeps_first_test: false,
@@ -278,7 +278,8 @@ impl<'s> Walk<'s> {
         let rolled = self.rolled(depth);
         let header = rolled.header.expect("it has begun");
         if (back_edges.is_empty() || rolled.never_repeats) && !rolled.has_tried_one_trip && may_retry {
-            self.note_stale_verdicts(depth);
+            // A verdict stays, or a nest would take exponential time. Only another round can better it.
+            self.remarks.has_more |= self.rolled(depth).has_inner_verdict;
             self.pop_frame();
             let open = self.reopen_loop();
             return self.begin_unrolled(open, Goal::OneTrip);
@@ -391,23 +392,23 @@ impl<'s> Walk<'s> {
         if !must_retry && self.does(Tasks::PROPAGATE) {
             self.find_constants(depth, header, &mut verdicts);
         }
-        if verdicts.iter().any(|&(_, verdict)| verdict == Verdict::Keeps) {
-            self.note_stale_verdicts(depth);
-        }
-        let mut has_new_verdict = false;
+        let (mut has_new_verdict, mut leaves_in_memory) = (false, false);
         for (carrier, verdict) in verdicts {
             let Some(key) = self.verdict_key(header, carrier) else { continue };
             if verdict != Verdict::Keeps || !self.verdicts.contains_key(&key) {
-                has_new_verdict |= self.verdicts.insert(key, verdict) != Some(verdict);
+                let is_new = self.verdicts.insert(key, verdict) != Some(verdict);
+                has_new_verdict |= is_new;
+                leaves_in_memory |= is_new && verdict == Verdict::InMemory;
+            }
+        }
+        if leaves_in_memory {
+            for outer in &mut self.loops[..depth] {
+                if let Form::Rolled(rolled) = &mut outer.form {
+                    rolled.has_inner_verdict = true;
+                }
             }
         }
         must_retry || has_new_verdict
-    }
-
-    /// Takes in that a loop is to be walked knowing more. The verdicts on the loops inside it stay, or a nest would
-    /// take exponential time, so only another round can better them.
-    fn note_stale_verdicts(&mut self, depth: usize) {
-        self.remarks.has_more |= self.verdicts.len() > self.loops[depth].earlier_verdicts;
     }
 
     /// What a carried value is on `edge`, the header's `nth`.
