@@ -61,3 +61,39 @@ fn blocks_are_joined_as_a_second_fold_would_join_them() {
     assert_eq!(Module::from_words(&once).unwrap().to_text().matches("DebugScope").count(), 1);
     assert_eq!(fold(&once, &Options::new()).unwrap(), once);
 }
+
+#[test]
+fn an_argument_that_points_to_another_type_is_not_taken_for_the_parameter() {
+    let module = Module::from_text(
+        r#"OpCapability Shader
+           OpMemoryModel Logical GLSL450
+           OpEntryPoint Fragment %main "main" %out
+           OpExecutionMode %main OriginUpperLeft
+           %void = OpTypeVoid
+           %uint = OpTypeInt 32 0
+           %float = OpTypeFloat 32
+           %to_uint = OpTypePointer Function %uint
+           %to_float = OpTypePointer Function %float
+           %output = OpTypePointer Output %float
+           %action = OpTypeFunction %void
+           %reader = OpTypeFunction %void %to_float
+           %one = OpConstant %uint 1
+           %out = OpVariable %output Output
+           %main = OpFunction %void None %action
+           %entry = OpLabel
+           %argument = OpVariable %to_uint Function %one
+           %call = OpFunctionCall %void %callee %argument
+           OpReturn
+           OpFunctionEnd
+           %callee = OpFunction %void None %reader
+           %parameter = OpFunctionParameter %to_float
+           %start = OpLabel
+           %value = OpLoad %float %parameter
+           OpStore %out %value
+           OpReturn
+           OpFunctionEnd"#,
+    )
+    .unwrap();
+    let folded = fold(&module.to_words(), &Options::new()).unwrap();
+    assert!(Module::from_words(&folded).unwrap().to_text().contains("OpLoad"));
+}

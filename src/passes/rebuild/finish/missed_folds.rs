@@ -2,11 +2,10 @@
 
 use index_vec::IndexVec;
 use smallvec::SmallVec;
-use spirv::Op;
+use spirv::{Op, StorageClass};
 
 use super::liveness::Uses;
-use crate::analysis::{Members, Usage, derived_from};
-
+use crate::analysis::{Members, Usage, class_of, derived_from};
 use crate::fold::Outcome;
 use crate::grammar::Effect;
 use crate::ir::Id;
@@ -24,7 +23,7 @@ pub(super) fn has_any(source: &Source<'_>, draft: &Draft, uses: &IndexVec<Variab
     // Its address escaped only in what has been folded, here or in a callee.
     let is_tracked_now = loaded.any(|(_, variable)| {
         has_privates |= variable.owner == BlockId::GLOBAL && variable.is_tracked && variable.is_written;
-        !variable.is_tracked && draft.inst(variable.node).word(0) != spirv::StorageClass::Workgroup as u32
+        !variable.is_tracked && class_of(&draft.module, variable.node) != Some(StorageClass::Workgroup)
     });
     is_tracked_now
         || has_dead_call(source, draft, uses)
