@@ -31,13 +31,28 @@ impl Numbering {
     }
 }
 
+/// What tells an operand from others. An integer constant goes by its bits, since `x + 1` and `x + 1u` are equal.
+#[inline]
+fn identity(draft: &Draft, node: u32) -> u64 {
+    let inst = draft.inst(Id(node));
+    match *inst.operands() {
+        [bits] if inst.op() == Op::Constant && draft.op(inst.ty()) == Op::TypeInt => {
+            1 << 32 | u64::from(bits)
+        }
+        _ => node.into(),
+    }
+}
+
 /// The operands, with those that may be swapped in rising order.
 #[inline]
-fn key<'m>(inst: Inst<'m>) -> ([u32; 2], &'m [u32]) {
+fn key<'m>(draft: &Draft, inst: Inst<'m>) -> ([u64; 2], &'m [u32]) {
     match *inst.operands() {
-        [a, b] if grammar::facts(inst.op()).contains(Facts::COMMUTATIVE) => ([a.min(b), a.max(b)], &[]),
-        [a] => ([a, 0], &[]),
-        [a, b, ref rest @ ..] => ([a, b], rest),
+        [a, b] if grammar::facts(inst.op()).contains(Facts::COMMUTATIVE) => {
+            let (a, b) = (identity(draft, a), identity(draft, b));
+            ([a.min(b), a.max(b)], &[])
+        }
+        [a] => ([a.into(), 0], &[]),
+        [a, b, ref rest @ ..] => ([a.into(), b.into()], rest),
         [] => ([0; 2], &[]),
     }
 }
@@ -50,7 +65,7 @@ fn are_equal(draft: &Draft, a: Id, b: Id) -> bool {
     };
     first.opcode() == second.opcode()
         && first.ty() == second.ty()
-        && key(first) == key(second)
+        && key(draft, first) == key(draft, second)
         && draft.marks(a) == draft.marks(b)
         && (!draft.marks(a).contains(Marks::DECORATED) || decorations(a).eq(decorations(b)))
 }
@@ -93,9 +108,8 @@ impl Walk<'_> {
         let (draft, block) = (&self.draft, self.draft[node].block);
         let inst = draft.inst(node);
         let mut hasher = FxHasher::default();
-        let ([a, b], rest) = key(inst);
-        (u64::from(a) << 32 | u64::from(b), u64::from(inst.ty().0) << 16 | u64::from(inst.opcode()))
-            .hash(&mut hasher);
+        let ([a, b], rest) = key(draft, inst);
+        (a.rotate_left(32) ^ b, u64::from(inst.ty().0) << 16 | u64::from(inst.opcode())).hash(&mut hasher);
         rest.iter().for_each(|word| word.hash(&mut hasher));
         let hash = hasher.finish();
         let is_equal = |&(other, its_hash): &(Id, u64)| its_hash == hash && are_equal(draft, node, other);
