@@ -1,9 +1,10 @@
 //! Growth and work stay bounded. Without the bounds these would not end, or run out of memory.
 
+use spirv_fold::passes::Builtin::{Inline, RemoveDeadFunctions};
 use spirv_fold::spirv::Op;
 use spirv_fold::{Level, Module, Options, Pipeline, Prepared, Specialization, validate};
 
-use super::{assemble, assert_equivalent, at, count, optimize};
+use super::{assemble, assert_equivalent, at, count, optimize, run};
 
 fn with_main(rest: &str, body: &str) -> Module {
     assemble(&format!(
@@ -119,6 +120,25 @@ fn a_long_chain_of_calls_collapses() {
         format!("%t{n} = OpFunctionCall %uint %f{} %p{n}\n%r{n} = OpBitwiseXor %uint %t{n} %p{n}", n - 1)
     });
     assert_eq!(valid_result(&module, &at(Level::Size)).functions().len(), 1);
+}
+
+#[test]
+fn calls_that_stay_leave_fuel_for_the_chain_behind_them() {
+    let link = |n| {
+        format!(
+            "%f{n} = OpFunction %uint None %unary_type\n%p{n} = OpFunctionParameter %uint\n%l{n} = OpLabel
+            %s{n} = OpIMul %uint %p{n} %p{n}\n%r{n} = {} %s{n}\nOpReturnValue %r{n}\nOpFunctionEnd\n",
+            if n == 0 { "OpNot %uint".into() } else { format!("OpFunctionCall %uint %f{}", n - 1) }
+        )
+    };
+    let call = |n| {
+        format!(
+            "OpBranch %b{n}\n%b{n} = OpLabel\n%y{n} = OpFunctionCall %uint %f600 %x\nOpStore %out %y{n}\n"
+        )
+    };
+    let module = with_main(&(0..=600).map(link).collect::<String>(), &(0..600).map(call).collect::<String>());
+    let one_walk = Pipeline::empty(&at(Level::Size)).then(Inline).then(RemoveDeadFunctions);
+    assert_eq!(run(&module, &one_walk).functions().len(), 2);
 }
 
 #[test]

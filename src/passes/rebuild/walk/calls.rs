@@ -48,6 +48,10 @@ impl<'s> Walk<'s> {
         if !self.may_inline(inst, callee, &arguments) {
             return Ok(false);
         }
+        // The end of the block, where limits are otherwise tested, may lie behind a long chain of calls.
+        if self.meter.is_over_limit() {
+            return Err(Abandon);
+        }
         let outline = &self.source.outlines[callee];
         let is_sure = most_size == usize::MAX
             && !outline.returns_early
