@@ -88,6 +88,6 @@ fn smallest(source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
     let is_shorter = |words: &Vec<u32>| words.len() < source.module.input_len as usize;
     let is_progress =
         best.size < source.size || best.size == source.size && best.words.as_ref().is_some_and(is_shorter);
-    best.words = best.words.filter(|_| is_progress || !plan.assignments.is_empty() || plan.renumbers);
+    best.words = best.words.filter(|_| is_progress || plan.rewrites(source));
     Ok(best)
 }

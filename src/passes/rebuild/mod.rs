@@ -51,6 +51,13 @@ pub(super) struct Plan<'a> {
     pub reads: Option<&'a RefCell<reads::Reads>>,
 }
 
+impl Plan<'_> {
+    /// Whether `source` gets new words even if nothing in it folds. One with decoration groups keeps its ids.
+    fn rewrites(&self, source: &Source<'_>) -> bool {
+        !self.assignments.is_empty() || self.renumbers && !source.has_groups
+    }
+}
+
 /// The result of a rebuild.
 pub(super) struct Rebuilt {
     /// `None` if there was nothing to do.

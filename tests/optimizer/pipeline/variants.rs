@@ -38,6 +38,13 @@ proptest! {
         assert_equivalent(&program, &program.specs, &once);
         prop_assert_eq!(text::disassemble(&canonical(&once)).unwrap(), text::disassemble(&once).unwrap());
     }
+
+    #[test]
+    fn the_smallest_code_keeps_its_canonical_ids(program in programs(Floats::All)) {
+        let smallest = |words: &[u32]| fold_then(words, &Options::new().level(Level::Size), &[CanonicalizeIds]);
+        let once = smallest(&program.words);
+        prop_assert_eq!(text::disassemble(&smallest(&once)).unwrap(), text::disassemble(&once).unwrap());
+    }
 }
 
 /// Each combination of a few values for the constants of uber.frag. Some equal a constant of the code.

@@ -76,7 +76,7 @@ pub(super) fn finish(source: &Source<'_>, plan: &Plan<'_>, walked: Walked) -> Re
     }
     let changes = remarks.changes + constants + trimmed;
     let is_progress = changes != 0 || words.len() < source.module.input_len as usize || size < source.size;
-    let is_wanted = is_progress || !plan.assignments.is_empty() || plan.renumbers;
+    let is_wanted = is_progress || plan.rewrites(source);
     Ok(Rebuilt {
         words: is_wanted.then_some(words),
         changes: changes.max(source.size.saturating_sub(size)).max(is_progress.into()),
