@@ -39,6 +39,12 @@ impl std::ops::BitOrAssign for Members {
     }
 }
 
+/// Whether a member of the result of `op` can be had without an extract.
+#[inline]
+pub(crate) fn shows_members(op: Op) -> bool {
+    matches!(op, Op::CompositeConstruct | Op::CompositeInsert | Op::Undef) || op.is_constant()
+}
+
 /// How many indices deep the stores into a variable go: a bit for each depth.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct StoreDepths {
@@ -52,10 +58,7 @@ impl StoreDepths {
     #[inline]
     pub fn of(module: &Module, depth: usize, value: Id) -> Self {
         let any = 1 << depth.min(7);
-        let op = module.def(value).op();
-        let is_apart =
-            matches!(op, Op::CompositeConstruct | Op::CompositeInsert | Op::Undef) || op.is_constant();
-        StoreDepths { any, opaque: if is_apart { 0 } else { any } }
+        StoreDepths { any, opaque: if shows_members(module.def(value).op()) { 0 } else { any } }
     }
 
     #[inline]
@@ -141,8 +144,8 @@ bitflags::bitflags! {
     pub(crate) struct Usage: u8 {
         const WRITTEN = 1;
         const ESCAPES = 1 << 1;
-        /// It is named by several functions, or passed to one.
-        const SHARED = 1 << 2;
+        /// It is passed to a function.
+        const PASSED = 1 << 2;
     }
 }
 
@@ -194,7 +197,7 @@ impl Accesses {
             },
             pointers: IdMap::new(module.dense_bound()),
             globals: Default::default(),
-            function: Id::NONE,
+
             writes: Vec::with_capacity(32),
             block: Effects::default(),
             has_pinned: false,
@@ -255,15 +258,6 @@ impl Accesses {
     }
 }
 
-/// What is noted of a variable at module scope.
-#[derive(Clone, Copy, Default)]
-struct Global {
-    /// The first function that names it.
-    user: Id,
-    /// Its position in [`Accesses::privates`].
-    private: Option<u8>,
-}
-
 struct Scan<'a> {
     module: &'a Module,
     graph: &'a CallGraph,
@@ -271,8 +265,8 @@ struct Scan<'a> {
     has_addresses: bool,
     accesses: Accesses,
     pointers: IdMap<Pointer>,
-    globals: rustc_hash::FxHashMap<Id, Global>,
-    function: Id,
+    /// The roots at module scope, each with its position in [`Accesses::privates`].
+    globals: rustc_hash::FxHashMap<Id, Option<u8>>,
     /// The writes of the function so far, in order.
     writes: Vec<Write>,
     /// The other effects of the block at hand.
@@ -292,7 +286,7 @@ impl Scan<'_> {
         for inst in module.insts_in(Section::Globals) {
             if inst.op() == Op::Variable && is_own_global(inst, features) {
                 self.add_root(inst.result());
-                self.globals.insert(inst.result(), Global::default());
+                self.globals.insert(inst.result(), None);
                 if Linkage::of(module, decorations, inst.result()) != Linkage::Internal {
                     self.escape(inst.result());
                 }
@@ -316,8 +310,7 @@ impl Scan<'_> {
     fn function(&mut self, function: &Function, outline: &Outline) -> FunctionEffects {
         let module = self.module;
         let mut effects = FunctionEffects::default();
-        (self.function, self.has_pinned, self.own_size) =
-            (function.id, false, 2 + function.params.len() as u32);
+        (self.has_pinned, self.own_size) = (false, 2 + function.params.len() as u32);
         self.writes.clear();
         for parameter in function.params.iter().map(|&inst| module.inst(inst)) {
             self.has_pinned |= module.is_pinned(parameter.result());
@@ -379,7 +372,7 @@ impl Scan<'_> {
             .map(|index| self.of_loop(&blocks[outline.ranks(index).start - 1..outline.ranks(index).end].raw))
             .collect();
         for write in self.writes.iter().filter(|_| !self.accesses.privates.is_empty()) {
-            if let Some(position) = self.globals.get(&write.root).and_then(|global| global.private) {
+            if let Some(&Some(position)) = self.globals.get(&write.root) {
                 effects.whole.privates.0[usize::from(position) / 64] |= 1 << (position % 64);
             }
         }
@@ -417,7 +410,7 @@ impl Scan<'_> {
                 inst.ids().for_each(|id| self.escape(id));
             }
             (Op::Load, Effect::Reads) => {
-                let root = self.name(inst.id(0)).root;
+                let root = self.pointers[inst.id(0)].root;
                 if let Some(parameter) = self.spilled_in(root) {
                     self.pointers[inst.result()] = self.pointers[parameter];
                 }
@@ -425,7 +418,7 @@ impl Scan<'_> {
             (Op::Store | Op::CopyMemory, _) if super::has_plain_operands(inst) => {
                 let is_spill = inst.op() == Op::Store && self.is_spill(inst.id(0), inst.id(1));
                 if inst.op() == Op::CopyMemory {
-                    let root = self.name(inst.id(1)).root;
+                    let root = self.pointers[inst.id(1)].root;
                     self.unspill(root);
                 } else if !is_spill {
                     self.escape(inst.id(1));
@@ -481,7 +474,7 @@ impl Scan<'_> {
     fn use_pointers(&mut self, inst: Inst<'_>) {
         let module = self.module;
         if let Some(indices) = chain_indices(module, inst).filter(|_| !module.is_pinned(inst.result())) {
-            let mut pointer = self.name(inst.id(0));
+            let mut pointer = self.pointers[inst.id(0)];
             if let (0, Some(&first)) = (pointer.depth, indices.first()) {
                 // The index of a physical pointer may lead from one member into another (§3.3.8).
                 let member = module.int_constant(Id(first)).filter(|_| !self.has_addresses);
@@ -505,9 +498,9 @@ impl Scan<'_> {
         let callee = self.graph.index(call.id(0));
         self.block.add(&self.accesses.of_call(callee));
         for (nth, argument) in call.ids().skip(1).enumerate() {
-            let Some(root) = self.name(argument).root.get() else { continue };
+            let Some(root) = self.pointers[argument].root.get() else { continue };
             let usage = self.accesses.of_argument(self.module, callee, nth);
-            self.accesses.roots[root].usage |= usage & Usage::ESCAPES | Usage::SHARED;
+            self.accesses.roots[root].usage |= usage & Usage::ESCAPES | Usage::PASSED;
             if usage.intersects(Usage::WRITTEN | Usage::ESCAPES) {
                 self.write(argument, Id::NONE);
                 let parameter = self.accesses.parameter(self.module, callee, nth).unwrap_or_default();
@@ -518,25 +511,10 @@ impl Scan<'_> {
         }
     }
 
-    /// Notes that this function names `pointer`, and gives where that leads.
-    #[inline]
-    fn name(&mut self, pointer: Id) -> Pointer {
-        let found = self.pointers[pointer];
-        if found.root == pointer
-            && let Some(global) = self.globals.get_mut(&pointer)
-        {
-            if global.user != Id::NONE && global.user != self.function {
-                self.accesses.roots[pointer].usage |= Usage::SHARED;
-            }
-            global.user = self.function;
-        }
-        found
-    }
-
     /// Notes a store of `value` through `pointer`, or without a value any write.
     #[inline]
     fn write(&mut self, pointer: Id, value: Id) {
-        let Pointer { root, member, depth } = self.name(pointer);
+        let Pointer { root, member, depth } = self.pointers[pointer];
         if root == Id::NONE {
             return;
         }
@@ -558,10 +536,10 @@ impl Scan<'_> {
     }
 
     fn list_private(&mut self, root: Id) {
-        let Some(global) = self.globals.get_mut(&root) else { return };
+        let Some(position) = self.globals.get_mut(&root) else { return };
         let privates = &mut self.accesses.privates;
         if self.module.def(root).word(0) == StorageClass::Private as u32 && privates.len() < Privates::MOST {
-            global.private = Some(privates.len() as u8);
+            *position = Some(privates.len() as u8);
             privates.push(root);
         } else {
             self.accesses.roots[root].usage |= Usage::ESCAPES;

@@ -21,7 +21,7 @@ mod structure;
 mod target;
 
 pub(crate) use accesses::{
-    Accesses, Effects, FunctionEffects, Members, Privates, StoreDepths, Usage, is_own_global,
+    Accesses, Effects, FunctionEffects, Members, Privates, StoreDepths, Usage, is_own_global, shows_members,
 };
 pub(crate) use aliasing::{Regions, class_of, descriptor_indices, has_plain_operands, without_arrays};
 pub(crate) use call_graph::{CallGraph, FunctionIndex};

@@ -14,8 +14,8 @@ pub(crate) struct Construct {
     /// Its `OpSelectionMerge` or `OpLoopMerge`.
     pub inst: InstId,
     pub merge: BlockIndex,
-    /// The continue target, which only a loop has.
-    pub latch: Option<BlockIndex>,
+    /// Only a loop has one.
+    pub continue_target: Option<BlockIndex>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -46,14 +46,14 @@ impl Structure {
             if let Some(inst) = function.blocks[block.index()].merge(module) {
                 let declared = module.inst(inst);
                 let merge = cfg.index(declared.id(0));
-                let latch = (declared.op() == Op::LoopMerge).then(|| cfg.index(declared.id(1)));
-                self.places[block].heads = Some(Construct { inst, merge, latch });
+                let continue_target = (declared.op() == Op::LoopMerge).then(|| cfg.index(declared.id(1)));
+                self.places[block].heads = Some(Construct { inst, merge, continue_target });
                 self.place(merge, enclosing, is_in_continue).merge_of = Some(block);
 
                 enclosing = Some(block);
-                if let Some(latch) = latch {
-                    self.place(latch, enclosing, true);
-                    is_in_continue |= latch == block;
+                if let Some(continue_target) = continue_target {
+                    self.place(continue_target, enclosing, true);
+                    is_in_continue |= continue_target == block;
                 }
             }
             cfg.successors(block).iter().for_each(|&next| _ = self.place(next, enclosing, is_in_continue));
@@ -83,7 +83,7 @@ impl Structure {
     /// Whether `block` is the header of a loop.
     #[inline]
     pub fn is_loop_header(&self, block: BlockIndex) -> bool {
-        self.headed_by(block).is_some_and(|construct| construct.latch.is_some())
+        self.headed_by(block).is_some_and(|construct| construct.continue_target.is_some())
     }
 
     /// The header of the innermost construct around `block`, not counting one that it heads.

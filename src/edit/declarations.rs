@@ -137,7 +137,7 @@ impl Editor<'_> {
     }
 
     /// Declares the extension with this name, unless the module does.
-    pub fn extend(&mut self, name: &str) {
+    pub fn require_extension(&mut self, name: &str) {
         if !self
             .module
             .insts_in(Section::Extensions)

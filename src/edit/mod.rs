@@ -32,6 +32,7 @@
 //! checks it.
 
 mod blocks;
+mod changed;
 mod changes;
 mod declarations;
 mod questions;
@@ -39,12 +40,12 @@ mod questions;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+pub use changed::Changed;
 pub use questions::Decorated;
 
 use crate::analysis::{Decorations, Flow};
 use crate::grammar::Section;
 use crate::ir::{Id, InstId, Module};
-use crate::passes::Changed;
 
 /// Asks about a module and changes it.
 pub struct Editor<'m> {

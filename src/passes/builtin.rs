@@ -24,8 +24,7 @@ pub enum Builtin {
     RemoveDeadCode,
     /// Joins blocks that always follow each other, and bypasses empty ones.
     MergeBlocks,
-    /// Runs the five passes above on each function, and carries constants across calls, until
-    /// nothing is left to do.
+    /// Does the work of the five passes above in one walk, and carries constants across calls.
     Fold,
     /// Makes function variables of the `Private` ones that a single entry point uses.
     LocalizePrivate,
@@ -41,11 +40,10 @@ pub enum Builtin {
     /// Replaces calls with the bodies of their callees. At [`Level::Size`], only where that makes no
     /// more code.
     Inline,
-    /// Unrolls the loops whose trips can be counted, within [`Options::unroll_budget`]. It runs
-    /// [`Builtin::Fold`] before and after.
+    /// Unrolls the loops whose trips can be counted, within [`Options::unroll_budget`]. It includes [`Builtin::Fold`].
     Unroll,
-    /// What [`Level::Speed`] and [`Level::Size`] add: inlines, and then runs every pass that works inside
-    /// functions until nothing is left to do. At [`Level::Size`] it is undone if the code has grown.
+    /// What [`Level::Speed`] and [`Level::Size`] add: every pass that works inside functions, in one walk.
+    /// At [`Level::Size`] it never leaves more code.
     Optimize,
     /// Removes the functions that no entry point or export reaches.
     RemoveDeadFunctions,

@@ -22,12 +22,14 @@ mod pipeline;
 mod prepared;
 mod roles;
 mod runner;
+mod stage;
 
+pub use crate::edit::Changed;
 pub use builtin::Builtin;
 pub use error::Error;
 pub use link::LinkError;
 pub use options::{Level, Options};
-pub use pass::{Changed, Context, Pass};
+pub use pass::{Context, Pass};
 pub use pipeline::Pipeline;
 pub use prepared::Prepared;
 pub use report::{Decision, Explanation, Location, PassStats, Report, Subject, Warning};

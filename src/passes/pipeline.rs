@@ -4,49 +4,12 @@ use std::sync::Arc;
 
 use super::builtin::{Named, Work};
 use super::rebuild::Tasks;
-use super::runner::{Runner, Subject};
-use super::{Builtin, Changed, Error, Options, Pass, Report, Specialization, Warning};
+use super::runner::{Current, Runner};
+use super::stage::{Rebuild, Stage, Values};
+use super::{Builtin, Error, Options, Pass, Report, Specialization, Warning};
 use crate::fold::Registry;
 use crate::ir::Module;
 use crate::validate::{self, validate};
-
-/// One step of a run.
-#[derive(Clone)]
-pub(super) enum Stage {
-    Rebuild(Rebuild),
-    Edit(&'static str, fn(&mut Module) -> Changed),
-    Custom(Arc<dyn Pass>),
-}
-
-/// Our passes that stand in a row and share one walk.
-#[derive(Clone)]
-pub(super) struct Rebuild {
-    /// The pass that has the most tasks, by which the stage is named.
-    pub chief: Builtin,
-    pub tasks: Tasks,
-    /// The values that it begins by giving to specialization constants.
-    pub values: Option<Values>,
-}
-
-/// Where a stage has its specialization values from.
-#[derive(Clone)]
-pub(super) enum Values {
-    /// From the options, or from the caller of [`Prepared::specialize`](super::Prepared::specialize).
-    OfRun,
-    /// The same, with all other constants frozen.
-    OfRunAndDefaults,
-    Own(Specialization),
-}
-
-impl Stage {
-    pub fn name(&self) -> &str {
-        match self {
-            Stage::Rebuild(rebuild) => rebuild.chief.name(),
-            Stage::Edit(name, _) => name,
-            Stage::Custom(pass) => pass.name(),
-        }
-    }
-}
 
 /// Passes to run in order, and the rules that they fold with. One pipeline serves any number of
 /// modules and threads.
@@ -90,10 +53,11 @@ impl Pipeline {
         match (pass.work(), self.stages.last_mut()) {
             (Work::Rebuild(tasks), Some(Stage::Rebuild(last))) if values.is_none() => {
                 last.tasks |= tasks;
-                last.chief = if weight(pass) > weight(last.chief) { pass } else { last.chief };
+                last.named_after =
+                    if weight(pass) > weight(last.named_after) { pass } else { last.named_after };
             }
             (Work::Rebuild(tasks), _) => {
-                self.stages.push(Stage::Rebuild(Rebuild { chief: pass, tasks, values }))
+                self.stages.push(Stage::Rebuild(Rebuild { named_after: pass, tasks, values }))
             }
             (Work::Edit(edit), _) => self.stages.push(Stage::Edit(pass.name(), edit)),
             (Work::Run(run), _) => self.stages.push(Stage::Custom(Arc::new(Named(pass, run)))),
@@ -114,7 +78,7 @@ impl Pipeline {
         }
         let values = Some(Values::Own(values));
         self.stages.push(Stage::Rebuild(Rebuild {
-            chief: Builtin::Specialize,
+            named_after: Builtin::Specialize,
             tasks: Tasks::empty(),
             values,
         }));
@@ -176,9 +140,9 @@ impl Pipeline {
     /// half rewritten.
     pub fn run(&self, module: &mut Module) -> Result<Report, Error> {
         let mut report = self.check_input(module)?;
-        let mut subject = Subject::new(module);
-        report.absorb(self.runner().run(&self.stages, &mut subject)?);
-        let module = subject.module()?;
+        let mut current = Current::new(module);
+        report.absorb(self.runner().run(&self.stages, &mut current)?);
+        let module = current.module()?;
         self.check_output(|| module.to_words())?;
         Ok(report)
     }
@@ -199,9 +163,9 @@ impl Pipeline {
     /// As for [`Pipeline::run`].
     pub fn fold_module(&self, mut module: Module) -> Result<(Vec<u32>, Report), Error> {
         let mut report = self.check_input(&module)?;
-        let mut subject = Subject::new(&mut module);
-        report.absorb(self.runner().run(&self.stages, &mut subject)?);
-        let words = subject.into_words();
+        let mut current = Current::new(&mut module);
+        report.absorb(self.runner().run(&self.stages, &mut current)?);
+        let words = current.into_words();
         self.check_output(|| &words)?;
         Ok((words, report))
     }

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 use std::time::Instant;
 
-use super::pipeline::{Rebuild, Stage, Values};
 use super::rebuild::{Source, Tasks};
-use super::runner::{Runner, Subject};
+use super::runner::{Current, Runner};
 use super::spec::Known;
+use super::stage::{Rebuild, Stage, Values};
 use super::{Builtin, Changed, Error, Level, Options, Pipeline, Report, Specialization};
 use crate::ir::Module;
 
@@ -50,7 +50,7 @@ impl Prepared {
     /// As for [`fold`](crate::fold()).
     pub fn with_pipeline(words: &[u32], mut pipeline: Pipeline) -> Result<Self, Error> {
         let specialize =
-            Rebuild { chief: Builtin::Specialize, tasks: Tasks::empty(), values: Some(Values::OfRun) };
+            Rebuild { named_after: Builtin::Specialize, tasks: Tasks::empty(), values: Some(Values::OfRun) };
         match pipeline.stages.first_mut() {
             Some(Stage::Rebuild(Rebuild { values: values @ (None | Some(Values::OfRun)), .. })) => {
                 *values = Some(Values::OfRun)
@@ -71,15 +71,15 @@ impl Prepared {
         let options = pipeline.options.clone().level(Level::Fold);
         let mut module = Module::from_words(words)?;
         let mut report = pipeline.check_input(&module)?;
-        let mut subject = Subject::new(&mut module);
+        let mut current = Current::new(&mut module);
         let mut runner = Runner::new(pipeline.registry(), &options, &options.specialization);
         // Each variant fills tables that are indexed by id, so leave no gaps.
         runner.renumbers = true;
-        runner.start(&mut subject)?;
-        runner.run_stages(&[early], &mut subject)?;
+        runner.start(&mut current)?;
+        runner.run_stages(&[early], &mut current)?;
         report.absorb(runner.report);
         let known = runner.known.into_owned();
-        let mut source = Source::new(Cow::Owned(Module::from_words(&subject.into_words())?));
+        let mut source = Source::new(Cow::Owned(Module::from_words(&current.into_words())?));
         source.is_folded = is_folded;
         Ok(Prepared { source, pipeline, report, known, only_variant: OnceLock::new() })
     }
@@ -112,16 +112,16 @@ impl Prepared {
         };
         let mut runner = Runner::new(self.pipeline.registry(), options, values);
         (runner.renumbers, runner.known) = (true, Cow::Borrowed(&self.known));
-        runner.begin(&self.source.module)?;
+        runner.inspect_input(&self.source.module)?;
         let start = options.stats.then(Instant::now);
         let (mut words, changed) = self.first_stage(&mut runner, rebuild)?;
         runner.end_stage(first, changed, start);
         if !rest.is_empty() || runner.validates() {
             let mut module = Module::from_words(&words)?;
             runner.verify(first, &module)?;
-            let mut subject = Subject::new(&mut module);
-            runner.run_stages(rest, &mut subject)?;
-            words = subject.into_words();
+            let mut current = Current::new(&mut module);
+            runner.run_stages(rest, &mut current)?;
+            words = current.into_words();
         }
         self.pipeline.check_output(|| &words)?;
         Ok((words, runner.report))

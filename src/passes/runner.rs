@@ -6,16 +6,16 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use super::pipeline::{Rebuild, Stage, Values};
 use super::rebuild::{self, Plan, Source, Tasks};
 use super::spec::{Assignment, Known};
+use super::stage::{Rebuild, Stage, Values};
 use super::{Changed, Context, Error, Level, Options, Report, Specialization, Warning, edits};
 use crate::fold::Registry;
 use crate::ir::Module;
 use crate::{grammar, validate};
 
 /// The module of a run, in the form that the last stage has left it in.
-pub(super) struct Subject<'m> {
+pub(super) struct Current<'m> {
     module: &'m mut Module,
     /// What takes the place of `module`, if it has been rebuilt.
     words: Option<Vec<u32>>,
@@ -23,9 +23,9 @@ pub(super) struct Subject<'m> {
     is_edited: bool,
 }
 
-impl<'m> Subject<'m> {
+impl<'m> Current<'m> {
     pub fn new(module: &'m mut Module) -> Self {
-        Subject { is_edited: !module.is_as_read(), module, words: None }
+        Current { is_edited: !module.is_as_read(), module, words: None }
     }
 
     pub fn module(&mut self) -> Result<&mut Module, Error> {
@@ -72,23 +72,23 @@ impl<'a> Runner<'a> {
         Runner { registry, options, values, is_specialized, known, renumbers, validation: None, report }
     }
 
-    pub fn run(mut self, stages: &[Stage], subject: &mut Subject<'_>) -> Result<Report, Error> {
-        self.start(subject)?;
-        self.run_stages(stages, subject)?;
+    pub fn run(mut self, stages: &[Stage], current: &mut Current<'_>) -> Result<Report, Error> {
+        self.start(current)?;
+        self.run_stages(stages, current)?;
         Ok(self.report)
     }
 
-    /// [Begins](Self::begin), and keeps only the entry point that the options name.
-    pub fn start(&mut self, subject: &mut Subject<'_>) -> Result<(), Error> {
-        self.begin(subject.module()?)?;
+    /// [Inspects the input](Self::inspect_input), and keeps only the entry point that the options name.
+    pub fn start(&mut self, current: &mut Current<'_>) -> Result<(), Error> {
+        self.inspect_input(current.module()?)?;
         if let Some(name) = &self.options.entry_point {
-            subject.is_edited |= edits::keep_entry_point(subject.module, name)?.any();
+            current.is_edited |= edits::keep_entry_point(current.module, name)?.any();
         }
         Ok(())
     }
 
-    /// Looks at the input.
-    pub fn begin(&mut self, module: &Module) -> Result<(), Error> {
+    /// Warns of unknown instructions, and decides how to validate.
+    pub fn inspect_input(&mut self, module: &Module) -> Result<(), Error> {
         self.warn_of_unknown_instructions(module);
         self.validation = match &self.options.validation {
             Some(wanted) => {
@@ -122,7 +122,7 @@ impl<'a> Runner<'a> {
         }
     }
 
-    pub fn run_stages(&mut self, stages: &[Stage], subject: &mut Subject<'_>) -> Result<(), Error> {
+    pub fn run_stages(&mut self, stages: &[Stage], current: &mut Current<'_>) -> Result<(), Error> {
         for stage in stages {
             let start = self.options.stats.then(Instant::now);
             let changed = match stage {
@@ -130,28 +130,28 @@ impl<'a> Runner<'a> {
                     Changed::NOTHING
                 }
                 Stage::Rebuild(rebuild) => {
-                    let source = Source::new(Cow::Borrowed(subject.as_read()?));
+                    let source = Source::new(Cow::Borrowed(current.as_read()?));
                     let assignments = self.assignments(rebuild, &source)?;
                     let (words, changed, report) = self.rebuild(rebuild, &source, &assignments)?;
                     drop(source);
                     self.absorb(rebuild, report);
-                    subject.words = words;
+                    current.words = words;
                     changed
                 }
-                Stage::Edit(_, edit) => edit(subject.module()?),
+                Stage::Edit(_, edit) => edit(current.module()?),
                 Stage::Custom(pass) => {
                     let plan = Plan { avoids_growth: false, ..self.plan() };
-                    pass.run(subject.module()?, &mut Context { plan, report: &mut self.report })?
+                    pass.run(current.module()?, &mut Context { plan, report: &mut self.report })?
                 }
             };
             if changed.any() && !matches!(stage, Stage::Rebuild(_)) {
-                subject.is_edited = true;
-                edits::remove_orphans(subject.module);
-                edits::keep_ids_within_limit(subject.module)?;
+                current.is_edited = true;
+                edits::remove_orphans(current.module);
+                edits::keep_ids_within_limit(current.module)?;
             }
             self.end_stage(stage, changed, start);
             if self.validation.is_some() {
-                self.verify(stage, subject.module()?)?;
+                self.verify(stage, current.module()?)?;
             }
         }
         Ok(())

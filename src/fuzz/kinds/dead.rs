@@ -52,7 +52,9 @@ fn loop_around(cx: &Context<'_>, point: Point) -> Option<Construct> {
     require(!structure.is_in_continue(point.block))?;
     let headers =
         std::iter::successors(structure.enclosing(point.block), |&header| structure.enclosing(header));
-    headers.filter_map(|header| structure.headed_by(header)).find(|construct| construct.latch.is_some())
+    headers
+        .filter_map(|header| structure.headed_by(header))
+        .find(|construct| construct.continue_target.is_some())
 }
 
 fn pick_in_loop(pick: &mut Picker<'_>) -> Option<Descriptor> {
@@ -133,7 +135,7 @@ impl Rewrite for AddDeadContinue {
     }
 
     fn perform(&self, edit: &mut Edit<'_>) -> Option<()> {
-        add_dead_edge(edit, self.before, self.condition, |construct| construct.latch)
+        add_dead_edge(edit, self.before, self.condition, |construct| construct.continue_target)
     }
 }
 

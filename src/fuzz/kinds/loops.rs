@@ -224,8 +224,10 @@ impl BreakFromSwitch {
     fn header(cx: &Context<'_>, point: Point) -> Option<Id> {
         require(cx.inst(point).op() == Op::BranchConditional)?;
         let flow = cx.flow(point);
-        let is_selection =
-            flow.structure.headed_by(point.block).is_some_and(|construct| construct.latch.is_none());
+        let is_selection = flow
+            .structure
+            .headed_by(point.block)
+            .is_some_and(|construct| construct.continue_target.is_none());
         require(!is_selection && !flow.structure.is_in_continue(point.block))?;
         let headers =
             flow.cfg.successors(point.block).iter().filter_map(|&target| flow.structure.merge_of(target));

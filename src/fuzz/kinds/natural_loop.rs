@@ -41,7 +41,7 @@ impl Loop {
         require(cx.function(start).is_editable())?;
         let flow = cx.flow(start);
         let construct = flow.structure.headed_by(start.block)?;
-        let continue_target = construct.latch?;
+        let continue_target = construct.continue_target?;
         let cfg = Cfg::new(cx.module, cx.function(start), Edges::Structural);
         let (mut blocks, mut pending) = (BTreeSet::from([start.block]), vec![start.block]);
         while let Some(block) = pending.pop() {

@@ -24,7 +24,7 @@ pub(in crate::passes) fn fix_forward_references(
     }
     edit(module, |editor| {
         if wrong.iter().any(|&(_, op, _)| op != Op::ExtInst) {
-            editor.extend("SPV_KHR_relaxed_extended_instruction");
+            editor.require_extension("SPV_KHR_relaxed_extended_instruction");
         }
         wrong.into_iter().try_for_each(|(inst, op, operands)| editor.rewrite(inst, op, &operands))
     })

@@ -11,7 +11,7 @@ use std::borrow::Cow;
 
 use spirv::ExecutionModel;
 
-use super::runner::{Runner, Subject};
+use super::runner::{Current, Runner};
 use super::spec::Known;
 use super::{Error, Pipeline, Report, Specialization};
 use crate::grammar::Section;
@@ -84,12 +84,12 @@ impl Pipeline {
 
     fn fold_stage(&self, mut module: Module, values: &Specialization) -> Result<Shader, Error> {
         let report = self.check_input(&module)?;
-        let (mut runner, mut subject) =
-            (Runner::new(self.registry(), &self.options, values), Subject::new(&mut module));
+        let (mut runner, mut current) =
+            (Runner::new(self.registry(), &self.options, values), Current::new(&mut module));
         runner.report = report;
-        runner.start(&mut subject)?;
-        runner.run_stages(&self.stages, &mut subject)?;
-        let model = match subject.module()?.insts_in(Section::EntryPoints).collect::<Vec<_>>()[..] {
+        runner.start(&mut current)?;
+        runner.run_stages(&self.stages, &mut current)?;
+        let model = match current.module()?.insts_in(Section::EntryPoints).collect::<Vec<_>>()[..] {
             [entry] if entry.op() == spirv::Op::EntryPoint && !entry.is_opaque() => {
                 ExecutionModel::from_u32(entry.word(0))
             }
@@ -107,12 +107,12 @@ impl Pipeline {
 
     fn fold_again(&self, shader: &mut Shader) -> Result<(), Error> {
         let (values, mut module) = (Specialization::new(), Module::from_words(&shader.module.to_words())?);
-        let (mut runner, mut subject) =
-            (Runner::new(self.registry(), &self.options, &values), Subject::new(&mut module));
+        let (mut runner, mut current) =
+            (Runner::new(self.registry(), &self.options, &values), Current::new(&mut module));
         runner.known = Cow::Borrowed(&shader.known);
-        runner.begin(subject.module()?)?;
-        runner.run_stages(&self.stages, &mut subject)?;
-        subject.module()?;
+        runner.inspect_input(current.module()?)?;
+        runner.run_stages(&self.stages, &mut current)?;
+        current.module()?;
         // What it has to say of the module as a whole has been said.
         runner.report.warnings.retain(|warning| warning.result.is_some());
         shader.report.forget_what_stays(None);

@@ -30,7 +30,7 @@ fn fixpoint(mut result: Rebuilt, plan: &Plan<'_>, round: Round) -> Result<Rebuil
     // The first round has taken the values, and spent the budgets for growth.
     let plan = Plan { assignments: &[], avoids_growth: true, is_first_round: false, ..*plan };
     for _ in 1..MOST_ROUNDS {
-        let Some(words) = result.words.as_deref().filter(|_| result.has_more) else { break };
+        let Some(words) = result.words.as_deref().filter(|_| result.needs_round) else { break };
         // Only a module that was not valid can fail to be read back.
         let Ok(module) = Module::from_words(words) else { break };
         let mut next = round(&Source::new(Cow::Owned(module)), &plan)?;
@@ -66,12 +66,12 @@ fn round(source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
 /// A round that asks for another if it has made the code smaller.
 fn round_while_shrinking(source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
     let result = round(source, plan)?;
-    Ok(Rebuilt { has_more: result.has_more || result.size < source.size, ..result })
+    Ok(Rebuilt { needs_round: result.needs_round || result.size < source.size, ..result })
 }
 
 /// A second run must change nothing, and only trying shows that of the plans that are compared.
 fn smallest_and_repeat(source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
-    Ok(Rebuilt { has_more: true, ..smallest(source, plan)? })
+    Ok(Rebuilt { needs_round: true, ..smallest(source, plan)? })
 }
 
 /// The smallest result of three: of copying where that seems to make no more code, of copying within the
@@ -83,7 +83,7 @@ fn smallest(source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
     let none = best.words.is_some().then_some(Plan { tasks: plan.tasks - Tasks::OPTIMIZE, ..*plan });
     for other in more.into_iter().chain(none) {
         let result = fixpoint(round(source, &other)?, &other, round)?;
-        best = if result.size < best.size { Rebuilt { has_more: true, ..result } } else { best };
+        best = if result.size < best.size { Rebuilt { needs_round: true, ..result } } else { best };
     }
     let is_shorter = |words: &Vec<u32>| words.len() < source.module.input_len as usize;
     let is_progress =

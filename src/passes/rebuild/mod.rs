@@ -66,8 +66,8 @@ pub(super) struct Rebuilt {
     pub report: Report,
     /// The number of instructions in functions, less lines and debug information.
     size: usize,
-    /// Whether marking has found something that the walk could have used.
-    has_more: bool,
+    /// Whether another round may find more.
+    needs_round: bool,
     /// Whether some code was not copied only for the sake of size.
     has_declined: bool,
 }

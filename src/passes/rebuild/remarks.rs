@@ -76,7 +76,7 @@ pub(super) struct Remarks {
     /// Whether some code was not copied only for the sake of size.
     pub has_declined: bool,
     /// Whether something was decided too late for its users to fold.
-    pub has_more: bool,
+    pub needs_round: bool,
 
     /// The array types whose length has become a constant, with that.
     pub specialized_arrays: Vec<(Id, i128)>,

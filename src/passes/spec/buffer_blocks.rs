@@ -19,6 +19,21 @@ pub(crate) enum Buffer {
     PushConstants,
 }
 
+impl Place {
+    /// Whether `module` has this place.
+    pub fn is_in(&self, module: &Module) -> bool {
+        let found = Blocks::new(module, &Decorations::new(module)).find(module, self);
+        !matches!(found, Err(Cause::NoPlace { .. }))
+    }
+
+    pub(crate) fn at(buffer: Buffer, offset: u32) -> Self {
+        match buffer {
+            Buffer::Descriptor { set, binding, element } => Place::Buffer { set, binding, element, offset },
+            Buffer::PushConstants => Place::PushConstants { offset },
+        }
+    }
+}
+
 impl Buffer {
     /// The same binding, at another position in its array.
     pub fn element(self, element: u32) -> Self {

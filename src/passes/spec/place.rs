@@ -3,10 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::buffer_blocks::{Blocks, Buffer};
 use super::error::{Cause, SpecError};
-use crate::analysis::Decorations;
-use crate::ir::Module;
 
 /// A place in a uniform buffer, a storage buffer or the push constants.
 ///
@@ -32,21 +29,6 @@ pub enum Place {
         /// The number of bytes before it.
         offset: u32,
     },
-}
-
-impl Place {
-    /// Whether `module` has this place.
-    pub fn is_in(&self, module: &Module) -> bool {
-        let found = Blocks::new(module, &Decorations::new(module)).find(module, self);
-        !matches!(found, Err(Cause::NoPlace { .. }))
-    }
-
-    pub(crate) fn at(buffer: Buffer, offset: u32) -> Self {
-        match buffer {
-            Buffer::Descriptor { set, binding, element } => Place::Buffer { set, binding, element, offset },
-            Buffer::PushConstants => Place::PushConstants { offset },
-        }
-    }
 }
 
 /// A [named](Place::Named) place.

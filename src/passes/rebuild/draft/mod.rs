@@ -118,7 +118,7 @@ pub(super) struct Function {
     /// Whether some of its code may have been left out unseen.
     pub is_pruned: bool,
     /// Whether a call might come to nothing, if the function has turned out to be small.
-    pub is_worth_a_look: bool,
+    pub is_inline_candidate: bool,
 }
 
 /// A module in the making.

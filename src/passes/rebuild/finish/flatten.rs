@@ -31,7 +31,7 @@ pub(super) fn flatten_selections(
     layout: &mut Layout,
     remarks: &mut Remarks,
 ) -> bool {
-    let mut has_more = false;
+    let mut needs_round = false;
     for at in (0..layout.order.len()).rev() {
         let (header, block) = (layout.order[at], &draft.blocks[layout.order[at]]);
         if block.is_removed || !matches!(block.exit, Exit::Branch { .. } | Exit::Switch(_)) {
@@ -55,7 +55,7 @@ pub(super) fn flatten_selections(
         match if is_declined { Err(NOT_SMALLER) } else { diamond } {
             Ok(diamond) => {
                 remarks.changes += 1;
-                has_more |= flatten(plan, draft, layout, &diamond);
+                needs_round |= flatten(plan, draft, layout, &diamond);
             }
             Err(reason) if is_hinted => {
                 remarks.note_unmet_hint(header, ["selection", "Flatten", "flattened"], reason)
@@ -63,7 +63,7 @@ pub(super) fn flatten_selections(
             Err(_) => {}
         }
     }
-    has_more
+    needs_round
 }
 
 fn find_diamond(draft: &Draft, layout: &Layout, header: BlockId, is_hinted: bool) -> Option<Diamond> {

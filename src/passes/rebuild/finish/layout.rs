@@ -11,7 +11,7 @@ use crate::passes::rebuild::draft::{BlockId, Draft, Flags, PerNode};
 
 /// What is known of one block.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Place {
+pub(super) struct BlockLayout {
     /// A position in [`Draft::functions`].
     pub function: usize,
     /// The header of the innermost construct around it, not counting one that it heads.
@@ -29,7 +29,7 @@ pub(super) struct Place {
 }
 
 pub(super) struct Layout {
-    pub places: IndexVec<BlockId, Place>,
+    pub places: IndexVec<BlockId, BlockLayout>,
     /// The blocks of all functions, in order. Some may have been removed since.
     pub order: Vec<BlockId>,
     /// For each function, its part of `order`.
@@ -42,7 +42,7 @@ pub(super) struct Layout {
 
 impl Layout {
     pub fn new(draft: &Draft) -> Self {
-        let mut places = index_vec::index_vec![Place::default(); draft.blocks.len()];
+        let mut places = index_vec::index_vec![BlockLayout::default(); draft.blocks.len()];
         let (mut order, mut functions) = (Vec::with_capacity(draft.blocks.len()), Vec::new());
         for (position, function) in draft.functions.iter().enumerate() {
             let (first, mut open) = (order.len(), SmallVec::<[(BlockId, BlockId); 16]>::new());

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use spirv::{Capability, Op};
 
 use super::layout::Layout;
-use super::{missed_folds, termination};
+use super::termination;
 use crate::analysis::{DEBUG_SUBJECT, DebugOp, Marks, Members, debug_op};
 use crate::grammar::Effect;
 use crate::ir::{Id, IdMap};
@@ -22,8 +22,11 @@ use crate::passes::rebuild::{Plan, Source, Tasks};
 pub(super) struct Marked {
     /// The live `OpCompositeExtract`s.
     pub extracts: Vec<Id>,
-    /// Whether another walk would find more.
-    pub has_more: bool,
+    /// The live nodes that other values have taken the place of.
+    pub aliases: Vec<Id>,
+    pub variables: IndexVec<VariableId, Uses>,
+    /// Whether a phi has turned out to have one value.
+    pub needs_round: bool,
 }
 
 /// What live code does with a variable.
@@ -68,8 +71,6 @@ struct Marker<'a> {
     exits: rustc_hash::FxHashMap<BlockId, SmallVec<[BlockId; 2]>>,
     /// The operands of debug information that it does not keep alive.
     weak_users: Vec<(Id, usize)>,
-    /// The live nodes that other values have taken the place of.
-    aliases: Vec<Id>,
     marked: Marked,
 }
 
@@ -101,7 +102,7 @@ pub(super) fn mark(
         functions: vec![Function::default(); draft.functions.len()],
         exits: Default::default(),
         weak_users: Vec::new(),
-        aliases: Vec::new(),
+
         marked: Marked::default(),
         draft,
     };
@@ -112,9 +113,7 @@ pub(super) fn mark(
         marker.keep_endless_loops();
     }
     marker.mark_descriptions();
-    let has_missed_folds = missed_folds::has_any(source, marker.draft, &marker.variables)
-        || missed_folds::folds_after_aliases(plan, marker.draft, &marker.aliases);
-    Marked { has_more: marker.marked.has_more || has_missed_folds, ..marker.marked }
+    Marked { variables: marker.variables, ..marker.marked }
 }
 
 impl Marker<'_> {
@@ -232,8 +231,8 @@ impl Marker<'_> {
                     Op::Function => self.function_at(node).into_iter().for_each(|it| self.reach(it)),
                     Op::CompositeExtract => self.marked.extracts.push(node),
                     Op::CopyObject if self.draft[node].flags.contains(Flags::ALIAS) => {
-                        self.marked.has_more |= self.draft.module.is_constant(self.draft.resolve(node));
-                        self.aliases.push(node);
+                        self.marked.needs_round |= self.draft.module.is_constant(self.draft.resolve(node));
+                        self.marked.aliases.push(node);
                     }
                     _ => {}
                 }
@@ -309,7 +308,7 @@ impl Marker<'_> {
             let is_header = self.draft.blocks[from].construct.is_some();
             self.keep_construct(if is_header { Some(from) } else { self.layout.places[from].enclosing });
         }
-        self.marked.has_more |= !varies;
+        self.marked.needs_round |= !varies;
     }
 
     /// Takes in that live code reads a slot.

@@ -4,19 +4,28 @@ use index_vec::IndexVec;
 use smallvec::SmallVec;
 use spirv::{Op, StorageClass};
 
-use super::liveness::Uses;
+use super::liveness::{Marked, Uses};
 use crate::analysis::{Members, Usage, class_of, derived_from};
 use crate::fold::Outcome;
 use crate::grammar::Effect;
 use crate::ir::Id;
-use crate::passes::rebuild::Plan;
-use crate::passes::rebuild::Source;
 use crate::passes::rebuild::draft::{
     BlockId, Draft, Exit, Flags, Function, Node, PerNode, SlotId, VariableId,
 };
-use crate::passes::rebuild::walk::TRIVIAL;
+use crate::passes::rebuild::walk::{FRAME_SIZE, TRIVIAL};
+use crate::passes::rebuild::{Plan, Source};
 
-pub(super) fn has_any(source: &Source<'_>, draft: &Draft, uses: &IndexVec<VariableId, Uses>) -> bool {
+pub(super) fn has_any(source: &Source<'_>, plan: &Plan<'_>, draft: &mut Draft, marked: &Marked) -> bool {
+    has_new_access(draft, &marked.variables)
+        || has_dead_call(source, draft, &marked.variables)
+        || !draft.ungrouped.is_empty() && can_regroup(draft)
+        || has_changed_callee(source, draft)
+        || folds_after_aliases(plan, draft, &marked.aliases)
+        || marked.needs_round
+}
+
+/// Whether a load could now be given its value.
+fn has_new_access(draft: &Draft, uses: &IndexVec<VariableId, Uses>) -> bool {
     let is_only_loaded = |variable: VariableId| uses[variable].is_loaded && !uses[variable].escapes;
     let mut loaded = draft.variables.iter_enumerated().filter(|&(index, _)| is_only_loaded(index));
     let mut has_privates = false;
@@ -26,16 +35,18 @@ pub(super) fn has_any(source: &Source<'_>, draft: &Draft, uses: &IndexVec<Variab
         !variable.is_tracked && class_of(&draft.module, variable.node) != Some(StorageClass::Workgroup)
     });
     is_tracked_now
-        || has_dead_call(source, draft, uses)
-        || !draft.ungrouped.is_empty() && can_regroup(draft)
         || has_privates && has_constant_private(draft, |it| is_only_loaded(it) && !uses[it].is_passed)
-        || draft.functions.iter().enumerate().any(|(position, function)| {
-            source.graph.nodes[function.index].references != 0
-                && draft.is_live(function.node)
-                && (has_new_result(source, draft, function)
-                    || has_lost_writes(source, draft, position)
-                    || has_become_trivial(source, draft, position))
-        })
+}
+
+/// Whether the callers of some function could now make more of it.
+fn has_changed_callee(source: &Source<'_>, draft: &Draft) -> bool {
+    draft.functions.iter().enumerate().any(|(position, function)| {
+        source.graph.nodes[function.index].references != 0
+            && draft.is_live(function.node)
+            && (has_new_result(source, draft, function)
+                || has_lost_writes(source, draft, position)
+                || has_become_trivial(source, draft, position))
+    })
 }
 
 /// Whether a call has gone that the walk allowed for: for what it writes, or for the arguments that it gives.
@@ -52,7 +63,7 @@ fn has_dead_call(source: &Source<'_>, draft: &Draft, uses: &IndexVec<VariableId,
 
 /// Whether a rule applies to a value that is computed from one of `aliases`, which were phis when the rules were
 /// asked about it.
-pub(super) fn folds_after_aliases(plan: &Plan<'_>, draft: &mut Draft, aliases: &[Id]) -> bool {
+fn folds_after_aliases(plan: &Plan<'_>, draft: &mut Draft, aliases: &[Id]) -> bool {
     let Some(&first) = aliases.iter().min() else { return false };
     let mut is_changed = PerNode::new(draft, false);
     aliases.iter().for_each(|&alias| is_changed[alias] = true);
@@ -150,16 +161,16 @@ fn nodes_of(draft: &Draft, position: usize) -> impl Iterator<Item = Id> {
 /// Whether a function of which some call did not come to nothing is now so small that it may.
 fn has_become_trivial(source: &Source<'_>, draft: &Draft, position: usize) -> bool {
     let function = &draft.functions[position];
-    // Its two ends, a label and a return.
+
     let before = (source.accesses.functions[function.index].own_size as usize)
-        .saturating_sub(4 + function.parameters.len());
+        .saturating_sub(FRAME_SIZE + function.parameters.len());
     let is_code = |&node: &Id| {
         let Node { block, flags, .. } = draft[node];
         let is_written = flags & (Flags::LIVE | Flags::UNLISTED) == Flags::LIVE && block != BlockId::GLOBAL;
         is_written && draft.inst(node).effect() != Effect::Describes
     };
     let mut code = nodes_of(draft, position).filter(is_code).enumerate();
-    function.is_worth_a_look
+    function.is_inline_candidate
         && before != 0
         && code.all(|(count, node)| {
             count < TRIVIAL

@@ -38,7 +38,11 @@ pub(super) fn finish(source: &Source<'_>, plan: &Plan<'_>, walked: Walked) -> Re
     let guards = if does(Tasks::PROPAGATE) { guards::remove(&mut draft) } else { 0 };
 
     let mut layout = Layout::new(&draft);
-    let Marked { extracts, mut has_more } = liveness::mark(source, plan, &mut draft, &values, &mut layout);
+    let mark = |draft: &mut Draft, layout: &mut Layout| {
+        let marked = liveness::mark(source, plan, draft, &values, layout);
+        Marked { needs_round: missed_folds::has_any(source, plan, draft, &marked), ..marked }
+    };
+    let Marked { extracts, mut needs_round, .. } = mark(&mut draft, &mut layout);
     let constants = if does(Tasks::PROPAGATE) {
         guards + fold_components(plan, &mut draft, &extracts, &mut remarks)
     } else {
@@ -50,19 +54,19 @@ pub(super) fn finish(source: &Source<'_>, plan: &Plan<'_>, walked: Walked) -> Re
         if is_stale {
             draft.ids_from(Id::NONE).for_each(|node| draft[node].flags -= Flags::LIVE);
             layout = Layout::new(&draft);
-            has_more |= liveness::mark(source, plan, &mut draft, &values, &mut layout).has_more;
+            needs_round |= mark(&mut draft, &mut layout).needs_round;
         }
         simplify_cfg::remove_dead_constructs(&mut draft, &mut layout);
         layout.list_code(&draft);
         if does(Tasks::FLATTEN) {
-            has_more |= flatten::flatten_selections(source, plan, &mut draft, &mut layout, &mut remarks);
+            needs_round |= flatten::flatten_selections(source, plan, &mut draft, &mut layout, &mut remarks);
         }
         is_stale = does(Tasks::MERGE_BLOCKS) && simplify_cfg::bypass_empty_blocks(&mut draft, &mut layout);
         if !is_stale {
             break;
         }
     }
-    has_more |= missed_folds::has_new_first_test(&draft);
+    needs_round |= missed_folds::has_new_first_test(&draft);
     simplify_cfg::join_blocks(source, &draft, &mut layout, does(Tasks::MERGE_BLOCKS));
     if source.has_debug_info || !draft.descriptions.is_empty() {
         debug_globals::mark(&mut draft, &mut layout);
@@ -81,8 +85,8 @@ pub(super) fn finish(source: &Source<'_>, plan: &Plan<'_>, walked: Walked) -> Re
         words: is_wanted.then_some(words),
         changes: changes.max(source.size.saturating_sub(size)).max(is_progress.into()),
         size: if is_wanted { size } else { source.size },
-        has_more: plan.tasks.contains(Tasks::FOLD)
-            && (has_more || remarks.has_more || constants != 0 || trimmed != 0 && plan.avoids_growth),
+        needs_round: plan.tasks.contains(Tasks::FOLD)
+            && (needs_round || remarks.needs_round || constants != 0 || trimmed != 0 && plan.avoids_growth),
         has_declined: remarks.has_declined,
         report: remarks.into_report(source, &draft, plan),
     })

@@ -98,7 +98,7 @@ pub(super) fn flatten(plan: &Plan<'_>, draft: &mut Draft, layout: &mut Layout, d
     // What an arm computes can now serve the code after it. Only `-Os` spends a round on that.
     let code = || diamond.arms.iter().flat_map(|&arm| layout.body(arm));
     let is_repeated = plan.avoids_growth && code().any(|node| draft[node].flags.contains(Flags::REPEATED));
-    let mut has_more = is_repeated || !tests.nodes.is_empty();
+    let mut needs_round = is_repeated || !tests.nodes.is_empty();
     let mut splats = FxHashMap::<(Id, u32), Id>::default();
     for phi in layout.phis(join).collect::<SmallVec<[Id; 8]>>() {
         let ty = draft.type_of(phi);
@@ -123,7 +123,7 @@ pub(super) fn flatten(plan: &Plan<'_>, draft: &mut Draft, layout: &mut Layout, d
             draft.rewrite(phi, Op::Select, &operands);
             draft[phi].position = position;
             let outcome = plan.registry.fold(&draft.module, &draft.env, Op::Select, ty, phi, &operands);
-            has_more |= matches!(outcome, Outcome::Folded { .. });
+            needs_round |= matches!(outcome, Outcome::Folded { .. });
         }
     }
     [tests, selects].iter().for_each(|added| layout.append(draft, added.block, &added.nodes));
@@ -139,5 +139,5 @@ pub(super) fn flatten(plan: &Plan<'_>, draft: &mut Draft, layout: &mut Layout, d
     }
     draft.blocks[header].construct = None;
     layout.places[join].exit_of = None;
-    has_more
+    needs_round
 }

@@ -2,8 +2,7 @@
 
 use spirv::Op;
 
-use super::edges::RETURN;
-use super::frames::Kind;
+use super::frames::{Kind, RETURN};
 use super::{Abandon, Step, Values, Walk};
 use crate::analysis::{Header, Rank, Shape};
 use crate::ir::{Block, Id, Inst, InstId};

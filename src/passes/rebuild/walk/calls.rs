@@ -3,8 +3,7 @@
 use spirv::{Decoration, FunctionControl, FunctionParameterAttribute, Op};
 
 use super::attempts::Checkpoint;
-use super::edges::RETURN;
-use super::frames::{DEEPEST, Kind};
+use super::frames::{DEEPEST, Kind, RETURN};
 use super::functions::CallSite;
 use super::{Abandon, Cursor, Step, Values, Walk};
 use crate::analysis::{FunctionIndex, Linkage, Marks, Regions, Shape, Usage, derived_from};
@@ -15,7 +14,7 @@ use crate::passes::rebuild::draft::{Position, SlotId};
 /// What goes when a variable is no longer passed by pointer: itself, a store and a load.
 const POINTER_SIZE: usize = 3;
 /// What a function takes besides its parameters and its code: its two ends, a label and a return.
-const FRAME_SIZE: usize = 4;
+pub(in crate::passes::rebuild) const FRAME_SIZE: usize = 4;
 
 /// How many instructions, dead or alive, a call may make on its way to nothing where calls are not inlined.
 pub(in crate::passes::rebuild) const TRIVIAL: usize = 8;
@@ -87,7 +86,7 @@ impl<'s> Walk<'s> {
             // The call goes if it comes to nothing at all.
             let has_constants =
                 arguments.is_empty() || arguments.iter().any(|&it| self.constant_behind(it) != Id::NONE);
-            self.queue.entries[callee].is_worth_a_look |= has_constants;
+            self.queue.entries[callee].is_inline_candidate |= has_constants;
             let has_chance = has_constants && Regions::OWN.contains(effects.whole.regions);
             return (has_chance && self.meter.has_fuel()).then_some(0);
         }
@@ -102,7 +101,7 @@ impl<'s> Walk<'s> {
         // Such a tree of calls shrinks enough only by what it is given, or else on its own before the next round.
         let is_vast = effects.whole.size as usize / 8 > self.meter.inline_limit;
         if is_vast && arguments.iter().all(|&it| self.constant_behind(it) == Id::NONE) {
-            self.queue.entries[callee].is_worth_a_look = true;
+            self.queue.entries[callee].is_inline_candidate = true;
             return None;
         }
         self.remarks.has_declined |= has_room && is_affordable;

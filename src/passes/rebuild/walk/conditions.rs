@@ -194,7 +194,7 @@ impl Walk<'_> {
                 self.draft.rewrite(node, Op::CopyObject, &[value.0]);
                 self.draft[node].flags |= Flags::REWRITTEN;
                 self.remarks.changes += 1;
-                self.remarks.has_more = true;
+                self.remarks.needs_round = true;
             }
         }
     }

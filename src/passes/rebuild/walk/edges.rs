@@ -6,15 +6,12 @@
 use smallvec::SmallVec;
 
 use super::contents::State;
-use super::frames::Kind;
+use super::frames::{Kind, RETURN};
 use super::{Abandon, Activation, Cursor, Step, Values, Walk};
 use crate::analysis::{Header, Rank};
 use crate::ir::{Id, InstId};
 use crate::passes::rebuild::Tasks;
 use crate::passes::rebuild::draft::{BlockId, Edge, EdgeId, Exit};
-
-/// The target of a return from an inlined call. It follows every block.
-pub(super) const RETURN: Rank = Rank::from_raw_unchecked(u32::MAX);
 
 pub(super) type Edges = SmallVec<[EdgeId; 4]>;
 

@@ -1,10 +1,12 @@
 //! The ranges of blocks that the walk is inside, and what happens at the end of each.
 
-use super::edges::RETURN;
 use super::{Abandon, Step, Walk};
 use crate::analysis::Rank;
 use crate::ir::InstId;
 use crate::passes::rebuild::draft::{BlockId, Construct, EdgeId};
+
+/// The target of a return from an inlined call. It follows every block.
+pub(super) const RETURN: Rank = Rank::from_raw_unchecked(u32::MAX);
 
 /// How deep constructs may nest (§2.17).
 pub(super) const DEEPEST: u32 = 1023;

@@ -9,9 +9,8 @@ use index_vec::IndexVec;
 use spirv::Op;
 
 use super::contents::State;
-use super::edges::RETURN;
 use super::emit::Candidate;
-use super::frames::{Frame, Kind};
+use super::frames::{Frame, Kind, RETURN};
 use super::{Activation, Cursor, Step, Values, Walk};
 use crate::analysis::{FunctionIndex, Marks, Rank, Shape};
 use crate::grammar::Effect;
@@ -32,7 +31,7 @@ pub(super) struct Entry {
     /// What all its calls so far agree on. It is `None` before the first.
     constants: Option<Values>,
     /// Whether a call might come to nothing, if the function turned out to be small.
-    pub is_worth_a_look: bool,
+    pub is_inline_candidate: bool,
     /// Whether the walk is inside it.
     pub is_active: bool,
     /// Whether its body may stand in another function, once that has been asked.
@@ -140,7 +139,7 @@ impl Walk<'_> {
             is_flat,
             is_structured,
             is_pruned: std::mem::take(&mut self.has_pruned),
-            is_worth_a_look: entry.is_worth_a_look && entry.is_inlinable != Some(false),
+            is_inline_candidate: entry.is_inline_candidate && entry.is_inlinable != Some(false),
         });
         Ok(())
     }

@@ -10,7 +10,7 @@ use spirv::{MemoryAccess, Op, SelectionControl, StorageClass};
 use super::Walk;
 use super::emit::Candidate;
 use super::frames::Kind;
-use super::memory::{Index, Place};
+use super::memory::{AccessPath, Index};
 use crate::analysis::{Marks, class_of, descriptor_indices};
 use crate::ir::{Id, Type};
 use crate::passes::rebuild::Tasks;
@@ -27,7 +27,7 @@ impl<'s> Walk<'s> {
     pub(super) fn read_in_place(&mut self, load: &Candidate<'s>) -> Option<Id> {
         let pointer = load.id(0);
         let (slot, false) = self.tracked_slot(pointer)? else { return None };
-        let place = Place::of(&self.draft.module, pointer);
+        let place = AccessPath::of(&self.draft.module, pointer);
         let variable = self.variable_of(slot).node;
         // An index of a physical pointer may lead out of what it indexes.
         if place.base != variable || self.source.features().has(spirv::Capability::Addresses) {
@@ -113,7 +113,13 @@ impl<'s> Walk<'s> {
 
     /// The place whose members `value` has at `path`, perhaps in a type with another layout, and the first load
     /// from it.
-    fn trace(&mut self, mut value: Id, path: &[u32], depth: usize, steps: &mut usize) -> Option<(Place, Id)> {
+    fn trace(
+        &mut self,
+        mut value: Id,
+        path: &[u32],
+        depth: usize,
+        steps: &mut usize,
+    ) -> Option<(AccessPath, Id)> {
         let mut path = SmallVec::<[u32; 8]>::from_slice(path);
         loop {
             *steps = steps.checked_sub(1)?;
@@ -121,7 +127,7 @@ impl<'s> Walk<'s> {
             let inst = self.draft.inst(value);
             let (source, used) = match (inst.op(), inst.operands()) {
                 (Op::Load, _) if self.draft[value].flags.contains(Flags::PLAIN) => {
-                    let mut place = Place::of(&self.draft.module, inst.id(0));
+                    let mut place = AccessPath::of(&self.draft.module, inst.id(0));
                     place.path.extend(path.into_iter().map(Index::Known));
                     return Some((place, value));
                 }
@@ -151,11 +157,11 @@ impl<'s> Walk<'s> {
         path: &[u32],
         depth: usize,
         steps: &mut usize,
-    ) -> Option<(Place, Id)> {
+    ) -> Option<(AccessPath, Id)> {
         let module = &self.draft.module;
         let ty = path.iter().try_fold(module.type_of(value), |ty, &index| module.member_type(ty, index))?;
         let count = module.member_count(ty).filter(|_| self.is_aggregate(ty))?;
-        let (mut common, mut member) = (None::<(Place, Id)>, SmallVec::<[u32; 8]>::from_slice(path));
+        let (mut common, mut member) = (None::<(AccessPath, Id)>, SmallVec::<[u32; 8]>::from_slice(path));
         for index in 0..u32::try_from(count).ok()? {
             member.push(index);
             let (mut place, load) = self.trace(value, &member, depth, steps)?;
@@ -186,7 +192,7 @@ impl<'s> Walk<'s> {
     }
 
     /// The type of what is at `place`, if an access chain may lead there.
-    fn type_at(&self, place: &Place) -> Option<Id> {
+    fn type_at(&self, place: &AccessPath) -> Option<Id> {
         let module = &self.draft.module;
         let step = |ty, index: &Index| match *index {
             Index::Known(index) => module.member_type(ty, index),
@@ -197,7 +203,13 @@ impl<'s> Walk<'s> {
     }
 
     /// Makes `load` read `path` inside `original`, of which the load `copy` has made a copy.
-    fn load_part(&mut self, load: &Candidate<'s>, original: Place, copy: Id, path: &[Index]) -> Option<Id> {
+    fn load_part(
+        &mut self,
+        load: &Candidate<'s>,
+        original: AccessPath,
+        copy: Id,
+        path: &[Index],
+    ) -> Option<Id> {
         use StorageClass::*;
         let module = &self.draft.module;
         let (class, descriptors) =

@@ -5,8 +5,9 @@ use std::ops::Range;
 use smallvec::SmallVec;
 use spirv::{Op, SelectionControl};
 
-use super::edges::{Edges, RETURN};
+use super::edges::Edges;
 use super::emit::Candidate;
+use super::frames::RETURN;
 use super::{Abandon, Step, Values, Walk};
 use crate::analysis::{Header, Rank};
 use crate::ir::{Id, InstId};

@@ -8,7 +8,7 @@ use spirv::Op;
 
 use super::Walk;
 use super::emit::Candidate;
-use super::memory::{Index, Place};
+use super::memory::{AccessPath, Index};
 use crate::analysis::has_plain_operands;
 use crate::fold::Value;
 use crate::ir::Id;
@@ -74,7 +74,7 @@ impl<'s> Walk<'s> {
     }
 
     fn part_at(&self, pointer: Id) -> Option<Part> {
-        let Place { base, path } = Place::of(&self.draft.module, pointer);
+        let AccessPath { base, path } = AccessPath::of(&self.draft.module, pointer);
         let block = self.source.blocks().of_variable(self.draft[base].origin)?;
         let known = |index| if let Index::Known(index) = index { Some(index) } else { None };
         let whole = self.draft.module.pointee(self.draft.type_of(base))?;

@@ -9,102 +9,17 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirv::Op;
 
-use super::attempts::Checkpoint;
 use super::contents::Read;
 use super::edges::Edges;
 use super::frames::{Frame, Kind};
 use super::joins::Phi;
-use super::unroll::{Goal, Unrolling};
+use super::open_loop::{Carried, Carrier, Form, Goal, OpenLoop, Rolled, Verdict};
 use super::{Abandon, Step, Values, Walk};
 use crate::analysis::{Loop, LoopIndex, Rank};
 use crate::grammar::Facts;
 use crate::ir::{Id, InstId};
 use crate::passes::rebuild::Tasks;
 use crate::passes::rebuild::draft::{BlockId, Components, Construct, EdgeId, Exit, Flags, SlotId};
-
-/// A loop of the source that the walk is inside.
-pub(super) struct OpenLoop {
-    pub index: LoopIndex,
-    pub header: Rank,
-    /// Right before the loop.
-    pub start: Checkpoint,
-    /// What its phis get on the way in.
-    pub entry: Values,
-    pub back_edges: Edges,
-    pub form: Form,
-}
-
-pub(super) enum Form {
-    Rolled(Rolled),
-    Unrolled(Unrolling),
-}
-
-#[derive(Default)]
-pub(super) struct Rolled {
-    header: Option<BlockId>,
-    continue_target: Option<BlockId>,
-    carried: Vec<Carried>,
-    /// Whether this walk of it has led to the verdict that an inner loop leaves something in memory.
-    has_inner_verdict: bool,
-    /// For ids of the source, the nodes that stood for them on breaks and continues, oldest first.
-    superseded: FxHashMap<Id, Values>,
-    /// Whether the branch back to the header is decided against.
-    pub never_repeats: bool,
-    /// Whether it has a first test, and that stays.
-    pub keeps_first_test: bool,
-    /// Whether unrolling it for a single trip has been tried.
-    pub has_tried_one_trip: bool,
-    /// How large it is when unrolled, if that is to be weighed against this form.
-    pub unrolled_form: Option<super::unroll::UnrolledForm>,
-    /// Why it is not unrolled, if a hint asks for that.
-    pub unmet_hint: Option<&'static str>,
-    /// The same, hint or no hint, if that has been tried.
-    pub obstacle: Option<&'static str>,
-}
-
-/// A value that goes round a loop.
-#[derive(Clone, Copy)]
-struct Carried {
-    /// Its phi, or [`Id::NONE`] if it is assumed to keep its first value.
-    phi: Id,
-    first: Id,
-    carrier: Carrier,
-}
-
-/// What gives a carried value on the back edges.
-#[derive(Clone, Copy)]
-pub(super) enum Carrier {
-    /// This phi of the source, which is the header's `nth`.
-    Phi {
-        origin: Id,
-        nth: usize,
-    },
-    Slot(SlotId),
-    /// This member of another carried value, given by its phi.
-    Member {
-        of: Id,
-        index: u32,
-    },
-}
-
-/// What an earlier walk of a loop has found out about a carried value.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Verdict {
-    /// It may keep a constant that it starts with.
-    Keeps,
-    Varies,
-    /// The loop leaves something unknown in its slot, so it is better loaded where it is needed.
-    InMemory,
-}
-
-/// By the loop's label, the phi or variable in the source, and a hash of the indices.
-pub(super) type Verdicts = FxHashMap<(Id, Id, u32), Verdict>;
-
-impl OpenLoop {
-    pub fn is_rolled(&self) -> bool {
-        matches!(self.form, Form::Rolled(_))
-    }
-}
 
 impl<'s> Walk<'s> {
     pub(super) fn facts_of(&self, open: &OpenLoop) -> &'s Loop {
@@ -279,7 +194,7 @@ impl<'s> Walk<'s> {
         let header = rolled.header.expect("it has begun");
         if (back_edges.is_empty() || rolled.never_repeats) && !rolled.has_tried_one_trip && may_retry {
             // A verdict stays, or a nest would take exponential time. Only another round can better it.
-            self.remarks.has_more |= self.rolled(depth).has_inner_verdict;
+            self.remarks.needs_round |= self.rolled(depth).has_inner_verdict;
             self.pop_frame();
             let open = self.reopen_loop();
             return self.begin_unrolled(open, Goal::OneTrip);

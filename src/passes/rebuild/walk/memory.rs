@@ -26,7 +26,7 @@ struct Write {
     node: Id,
     regions: Regions,
     /// The one place that it wrote to, if there is one.
-    place: Option<Place>,
+    place: Option<AccessPath>,
 }
 
 /// What a pointer was last seen to point to.
@@ -39,7 +39,7 @@ struct Known {
 
 /// A pointer as a base and indices. Equal places are the same memory.
 #[derive(Clone, PartialEq, Eq)]
-pub(super) struct Place {
+pub(super) struct AccessPath {
     /// A variable, or a pointer that we cannot see through.
     pub base: Id,
     pub path: SmallVec<[Index; 4]>,
@@ -66,7 +66,7 @@ pub(super) struct Memory {
     /// The variable that holds each constant table, by function.
     pub tables: FxHashMap<(BlockId, Id), Id>,
     /// The last value whose origin was looked for, and what was found.
-    pub last_trace: (Id, Option<(Place, Id)>),
+    pub last_trace: (Id, Option<(AccessPath, Id)>),
     /// The first node after the last point at which invocations may have come together again.
     pub reconverged_at: Id,
     /// A block that must not be cut, since an unknown instruction may use its sampled image.
@@ -99,12 +99,12 @@ impl Memory {
     }
 }
 
-impl Place {
+impl AccessPath {
     /// Access chains are followed for about this many indices.
     const LONGEST: usize = 16;
 
     pub fn of(module: &Module, pointer: Id) -> Self {
-        let mut place = Place { base: pointer, path: SmallVec::new() };
+        let mut place = AccessPath { base: pointer, path: SmallVec::new() };
         for _ in 0..Self::LONGEST {
             let def = module.def(place.base);
             let fits = |indices: &&[u32]| place.path.len() + indices.len() <= Self::LONGEST;
@@ -162,12 +162,12 @@ impl<'s> Walk<'s> {
     }
 
     /// Whether an access in `regions` whose operands are plain does nothing but move a value.
-    pub(super) fn is_private_access(&self, regions: Regions) -> bool {
+    pub(super) fn is_reorderable(&self, regions: Regions) -> bool {
         regions != Regions::all() && !regions.intersects(self.memory.coherent)
     }
 
     /// Whether nothing has been written since the node `since` in `regions`, or else not at `place`.
-    pub(super) fn is_unchanged(&self, place: Option<&Place>, regions: Regions, since: Id) -> bool {
+    pub(super) fn is_unchanged(&self, place: Option<&AccessPath>, regions: Regions, since: Id) -> bool {
         let later = self.memory.writes.iter().rev().take_while(|write| write.node > since);
         let is_elsewhere = |write: &Write| {
             let is_apart = |(read, written)| self.are_disjoint(read, written);
@@ -188,7 +188,7 @@ impl<'s> Walk<'s> {
             _ if !self.draft.dominates(block, self.block) || is_confined && block != self.block => false,
             Some((slot, _)) => self.variable_of(slot).written_at.0 <= access.0 + 1,
             None if regions.is_empty() => true,
-            None => self.is_unchanged(Some(&Place::of(&self.draft.module, pointer)), regions, access),
+            None => self.is_unchanged(Some(&AccessPath::of(&self.draft.module, pointer)), regions, access),
         };
         is_unchanged.then_some(value)
     }
@@ -208,7 +208,7 @@ impl<'s> Walk<'s> {
         }
         let pointer = candidate.id(0);
         let regions = if self.logs_writes() { self.regions(pointer) } else { Regions::all() };
-        let is_free = is_plain && self.is_private_access(regions);
+        let is_free = is_plain && self.is_reorderable(regions);
         if is_free && let Some(value) = self.reuse_load(&candidate, regions) {
             self.remarks.changes += 1;
             return value;
@@ -235,11 +235,11 @@ impl<'s> Walk<'s> {
         self.memory.known.insert(pointer, Known { value: load, access: load });
         if !regions.is_empty() && !self.memory.unread.is_empty() {
             let (place, mut unread) =
-                (Place::of(&self.draft.module, pointer), std::mem::take(&mut self.memory.unread));
+                (AccessPath::of(&self.draft.module, pointer), std::mem::take(&mut self.memory.unread));
             unread.retain(|&mut store| {
                 let target = self.draft.inst(store).id(0);
                 !self.regions(target).intersects(regions)
-                    || self.are_disjoint(&place, &Place::of(&self.draft.module, target))
+                    || self.are_disjoint(&place, &AccessPath::of(&self.draft.module, target))
             });
             self.memory.unread = unread;
         }
@@ -282,7 +282,7 @@ impl<'s> Walk<'s> {
     pub(super) fn store_to_memory(&mut self, candidate: Candidate<'s>, is_plain: bool) {
         let (pointer, value) = (candidate.id(0), candidate.id(1));
         let regions = if self.logs_writes() { self.regions(pointer) } else { Regions::all() };
-        let is_free = is_plain && self.is_private_access(regions) && self.does(Tasks::REUSE);
+        let is_free = is_plain && self.is_reorderable(regions) && self.does(Tasks::REUSE);
         if is_free && (self.draft.op(value) == Op::Undef || self.recall(pointer, regions) == Some(value)) {
             self.remarks.changes += 1;
             return;
@@ -300,7 +300,11 @@ impl<'s> Walk<'s> {
         if !is_free {
             return self.clobber(if is_plain { regions } else { regions | Regions::SHARED }, node);
         }
-        self.memory.writes.push(Write { node, regions, place: Some(Place::of(&self.draft.module, pointer)) });
+        self.memory.writes.push(Write {
+            node,
+            regions,
+            place: Some(AccessPath::of(&self.draft.module, pointer)),
+        });
         self.remember_store(node, pointer, value);
         if regions.intersects(self.memory.unreliable) {
             self.memory.known.remove(&pointer);
@@ -316,9 +320,9 @@ impl<'s> Walk<'s> {
         let mut unread = std::mem::take(&mut self.memory.unread);
         unread.retain(|&mut store| self.draft[store].block == self.block);
         if !unread.is_empty() {
-            let place = Place::of(&self.draft.module, pointer);
+            let place = AccessPath::of(&self.draft.module, pointer);
             unread.retain(|&mut store| {
-                let other = Place::of(&self.draft.module, self.draft.inst(store).id(0));
+                let other = AccessPath::of(&self.draft.module, self.draft.inst(store).id(0));
                 let is_overwritten = other.base == place.base
                     && other.path.starts_with(&place.path)
                     && self.stays_inside(&other, place.path.len());
@@ -338,7 +342,7 @@ impl<'s> Walk<'s> {
     }
 
     /// Whether two places that may lie in the same region have nothing in common.
-    fn are_disjoint(&self, a: &Place, b: &Place) -> bool {
+    fn are_disjoint(&self, a: &AccessPath, b: &AccessPath) -> bool {
         if a.base != b.base {
             return self.is_separate_variable(a.base) && self.is_separate_variable(b.base);
         }
@@ -368,7 +372,7 @@ impl<'s> Walk<'s> {
 
     /// Whether each index of `place`, from the one at `depth` on, selects a member of what it indexes.
     /// Anything else is undefined for a logical pointer, but leads a physical one next door (§3.3.8).
-    fn stays_inside(&self, place: &Place, depth: usize) -> bool {
+    fn stays_inside(&self, place: &AccessPath, depth: usize) -> bool {
         let module = &self.draft.module;
         let is_physical = class_of(module, place.base) == Some(StorageClass::PhysicalStorageBuffer);
         if !is_physical && !self.source.features().has(Capability::Addresses) {

@@ -38,6 +38,7 @@ mod known_loads;
 mod loops;
 mod memory;
 mod numbering;
+mod open_loop;
 mod phis;
 mod ranges;
 mod regions;
@@ -54,7 +55,7 @@ use super::{Plan, Source, Tasks};
 use crate::analysis::{FunctionEffects, FunctionIndex, Outline, Rank};
 use crate::ir::{Function, Id, IdMap, Module};
 
-pub(super) use calls::TRIVIAL;
+pub(super) use calls::{FRAME_SIZE, TRIVIAL};
 
 /// The values that one edge gives to the phis of its target.
 type Values = SmallVec<[Id; 4]>;
@@ -119,7 +120,7 @@ struct Walk<'s> {
     /// The innermost is last.
     activations: Vec<Activation<'s>>,
     frames: Vec<frames::Frame>,
-    loops: Vec<loops::OpenLoop>,
+    loops: Vec<open_loop::OpenLoop>,
     pending: Vec<edges::Pending>,
     arrivals: IndexVec<EdgeId, edges::Arrival>,
     /// The values that edges carry.
@@ -132,7 +133,7 @@ struct Walk<'s> {
 
     meter: attempts::Meter,
     queue: functions::Queue,
-    verdicts: loops::Verdicts,
+    verdicts: open_loop::Verdicts,
     tries: forecast::Tries,
     contents: contents::Contents,
     numbering: numbering::Numbering,

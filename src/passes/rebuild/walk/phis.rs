@@ -6,9 +6,9 @@ use spirv::Op;
 use super::contents::{Merge, Read, State};
 use super::emit::Candidate;
 use super::joins::Phi;
-use super::loops::Carrier;
+use super::open_loop::Carrier;
 use super::{Values, Walk};
-use crate::analysis::class_of;
+use crate::analysis::{class_of, shows_members};
 use crate::ir::Id;
 use crate::passes::rebuild::Tasks;
 use crate::passes::rebuild::draft::{BlockId, EdgeId, Flags, SlotId};
@@ -157,8 +157,7 @@ impl Walk<'_> {
         let mut inputs: Values = inst.ids().step_by(2).collect();
         let is_apart = |&input: &Id| {
             let op = self.draft.op(self.draft.resolve(input));
-            matches!(op, Op::CompositeConstruct | Op::CompositeInsert | Op::Phi | Op::Undef)
-                || op.is_constant()
+            op == Op::Phi || shows_members(op)
         };
         let is_loop = self.draft.blocks[block].is_loop_header;
         if !inputs.iter().skip(usize::from(is_loop)).all(is_apart) || !self.allows_phi_of(ty) {

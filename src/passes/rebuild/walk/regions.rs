@@ -9,8 +9,8 @@
 use smallvec::SmallVec;
 use spirv::Op;
 
-use super::edges::{Edges, RETURN};
-use super::frames::{Frame, Kind};
+use super::edges::Edges;
+use super::frames::{Frame, Kind, RETURN};
 use super::joins::Phi;
 use super::{Abandon, Step, Values, Walk};
 use crate::analysis::{Marks, Rank, Shape};

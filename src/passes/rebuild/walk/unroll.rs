@@ -6,11 +6,10 @@
 
 use spirv::{LoopControl, Op};
 
-use super::attempts::Mark;
-use super::edges::{Edges, RETURN};
+use super::edges::Edges;
 use super::forecast::{Pace, Reading};
-use super::frames::{Frame, Kind};
-use super::loops::{Form, OpenLoop, Rolled};
+use super::frames::{Frame, Kind, RETURN};
+use super::open_loop::{Form, Goal, OpenLoop, Rolled, UnrolledForm, Unrolling};
 use super::{Abandon, Step, Values, Walk};
 use crate::analysis::{LoopExit, Rank, Test};
 use crate::fold::{Fold, Outcome, Value};
@@ -31,44 +30,6 @@ const FOR_A_DECISION: usize = 8;
 
 /// A counter that has come no nearer to its bound after this many trips is taken to stand still.
 const STALLED: usize = 32;
-
-/// Why a loop is being unrolled.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Goal {
-    /// To see whether its first test ends it, or its second.
-    Probe,
-    /// It has been found never to repeat.
-    OneTrip,
-    /// To be rid of it, if that is worth the size.
-    Complete { is_hinted: bool },
-    /// It has been found to be worth this much growth.
-    Chosen { is_hinted: bool, growth: usize },
-}
-
-pub(super) struct Unrolling {
-    goal: Goal,
-    /// How many have been finished.
-    trips: usize,
-    /// Where this trip began.
-    trip: Mark,
-    /// The size of all the trips, and of the largest.
-    size: usize,
-    largest: usize,
-    /// How many decisions the first trip made.
-    first_decisions: usize,
-    /// How far its counter had to go at first, and how it has gone since.
-    distance: u128,
-    pace: Pace,
-    reason: &'static str,
-}
-
-/// A loop as it would be when unrolled.
-#[derive(Clone, Copy)]
-pub(super) struct UnrolledForm {
-    size: usize,
-    allowance: usize,
-    is_hinted: bool,
-}
 
 const UNCOUNTED: &str = "its number of trips is not constant";
 const TOO_LARGE: &str = "it would grow by more than the budget allows";
@@ -336,7 +297,7 @@ impl Walk<'_> {
             Goal::Probe if trips == 1 && !back.is_empty() => return Err(Abandon),
             Goal::Probe if size > LOOP_SIZE / 2 => {
                 // Some of what would be copied may turn out to be dead.
-                self.remarks.has_more = true;
+                self.remarks.needs_round = true;
                 return Err(Abandon);
             }
             Goal::OneTrip if !back.is_empty() => return Err(Abandon),
