@@ -4,6 +4,7 @@ mod accesses;
 mod aliasing;
 mod call_graph;
 mod cfg;
+mod comparisons;
 mod debug_ops;
 mod decorations;
 mod dominators;
@@ -26,6 +27,7 @@ pub(crate) use accesses::{
 pub(crate) use aliasing::{Regions, class_of, descriptor_indices, has_plain_operands, without_arrays};
 pub(crate) use call_graph::{CallGraph, FunctionIndex};
 pub(crate) use cfg::{BlockIndex, Cfg, Edges};
+pub(crate) use comparisons::{Comparison, Order};
 pub(crate) use debug_ops::{DEBUG_SUBJECT, DebugOp, debug_op};
 pub(crate) use decorations::{Decorations, Marks};
 pub(crate) use dominators::Dominators;

@@ -21,7 +21,8 @@ pub const SHAPES: &[Shape] = &[
     Shape { name: "breaks in one loop", size: 30_000, code: breaks },
     Shape { name: "loops of no trips in a row", size: 10_000, code: |n| plain(n, skipped_loop) },
     Shape { name: "loops that each decide the next", size: 10_000, code: |n| plain(n, summing_loop) },
-    Shape { name: "variables, each set in a branch", size: 30_000, code: variables },
+    Shape { name: "variables, each set in a branch", size: 30_000, code: |n| variables(n, ["", ""]) },
+    Shape { name: "the same in one loop", size: 30_000, code: |n| variables(n, TWO_TRIPS) },
     Shape {
         name: "chain of constants",
         size: 250_000,
@@ -110,7 +111,14 @@ fn breaks(n: usize) -> (String, String) {
     )
 }
 
-fn variables(n: usize) -> (String, String) {
+/// What stands before and after the body of a loop.
+const TWO_TRIPS: [&str; 2] = [
+    "OpBranch %head\n%head = OpLabel\n%i = OpPhi %uint %u0 %entry %j %next\n%more = OpULessThan %bool %i %u2\n\
+     OpLoopMerge %done %next None\nOpBranchConditional %more %body %done\n%body = OpLabel\n",
+    "OpBranch %next\n%next = OpLabel\n%j = OpIAdd %uint %i %u1\nOpBranch %head\n%done = OpLabel\n",
+];
+
+fn variables(n: usize, [before, after]: [&str; 2]) -> (String, String) {
     let set = |i| {
         format!(
             "OpSelectionMerge %m{i} None\nOpBranchConditional %c %y{i} %m{i}\n%y{i} = OpLabel\nOpStore %v{i} %x\nOpBranch %m{i}\n%m{i} = OpLabel\n"
@@ -118,7 +126,10 @@ fn variables(n: usize) -> (String, String) {
     };
     let sum =
         |i: usize| format!("%l{i} = OpLoad %uint %v{i}\n{}", add_to_v(&i.to_string(), &format!("%l{i}")));
-    (each(n, |i| format!("%v{i} = OpVariable %local_uint Function %u1\n")), each(n, set) + &each(n, sum))
+    (
+        each(n, |i| format!("%v{i} = OpVariable %local_uint Function %u1\n")),
+        [before, &each(n, set), after, &each(n, sum)].concat(),
+    )
 }
 
 fn chain(n: usize, start: &str, link: &str) -> (String, String) {

@@ -7,6 +7,7 @@
 
 mod blocks;
 mod components;
+mod counters;
 mod per_node;
 mod slots;
 
@@ -17,6 +18,7 @@ use spirv::Op;
 
 pub(super) use blocks::{Block, BlockId, Case, Construct, Edge, EdgeId, Exit, Switch};
 pub(super) use components::Components;
+pub(super) use counters::{Change, Counter};
 pub(super) use per_node::PerNode;
 pub(super) use slots::{Slot, SlotId, Variable, VariableId};
 

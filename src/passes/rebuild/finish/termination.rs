@@ -6,8 +6,9 @@
 
 use spirv::Op;
 
+use crate::analysis::{Comparison, Order};
 use crate::ir::{Id, Type};
-use crate::passes::rebuild::draft::{BlockId, Draft, EdgeId, Exit};
+use crate::passes::rebuild::draft::{BlockId, Change, Draft, EdgeId, Exit};
 
 /// Whether the loop at `header` makes finitely many trips. The loops inside it are not considered.
 pub(super) fn is_sure_to_end(draft: &Draft, header: BlockId) -> bool {
@@ -57,31 +58,13 @@ struct Loop<'a> {
     bits: u32,
 }
 
-/// How a counter changes from trip to trip.
-#[derive(Clone, Copy)]
-enum Change {
-    /// It gains or loses this much, which is not zero.
-    Step(u64),
-    /// It loses a bit at least, until it is zero.
-    Halving,
-}
-
 impl Loop<'_> {
     /// Whether `condition` sets a counter against a bound, and is `outcome` in some trip.
     fn is_sure_to_give(&self, condition: Id, outcome: bool) -> Option<bool> {
-        use Op::*;
         let (module, compare) = (&self.draft.module, self.draft.inst(condition));
-        // Whether it holds of a first operand that is below, at, and above the second.
-        let (holds, is_signed) = match compare.op() {
-            IEqual => ([false, true, false], false),
-            INotEqual => ([true, false, true], false),
-            op @ (ULessThan | SLessThan) => ([true, false, false], op == SLessThan),
-            op @ (ULessThanEqual | SLessThanEqual) => ([true, true, false], op == SLessThanEqual),
-            op @ (UGreaterThan | SGreaterThan) => ([false, false, true], op == SGreaterThan),
-            op @ (UGreaterThanEqual | SGreaterThanEqual) => ([false, true, true], op == SGreaterThanEqual),
-            _ => return None,
-        };
-        let mut leaves = holds.map(|holds| holds == outcome);
+        let Comparison { order, is_signed } = Comparison::of(compare.op(), outcome)?;
+        let is_signed = is_signed == Some(true);
+        let mut leaves = [Order::BELOW, Order::EQUAL, Order::ABOVE].map(|it| order.contains(it));
         let [a, b] = [0, 1].map(|at| self.draft.resolve(compare.id(at)));
         let (change, bound) = self.change_of(a).map(|change| (change, b)).or_else(|| {
             leaves.reverse();
@@ -104,7 +87,7 @@ impl Loop<'_> {
             }
             // No bound, even one that changes, is beyond the least or the greatest value.
             (Change::Step(step), None) => {
-                step % 2 == 1 && leaves[1] && (leaves[0] || leaves[2] || self.is_invariant(bound))
+                step % 2 != 0 && leaves[1] && (leaves[0] || leaves[2] || self.is_invariant(bound))
             }
         })
     }
@@ -114,38 +97,11 @@ impl Loop<'_> {
         self.draft.op(value) != Op::Undef && self.draft.blocks[self.draft[value].block].place < self.header
     }
 
-    /// How `value` changes, if it is a counter or its next value.
+    /// How `value` changes, if it is a counter or its next value. Another update of it may skip values.
     fn change_of(&self, value: Id) -> Option<Change> {
-        let counter = self.update(value).map_or(value, |(counter, _)| counter);
-        let phi = Some(self.draft.inst(counter))
-            .filter(|it| it.op() == Op::Phi && self.draft[counter].block == self.header)?;
-        let &[start, _, next, _] = phi.operands() else { return None };
-        let next = self.draft.resolve(Id(next));
-        let (_, change) = self.update(next).filter(|&(base, _)| base == counter)?;
-        // A test of some other update of the counter may skip values, or never see zero.
-        let is_arithmetic = self.draft.op(next) == Op::ShiftRightArithmetic;
-        ((value == counter || value == next) && (!is_arithmetic || self.top_bit(Id(start)) == Some(false)))
-            .then_some(change)
-    }
-
-    fn top_bit(&self, constant: Id) -> Option<bool> {
-        let bits = self.draft.module.int_constant(constant)?;
-        Some(bits >> (self.draft.inst(self.draft.type_of(constant)).word(0) - 1) != 0)
-    }
-
-    /// What `value` is computed from and how, if that would suit a counter.
-    fn update(&self, value: Id) -> Option<(Id, Change)> {
-        let def = self.draft.inst(value);
-        let operand = |at| self.draft.resolve(def.id(at));
-        let with = |base: usize| Some((operand(base), self.draft.module.int_constant(operand(1 - base))?));
-        let step = |(base, step)| (step != 0).then_some((base, Change::Step(step)));
-        match def.op() {
-            Op::IAdd => step(with(0).or_else(|| with(1))?),
-            Op::ISub => step(with(0)?),
-            Op::ShiftRightLogical | Op::ShiftRightArithmetic => {
-                with(0).filter(|(_, amount)| (1..8).contains(amount)).map(|(base, _)| (base, Change::Halving))
-            }
-            _ => None,
-        }
+        let operands = self.draft.inst(value).ids().take(2).map(|id| self.draft.resolve(id));
+        let mut phis = operands.chain([value]).filter(|&it| self.draft[it].block == self.header);
+        phis.find_map(|phi| self.draft.counter(phi).filter(|it| [phi, it.next].contains(&value)))
+            .map(|counter| counter.change)
     }
 }

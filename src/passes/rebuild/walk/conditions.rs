@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use spirv::Op;
 
 use super::Walk;
+use crate::analysis::{Comparison, Order};
 use crate::grammar::{self, Facts};
 use crate::ir::Id;
 use crate::passes::rebuild::draft::{BlockId, EdgeId, Exit, Flags};
@@ -19,16 +20,6 @@ const DEEPEST: u32 = 3;
 
 /// The most cases of a switch that are searched for the one that was taken.
 const MOST_CASES: usize = 32;
-
-bitflags::bitflags! {
-    /// How one integer may lie to another.
-    #[derive(Clone, Copy, PartialEq, Eq)]
-    pub(super) struct Order: u8 {
-        const BELOW = 1;
-        const EQUAL = 1 << 1;
-        const ABOVE = 1 << 2;
-    }
-}
 
 /// That a value lies so to `other`.
 #[derive(Clone, Copy)]
@@ -50,29 +41,18 @@ pub(super) struct Conditions {
 }
 
 impl Relation {
-    /// What the integer comparison `op` says of its first operand.
-    fn of(op: Op, other: Id) -> Option<Self> {
-        use Op::*;
-        let order = match op {
-            IEqual => Order::EQUAL,
-            INotEqual => !Order::EQUAL,
-            ULessThan | SLessThan => Order::BELOW,
-            UGreaterThan | SGreaterThan => Order::ABOVE,
-            ULessThanEqual | SLessThanEqual => !Order::ABOVE,
-            UGreaterThanEqual | SGreaterThanEqual => !Order::BELOW,
-            _ => return None,
-        };
-        let is_signed = matches!(op, SLessThan | SGreaterThan | SLessThanEqual | SGreaterThanEqual);
-        Some(Relation { order, other, is_signed: (!matches!(op, IEqual | INotEqual)).then_some(is_signed) })
+    /// What the integer comparison `op` says of its first operand when it gives `outcome`.
+    fn of(op: Op, outcome: bool, other: Id) -> Option<Self> {
+        Comparison::of(op, outcome).map(|Comparison { order, is_signed }| Relation {
+            order,
+            other,
+            is_signed,
+        })
     }
 
     /// What it says of `other`, with `this` in its place.
     fn reversed(self, this: Id) -> Self {
-        Relation {
-            order: Order::from_bits_truncate(self.order.bits().reverse_bits() >> 5),
-            other: this,
-            ..self
-        }
+        Relation { order: self.order.reversed(), other: this, ..self }
     }
 }
 
@@ -123,8 +103,7 @@ impl Walk<'_> {
                 [a, b].into_iter().for_each(|inner| self.assume(Id(inner), truth, depth - 1))
             }
             (op, _, &[a, b]) if inst.all_ids(|it| self.draft.op(it) != Op::Undef) => {
-                let Some(mut relation) = Relation::of(op, Id(b)) else { return };
-                relation.order = if truth { relation.order } else { !relation.order };
+                let Some(relation) = Relation::of(op, truth, Id(b)) else { return };
                 for (value, relation) in [(Id(a), relation), (Id(b), relation.reversed(Id(a)))] {
                     if !self.draft.module.is_constant(value) {
                         note(self.conditions.relations.entry(value).or_default(), (block, relation));
@@ -208,7 +187,7 @@ impl Walk<'_> {
     /// The result of an integer comparison in `block`, if ranges or the known relations decide it.
     fn compare(&self, block: BlockId, op: Op, operands: &[u32]) -> Option<bool> {
         let &[a, b] = operands else { return None };
-        let (a, asked) = (Id(a), Relation::of(op, Id(b))?);
+        let (a, asked) = (Id(a), Relation::of(op, true, Id(b))?);
         // The two readings need not agree on which is the greater.
         let possible_as = |is_signed| {
             let ranges = self.ranges(block, a, is_signed)?;

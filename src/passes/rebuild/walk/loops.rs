@@ -16,7 +16,7 @@ use super::joins::Phi;
 use super::open_loop::{Carried, Carrier, Form, Goal, OpenLoop, Rolled, Verdict};
 use super::{Abandon, Step, Values, Walk};
 use crate::analysis::{Loop, LoopIndex, Rank};
-use crate::grammar::Facts;
+
 use crate::ir::{Id, InstId};
 use crate::passes::rebuild::Tasks;
 use crate::passes::rebuild::draft::{BlockId, Components, Construct, EdgeId, Exit, Flags, SlotId};
@@ -305,7 +305,10 @@ impl<'s> Walk<'s> {
             return false;
         }
         if !must_retry && self.does(Tasks::PROPAGATE) {
-            self.find_constants(depth, header, &mut verdicts);
+            let carried = std::mem::take(&mut self.rolled(depth).carried);
+            verdicts
+                .extend(self.likely_constants(header, &carried).into_iter().map(|it| (it, Verdict::Keeps)));
+            self.rolled(depth).carried = carried;
         }
         let (mut has_new_verdict, mut leaves_in_memory) = (false, false);
         for (carrier, verdict) in verdicts {
@@ -369,99 +372,5 @@ impl<'s> Walk<'s> {
         {
             self.draft.replace(phi, inputs[0]);
         }
-    }
-
-    /// Adds the carried values that may keep the constant that they start with.
-    fn find_constants(
-        &mut self,
-        depth: usize,
-        header: BlockId,
-        verdicts: &mut SmallVec<[(Carrier, Verdict); 2]>,
-    ) {
-        let mut components = Components::new(self.plan.registry, 1);
-        for at in 0..self.rolled(depth).carried.len() {
-            let Carried { phi, first, carrier } = self.rolled(depth).carried[at];
-            if phi == Id::NONE || !self.draft.module.is_constant(first) {
-                continue;
-            }
-            let mut may_keep = |walk: &mut Self| {
-                components.constant(&mut walk.draft, phi, &[]) == Some(first)
-                    || walk.may_guard_itself(phi, first, header)
-            };
-            if !self.is_counter(phi) && may_keep(self) || self.ends_first_trip(phi, first, header) {
-                verdicts.push((carrier, Verdict::Keeps));
-            }
-        }
-    }
-
-    /// Whether a test of `phi` leads away from the back edge when it is `first`.
-    fn ends_first_trip(&mut self, phi: Id, first: Id, header: BlockId) -> bool {
-        let Some(&back) = self.draft.blocks[header].predecessors.get(1) else { return false };
-        let (mut block, mut way) = (self.draft.edges[back].from, Some(back));
-        while block > header {
-            if let (&Exit::Branch { condition, edges, .. }, Some(way)) = (&self.draft.blocks[block].exit, way)
-                && edges.contains(&way)
-                && let Some(outcome) = self.in_first_trip(condition, phi, first, 4)
-                && self.draft.module.bool_constant(outcome) == Some(way == edges[1])
-            {
-                return true;
-            }
-            let own = &self.draft.blocks[block];
-            (block, way) =
-                (own.dominator, own.predecessors.first().copied().filter(|_| own.predecessors.len() == 1));
-        }
-        false
-    }
-
-    /// The constant that `node` is when `phi` is `first`, if at most `depth` operations on two operands lie between.
-    fn in_first_trip(&mut self, node: Id, phi: Id, first: Id, depth: u32) -> Option<Id> {
-        let inst = self.draft.inst(node);
-        let (op, ty) = (inst.op(), inst.ty());
-        match *inst.operands() {
-            _ if node == phi => Some(first),
-            _ if self.draft.module.is_constant(node) => Some(node),
-            [a, b] if depth != 0 && crate::grammar::facts(op).contains(Facts::LANE_WISE) => {
-                let [a, b] = [
-                    self.in_first_trip(Id(a), phi, first, depth - 1)?,
-                    self.in_first_trip(Id(b), phi, first, depth - 1)?,
-                ];
-                self.draft.evaluate(self.plan.registry, op, ty, node, &[a.0, b.0])
-            }
-            _ => None,
-        }
-    }
-
-    /// Whether `phi` is stepped by a constant in each trip, as most are that start with one.
-    fn is_counter(&self, phi: Id) -> bool {
-        let next = self.draft.inst(phi).ids().nth(2).map(|next| self.draft.inst(next));
-        next.is_some_and(|it| {
-            it.op() == Op::IAdd && it.id(0) == phi && self.draft.module.is_constant(it.id(1))
-        })
-    }
-
-    /// Whether `phi` is left as it is on some way round its loop, and decides a branch there when it is `first`.
-    fn may_guard_itself(&self, phi: Id, first: Id, header: BlockId) -> bool {
-        let draft = &self.draft;
-        let passes = |node: Id| {
-            let mut pending: SmallVec<[Id; 8]> = smallvec::smallvec![node];
-            std::iter::from_fn(|| {
-                let node = draft.resolve(pending.pop()?);
-                let inst = draft.inst(node);
-                pending.extend(inst.ids().step_by(2).filter(|_| inst.op() == Op::Phi && node != phi));
-                Some(node)
-            })
-            .take(32)
-            .any(|node| node == phi || node == first)
-        };
-        let tests = |condition: Id| {
-            let inst = draft.inst(condition);
-            let is_known = |id| id == phi || draft.module.is_constant(id);
-            let is_test = draft.module.facts(inst).intersects(Facts::INTEGER_COMPARISON | Facts::LANE_WISE);
-            condition == phi || is_test && inst.ids().all(is_known)
-        };
-        draft.inst(phi).ids().nth(2).is_some_and(passes)
-            && draft.blocks[header..]
-                .iter()
-                .any(|block| !block.is_removed && block.exit.operand().is_some_and(tests))
     }
 }

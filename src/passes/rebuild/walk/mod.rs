@@ -35,6 +35,7 @@ mod in_place;
 mod instructions;
 mod joins;
 mod known_loads;
+mod loop_constants;
 mod loops;
 mod memory;
 mod numbering;

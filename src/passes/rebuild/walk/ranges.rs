@@ -8,11 +8,11 @@ use rustc_hash::FxHashSet;
 use spirv::{GlslStd450Op as Glsl, Op};
 
 use super::Walk;
-use super::conditions::{Order, Relation};
-use crate::analysis::Marks;
+use super::conditions::Relation;
+use crate::analysis::{Marks, Order};
 use crate::grammar::ExtSet;
-use crate::ir::{Id, Inst};
-use crate::passes::rebuild::draft::{BlockId, EdgeId};
+use crate::ir::Id;
+use crate::passes::rebuild::draft::{BlockId, Change, Counter, EdgeId};
 
 /// Through how many definitions and relations a range is followed.
 const DEEPEST: u32 = 4;
@@ -252,7 +252,7 @@ impl Ranges<'_, '_> {
                     _ => return None,
                 }
             }
-            (Op::Phi, _) if draft.blocks[draft[value].block].is_loop_header => self.of_counter(inst)?,
+            (Op::Phi, _) if draft.blocks[draft[value].block].is_loop_header => self.of_counter(value)?,
             (Op::Phi, _) if inst.incoming().len() <= MOST_WAYS => {
                 inst.incoming().map(|(input, _)| self.of(input)).reduce(Range::hull)?
             }
@@ -261,22 +261,19 @@ impl Ranges<'_, '_> {
     }
 
     /// The range of a phi that each trip steps by a constant, if the tests on the way keep that from wrapping.
-    fn of_counter(self, phi: Inst<'_>) -> Option<Range> {
-        let (draft, counter) = (&self.walk.draft, phi.result());
-        let header = &draft.blocks[draft[counter].block];
-        let (&[first, _, next, _], &[way_in, back]) = (phi.operands(), &header.predecessors[..]) else {
+    fn of_counter(self, phi: Id) -> Option<Range> {
+        let draft = &self.walk.draft;
+        let header = &draft.blocks[draft[phi].block];
+        let (4, &[way_in, back]) = (draft.inst(phi).operand_count(), &header.predecessors[..]) else {
             self.walk.conditions.has_met_open_loop.set(true);
             return None;
         };
-        let next = draft.inst(draft.resolve(Id(next)));
-        let (op @ (Op::IAdd | Op::ISub), &[base, step]) = (next.op(), next.operands()) else { return None };
-        let is_exact =
-            draft.resolve(Id(base)) == counter && !draft.marks(next.result()).contains(Marks::RELAXED);
-        let step = draft.module.int_constant(Id(step)).filter(|_| is_exact)?;
-        let step = Range::exactly(step.into()).within(self.read_as(true).all()).low
-            * if op == Op::IAdd { 1 } else { -1 };
+        let is_exact = |counter: &Counter| !draft.marks(counter.next).contains(Marks::RELAXED);
+        let Counter { first, change: Change::Step(step), .. } = draft.counter(phi).filter(is_exact)? else {
+            return None;
+        };
         let at = |edge: EdgeId| Ranges { block: draft.edges[edge].from, ..self };
-        let (first, last) = (at(way_in).of(Id(first)), at(back).by_branches(counter)?);
+        let (first, last) = (at(way_in).of(first), at(back).by_branches(phi)?);
         let range = match step > 0 {
             true => Range { low: first.low, high: first.high.max(last.high + step) },
             false => Range { low: first.low.min(last.low + step), high: first.high },
