@@ -9,85 +9,107 @@ use super::{Plan, Rebuilt, Source, Tasks, finish, walk};
 use crate::ir::Module;
 use crate::passes::Error;
 
-/// This only stops a library user's rules that undo each other.
-const MOST_ROUNDS: usize = 12;
+/// A chain of facts that each take a round may be as long as the module. So after this many, there is another only
+/// while the code shrinks, and while all rounds together have visited fewer than [`MOST_WORK`] instructions.
+const SURE_ROUNDS: usize = 12;
+const MOST_WORK: usize = 2_000_000;
 
-type Round = fn(&Source<'_>, &Plan<'_>) -> Result<Rebuilt, Error>;
+/// The rounds of one rebuild.
+#[derive(Default)]
+struct Rounds {
+    /// How many instructions they have analysed and visited.
+    work: usize,
+}
+
+type Round = fn(&mut Rounds, &Source<'_>, &Plan<'_>) -> Result<Rebuilt, Error>;
 
 /// Carries out `plan`.
 pub(in crate::passes) fn rebuild(source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
+    let mut rounds = Rounds::default();
     if !plan.avoids_growth || !plan.tasks.contains(Tasks::OPTIMIZE) {
-        return fixpoint(round(source, plan)?, plan, round);
+        return rounds.fixpoint(source, plan, [Rounds::one; 2]);
     }
     // Nobody runs a variant twice, and each of many is waited for, so it compares plans only once.
     let is_variant = source.is_folded && source.has_spec_constants();
-    let again: Round = if is_variant { round_while_shrinking } else { smallest_and_repeat };
-    fixpoint(smallest_and_repeat(source, plan)?, plan, again)
+    let later: Round = if is_variant { Rounds::one_while_shrinking } else { Rounds::smallest_of_three };
+    rounds.fixpoint(source, plan, [Rounds::smallest_of_three, later])
 }
 
-/// Puts `result` through `round` for as long as that is called for and changes something.
-fn fixpoint(mut result: Rebuilt, plan: &Plan<'_>, round: Round) -> Result<Rebuilt, Error> {
-    // The first round has taken the values, and spent the budgets for growth.
-    let plan = Plan { assignments: &[], avoids_growth: true, is_first_round: false, ..*plan };
-    for _ in 1..MOST_ROUNDS {
-        let Some(words) = result.words.as_deref().filter(|_| result.needs_round) else { break };
-        // Only a module that was not valid can fail to be read back.
-        let Ok(module) = Module::from_words(words) else { break };
-        let mut next = round(&Source::new(Cow::Owned(module)), &plan)?;
-        if next.words.is_none() || next.words == result.words {
-            break;
+impl Rounds {
+    /// Does `first`, and then `later` for as long as that is called for and changes something.
+    fn fixpoint(
+        &mut self,
+        source: &Source<'_>,
+        plan: &Plan<'_>,
+        [first, later]: [Round; 2],
+    ) -> Result<Rebuilt, Error> {
+        let mut result = first(self, source, plan)?;
+        // The first round has taken the values, and spent the budgets for growth.
+        let plan = Plan { assignments: &[], avoids_growth: true, is_first_round: false, ..*plan };
+        for count in 2.. {
+            let Some(words) = result.words.as_deref().filter(|_| result.needs_round) else { break };
+            // Only a module that was not valid can fail to be read back.
+            let Ok(module) = Module::from_words(words) else { break };
+            let mut next = later(self, &Source::new(Cow::Owned(module)), &plan)?;
+            if next.words.is_none() || next.words == result.words {
+                break;
+            }
+            next.needs_round &= count < SURE_ROUNDS || next.size < result.size && self.work < MOST_WORK;
+            result.report.forget_what_stays(Some(&mut next.report));
+            result.report.absorb(next.report);
+            result = Rebuilt { changes: result.changes + next.changes, report: result.report, ..next };
         }
-        result.report.forget_what_stays(Some(&mut next.report));
-        result.report.absorb(next.report);
-        result = Rebuilt { changes: result.changes + next.changes, report: result.report, ..next };
+        Ok(result)
     }
-    Ok(result)
-}
 
-/// One walk and its finish. Unless the plan is to grow the code, it leaves no more instructions than there were:
-/// if need be without copies, then without new phis too, or else with the functions as they are.
-fn round(source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
-    let with = |tasks| {
-        let plan = Plan { tasks, ..*plan };
-        finish::finish(source, &plan, walk::walk(source, &plan))
-    };
-    let may_grow =
-        !plan.tasks.contains(Tasks::FOLD) || plan.tasks.intersects(Tasks::OPTIMIZE) && !plan.avoids_growth;
-    let (mut tasks, mut result) = (plan.tasks, with(plan.tasks)?);
-    for growing in [Tasks::OPTIMIZE, Tasks::PHIS, !Tasks::OUTSIDE_FUNCTIONS] {
-        if !may_grow && result.size > source.size && tasks.intersects(growing) {
-            tasks -= growing;
-            result = Rebuilt { has_declined: true, ..with(tasks)? };
+    /// One walk and its finish. Unless the plan is to grow the code, it leaves no more instructions than there were:
+    /// if need be without copies, then without new phis too, or else with the functions as they are.
+    fn one(&mut self, source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
+        let mut with = |tasks| {
+            let plan = Plan { tasks, ..*plan };
+            let walked = walk::walk(source, &plan);
+            self.work += source.module.records.len() + walked.work;
+            finish::finish(source, &plan, walked)
+        };
+        let may_grow = !plan.tasks.contains(Tasks::FOLD)
+            || plan.tasks.intersects(Tasks::OPTIMIZE) && !plan.avoids_growth;
+        let (mut tasks, mut result) = (plan.tasks, with(plan.tasks)?);
+        for growing in [Tasks::OPTIMIZE, Tasks::PHIS, !Tasks::OUTSIDE_FUNCTIONS] {
+            if !may_grow && result.size > source.size && tasks.intersects(growing) {
+                tasks -= growing;
+                result = Rebuilt { has_declined: true, ..with(tasks)? };
+            }
         }
+        Ok(result)
     }
-    Ok(result)
-}
 
-/// A round that asks for another if it has made the code smaller.
-fn round_while_shrinking(source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
-    let result = round(source, plan)?;
-    Ok(Rebuilt { needs_round: result.needs_round || result.size < source.size, ..result })
-}
-
-/// A second run must change nothing, and only trying shows that of the plans that are compared.
-fn smallest_and_repeat(source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
-    Ok(Rebuilt { needs_round: true, ..smallest(source, plan)? })
-}
-
-/// The smallest result of three: of copying where that seems to make no more code, of copying within the
-/// budgets, and of not copying at all. Only comparing them makes `-Os` a promise.
-fn smallest(source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
-    let mut best = round(source, plan)?;
-    let more = best.has_declined.then_some(Plan { avoids_growth: false, ..*plan });
-    // If that has found nothing to do, less would not either.
-    let none = best.words.is_some().then_some(Plan { tasks: plan.tasks - Tasks::OPTIMIZE, ..*plan });
-    for other in more.into_iter().chain(none) {
-        let result = fixpoint(round(source, &other)?, &other, round)?;
-        best = if result.size < best.size { Rebuilt { needs_round: true, ..result } } else { best };
+    /// A round that asks for another if it has made the code smaller.
+    fn one_while_shrinking(&mut self, source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
+        let result = self.one(source, plan)?;
+        Ok(Rebuilt { needs_round: result.needs_round || result.size < source.size, ..result })
     }
-    let is_shorter = |words: &Vec<u32>| words.len() < source.module.input_len as usize;
-    let is_progress =
-        best.size < source.size || best.size == source.size && best.words.as_ref().is_some_and(is_shorter);
-    best.words = best.words.filter(|_| is_progress || plan.rewrites(source));
-    Ok(best)
+
+    /// The smallest result of three: of copying where that seems to make no more code, of copying within the
+    /// budgets, and of not copying at all. Only comparing them makes `-Os` a promise.
+    fn smallest_of_three(&mut self, source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
+        let mut best = self.one(source, plan)?;
+        let more = best.has_declined.then_some(Plan { avoids_growth: false, ..*plan });
+        // If that has found nothing to do, less would not either.
+        let none = best.words.is_some().then_some(Plan { tasks: plan.tasks - Tasks::OPTIMIZE, ..*plan });
+        for other in more.into_iter().chain(none) {
+            let result = if plan.is_first_round {
+                // It is what another level gives, and so has a budget of its own.
+                Rounds::default().fixpoint(source, &other, [Rounds::one; 2])?
+            } else {
+                self.fixpoint(source, &other, [Rounds::one; 2])?
+            };
+            best = if result.size < best.size { result } else { best };
+        }
+        let is_shorter = |words: &Vec<u32>| words.len() < source.module.input_len as usize;
+        let is_progress = best.size < source.size
+            || best.size == source.size && best.words.as_ref().is_some_and(is_shorter);
+        best.words = best.words.filter(|_| is_progress || plan.rewrites(source));
+        // A second run must change nothing, and only trying shows that of the plans that are compared.
+        Ok(Rebuilt { needs_round: true, ..best })
+    }
 }

@@ -115,6 +115,29 @@ fn a_call_tree_that_doubles_keeps_its_calls() {
 }
 
 #[test]
+fn a_result_comes_back_through_more_calls_than_there_are_sure_rounds() {
+    let function = |n| {
+        format!(
+            "%f{n} = OpFunction %uint None %unary_type\n%p{n} = OpFunctionParameter %uint\n%l{n} = OpLabel
+            %to{n} = OpAccessChain %word_ptr %buffer %u0 %p{n}\nOpStore %to{n} %p{n}\n%t{n} = {}
+            %r{n} = OpIAdd %uint %t{n} %u1\nOpReturnValue %r{n}\nOpFunctionEnd\n",
+            if n == 0 {
+                "OpCopyObject %uint %u0".into()
+            } else {
+                format!("OpFunctionCall %uint %f{} %p{n}", n - 1)
+            }
+        )
+    };
+    let module = with_main(
+        &(0..40).map(function).collect::<String>(),
+        "%y = OpFunctionCall %uint %f39 %x\nOpStore %out %y",
+    );
+    let result = valid_result(&module, &at(Level::Fold));
+    assert_eq!(count(&result, Op::IAdd), 0);
+    assert!(result.to_text().contains("OpConstant %uint 40"));
+}
+
+#[test]
 fn a_long_chain_of_calls_collapses() {
     let module = call_chain(3000, |n| {
         format!("%t{n} = OpFunctionCall %uint %f{} %p{n}\n%r{n} = OpBitwiseXor %uint %t{n} %p{n}", n - 1)

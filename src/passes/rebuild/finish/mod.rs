@@ -30,7 +30,7 @@ use liveness::Marked;
 const MOST_MARKINGS: usize = 8;
 
 pub(super) fn finish(source: &Source<'_>, plan: &Plan<'_>, walked: Walked) -> Result<Rebuilt, Error> {
-    let Walked { mut draft, values, mut remarks } = walked;
+    let Walked { mut draft, values, mut remarks, .. } = walked;
     let does = |task| plan.tasks.contains(task);
     let sizes = sizes::frozen_workgroup_sizes(source, plan, &mut draft, &values)?;
     simplify_cfg::attach_loop_hints(&mut draft);

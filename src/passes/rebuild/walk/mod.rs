@@ -96,6 +96,8 @@ pub(super) struct Walked {
     /// The node that stands for each id of the source, or last stood for it.
     pub values: IdMap<Id>,
     pub remarks: Remarks,
+    /// How many instructions it has visited.
+    pub work: usize,
 }
 
 struct Walk<'s> {
@@ -194,7 +196,7 @@ pub(super) fn walk<'s>(source: &'s Source<'s>, plan: &'s Plan<'s>) -> Walked {
     if let Some(reads) = plan.reads.filter(|_| !plan.assignments.is_empty()) {
         reads.borrow_mut().note_constants(source, &walk.values);
     }
-    Walked { draft: walk.draft, values: walk.values, remarks: walk.remarks }
+    Walked { draft: walk.draft, values: walk.values, remarks: walk.remarks, work: walk.meter.work }
 }
 
 impl<'s> Walk<'s> {
