@@ -138,6 +138,22 @@ fn a_result_comes_back_through_more_calls_than_there_are_sure_rounds() {
 }
 
 #[test]
+fn an_insert_hides_thousands_of_earlier_ones() {
+    let insert = |n| format!("%w{} = OpCompositeInsert %wrapper %x %w{n} 0 {}\n", n + 1, n % 4);
+    let module = with_main(
+        "%wrapper = OpTypeStruct %list %uint\n%zeros = OpConstantNull %list
+        %wrapper_ptr = OpTypePointer Workgroup %wrapper\n%shared = OpVariable %wrapper_ptr Workgroup
+        %shared_uint = OpTypePointer Workgroup %uint\n",
+        &format!(
+            "%w0 = OpLoad %wrapper %shared\n{}%last = OpCompositeInsert %wrapper %zeros %w3000 0\nOpStore %shared %last
+            %from = OpAccessChain %shared_uint %shared %u1\n%y = OpLoad %uint %from\nOpStore %out %y",
+            (0..3000).map(insert).collect::<String>()
+        ),
+    );
+    assert_eq!(count(&optimize(&module, &at(Level::Fold)), Op::CompositeInsert), 1);
+}
+
+#[test]
 fn a_long_chain_of_calls_collapses() {
     let module = call_chain(3000, |n| {
         format!("%t{n} = OpFunctionCall %uint %f{} %p{n}\n%r{n} = OpBitwiseXor %uint %t{n} %p{n}", n - 1)

@@ -55,9 +55,13 @@ pub(super) fn add(rules: &mut Registry) {
         .on(CompositeInsert, "insert-overwrites")
         .doc("an insert hides an earlier one at or within the same place")
         .partial([ANY, of(&[CompositeInsert])], |s, [part, whole]| {
-            let (earlier, path) = (s.module.def(whole), &s.operands()[2..]);
-            let is_hidden = earlier.op() == CompositeInsert && earlier.operands()[2..].starts_with(path);
-            is_hidden.then(|| with_path(CompositeInsert, [part.into(), earlier.id(1).into()], path))
+            let path = &s.operands()[2..];
+            let before_hidden = |&id: &Id| {
+                let earlier = Some(s.module.def(id)).filter(|it| it.op() == CompositeInsert)?;
+                earlier.operands()[2..].starts_with(path).then(|| earlier.id(1))
+            };
+            let rest = std::iter::successors(before_hidden(&whole), before_hidden).take(MAX_STEPS).last()?;
+            Some(with_path(CompositeInsert, [part.into(), rest.into()], path))
         });
     rules
         .on(CompositeInsert, "inserts-to-construct")

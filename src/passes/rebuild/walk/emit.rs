@@ -13,7 +13,7 @@ use crate::passes::rebuild::Tasks;
 use crate::passes::rebuild::draft::{BlockId, Draft, Flags, Node, SlotId};
 use crate::passes::rebuild::remarks::Left;
 
-/// Rewrites go in one direction, so this only stops a library user's rule that does not.
+/// How often one instruction is rewritten in a round. A library user's rules may undo each other.
 const MOST_REWRITES: usize = 16;
 
 /// An instruction that has no node yet. Its type and operands are nodes.
@@ -179,7 +179,8 @@ impl<'s> Walk<'s> {
         mut like: Id,
         mut outcome: Outcome,
     ) -> Id {
-        for _ in 0..MOST_REWRITES {
+        for count in 1..=MOST_REWRITES {
+            self.remarks.needs_round |= count == MOST_REWRITES;
             let (rule, fold) = match outcome {
                 Outcome::Folded { ref fold, .. } if fold.regroups() && !self.frees_an_operand(candidate) => {
                     outcome = self.fold_without_regrouping(candidate, like);
