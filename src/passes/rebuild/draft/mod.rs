@@ -149,6 +149,8 @@ pub(super) struct Draft {
     pub loop_hints: Vec<(BlockId, InstId, EdgeId)>,
     /// The headers of the loops that have not been tried for want of a first test, or whose first test has gone.
     pub untested_loops: Vec<BlockId>,
+    /// The nodes of each call that might have come to nothing, and was given up for making too many.
+    pub long_copies: Vec<std::ops::Range<Id>>,
 }
 
 impl Draft {
@@ -176,6 +178,7 @@ impl Draft {
             ungrouped: Vec::new(),
             loop_hints: Vec::new(),
             untested_loops: Vec::new(),
+            long_copies: Vec::new(),
         };
         draft.nodes.push(Node::GLOBAL);
         draft.blocks.push(Block::new(Id::NONE));

@@ -1,5 +1,7 @@
 //! What the walk would have folded, had it known what is dead. Any of it calls for another round.
 
+use std::ops::Range;
+
 use index_vec::IndexVec;
 use smallvec::SmallVec;
 use spirv::{Op, StorageClass};
@@ -8,18 +10,25 @@ use super::liveness::{Marked, Uses};
 use crate::analysis::{Members, Usage, class_of, derived_from};
 use crate::fold::Outcome;
 use crate::grammar::Effect;
-use crate::ir::Id;
+use crate::ir::{Id, IdMap};
 use crate::passes::rebuild::draft::{
     BlockId, Draft, Exit, Flags, Function, Node, PerNode, SlotId, VariableId,
 };
 use crate::passes::rebuild::walk::{FRAME_SIZE, TRIVIAL};
 use crate::passes::rebuild::{Plan, Source};
 
-pub(super) fn has_any(source: &Source<'_>, plan: &Plan<'_>, draft: &mut Draft, marked: &Marked) -> bool {
+pub(super) fn has_any(
+    source: &Source<'_>,
+    plan: &Plan<'_>,
+    draft: &mut Draft,
+    values: &IdMap<Id>,
+    marked: &Marked,
+) -> bool {
     has_new_access(draft, &marked.variables)
         || has_dead_call(source, draft, &marked.variables)
         || !draft.ungrouped.is_empty() && can_regroup(draft)
         || has_changed_callee(source, draft)
+        || draft.long_copies.iter().any(|nodes| was_mostly_dead(draft, values, nodes))
         || folds_after_aliases(plan, draft, &marked.aliases)
         || marked.needs_round
 }
@@ -47,6 +56,18 @@ fn has_changed_callee(source: &Source<'_>, draft: &Draft) -> bool {
                 || has_lost_writes(source, draft, position)
                 || has_become_trivial(source, draft, position))
     })
+}
+
+/// Whether so few of the `nodes` that were made for a call are left in its callee that it may now come to nothing.
+fn was_mostly_dead(draft: &Draft, values: &IdMap<Id>, nodes: &Range<Id>) -> bool {
+    let is_code =
+        |&node: &Id| draft[node].block != BlockId::GLOBAL && !draft[node].flags.contains(Flags::UNLISTED);
+    let copies = draft.ids_from(nodes.start).take_while(|&node| node < nodes.end).filter(is_code);
+    let is_left = |&copy: &Id| {
+        let own = values[draft[copy].origin];
+        own != Id::NONE && draft.is_live(own) && draft.inst(own).effect() != Effect::Describes
+    };
+    copies.filter(is_left).nth(TRIVIAL).is_none()
 }
 
 /// Whether a call has gone that the walk allowed for: for what it writes, or for the arguments that it gives.

@@ -40,7 +40,7 @@ pub(super) fn finish(source: &Source<'_>, plan: &Plan<'_>, walked: Walked) -> Re
     let mut layout = Layout::new(&draft);
     let mark = |draft: &mut Draft, layout: &mut Layout| {
         let marked = liveness::mark(source, plan, draft, &values, layout);
-        Marked { needs_round: missed_folds::has_any(source, plan, draft, &marked), ..marked }
+        Marked { needs_round: missed_folds::has_any(source, plan, draft, &values, &marked), ..marked }
     };
     let Marked { extracts, mut needs_round, .. } = mark(&mut draft, &mut layout);
     let constants = if does(Tasks::PROPAGATE) {

@@ -207,6 +207,9 @@ impl<'s> Walk<'s> {
     pub(super) fn abandon_call(&mut self) -> Step {
         let Inlined { inst, resume, start, .. } = self.deactivate().ok_or(Abandon)?;
         let start = start.filter(|start| !self.is_exhausted_since(start)).ok_or(Abandon)?;
+        if self.meter.is_over_limit() && !self.does(Tasks::INLINE) {
+            self.draft.long_copies.push(start.mark.node..self.draft.next_id());
+        }
         self.roll_back(&start);
         (self.cursor, self.rank) = (Some(resume), resume.rank);
         self.keep_call(self.input.inst(inst));
