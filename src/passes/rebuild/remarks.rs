@@ -237,7 +237,7 @@ impl Draft {
     /// Whether the selection or the loop that `block` was made to head is still there.
     fn is_header(&self, block: BlockId) -> bool {
         let block = &self.blocks[block];
-        !block.is_removed && block.predecessors.len() + block.exit.edges().len() > 2
+        !block.is_removed && (block.is_loop_header || block.exit.edges().len() > 1)
     }
 
     /// A constant as its value, and anything else as its id in the source.
