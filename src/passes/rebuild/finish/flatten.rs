@@ -4,15 +4,17 @@
 //! for more, only a little that is cheap. An undefined *value* is harmless, since the select passes over it
 //! where the branch did.
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
-use spirv::{Op, SelectionControl};
+use spirv::{Op, SelectionControl, StorageClass};
 
 use super::layout::Layout;
 use super::selects::{Diamond, flatten, splat_lanes};
 use super::simplify_cfg::is_debug_value;
+use crate::analysis::{chain_indices, class_of, has_plain_operands};
 use crate::grammar::Facts;
-use crate::ir::{Id, InstId};
-use crate::passes::rebuild::draft::{BlockId, Draft, EdgeId, Exit};
+use crate::ir::{Id, Module};
+use crate::passes::rebuild::draft::{Block, BlockId, Draft, EdgeId, Exit, Flags};
 use crate::passes::rebuild::remarks::{NOT_SMALLER, Remarks};
 use crate::passes::rebuild::{Plan, Source};
 
@@ -31,16 +33,13 @@ pub(super) fn flatten_selections(
     layout: &mut Layout,
     remarks: &mut Remarks,
 ) -> bool {
-    let mut needs_round = false;
+    let (mut needs_round, covered) = (false, covered_by_hints(source, draft, layout));
     for at in (0..layout.order.len()).rev() {
         let (header, block) = (layout.order[at], &draft.blocks[layout.order[at]]);
         if block.is_removed || !matches!(block.exit, Exit::Branch { .. } | Exit::Switch(_)) {
             continue;
         }
-        let model = block.construct.map(|it| it.model).filter(|&model| model != InstId::NONE);
-        let control =
-            SelectionControl::from_bits_retain(model.map_or(0, |model| source.module.inst(model).word(1)));
-        let is_hinted = control.contains(SelectionControl::FLATTEN);
+        let (control, is_hinted) = (control_of(source, block), covered.contains(&header));
         if control.contains(SelectionControl::DONT_FLATTEN) {
             continue;
         }
@@ -57,13 +56,33 @@ pub(super) fn flatten_selections(
                 remarks.changes += 1;
                 needs_round |= flatten(plan, draft, layout, &diamond);
             }
-            Err(reason) if is_hinted => {
+            Err(reason) if control.contains(SelectionControl::FLATTEN) => {
                 remarks.note_unmet_hint(header, ["selection", "Flatten", "flattened"], reason)
             }
             Err(_) => {}
         }
     }
     needs_round
+}
+
+fn control_of(source: &Source<'_>, header: &Block) -> SelectionControl {
+    let merge =
+        header.construct.map(|it| source.module.inst(it.model)).filter(|it| it.op() == Op::SelectionMerge);
+    SelectionControl::from_bits_retain(merge.map_or(0, |merge| merge.word(1)))
+}
+
+/// The headers of the selections that are marked `Flatten`, and of those inside them, which must go first.
+fn covered_by_hints(source: &Source<'_>, draft: &Draft, layout: &Layout) -> FxHashSet<BlockId> {
+    let mut covered = FxHashSet::default();
+    for &header in &layout.order {
+        let block = &draft.blocks[header];
+        let is_inside = || layout.places[header].enclosing.is_some_and(|outer| covered.contains(&outer));
+        let is_selection = block.construct.is_some() && !block.is_loop_header;
+        if is_selection && (control_of(source, block).contains(SelectionControl::FLATTEN) || is_inside()) {
+            covered.insert(header);
+        }
+    }
+    covered
 }
 
 fn find_diamond(draft: &Draft, layout: &Layout, header: BlockId, is_hinted: bool) -> Option<Diamond> {
@@ -130,7 +149,7 @@ fn check(
         let facts = speculation_facts(source, draft, node);
         if !facts.contains(Facts::SPECULABLE) {
             return Err(
-                "an arm reads or writes memory, or holds something else that may not run unless it is taken",
+                "an arm reads a buffer or writes memory, or holds something else that may not run unless it is taken",
             );
         }
         if !is_hinted && (count == MOST_SPECULATED || !facts.contains(Facts::CHEAP)) {
@@ -148,14 +167,38 @@ fn check(
     if splats.len() <= 2 || is_hinted { Ok(()) } else { Err("it is too large") }
 }
 
+/// Whether `pointer` is at constant indices in memory that is sure to be there. A buffer is not: its descriptor
+/// need only be bound, and its range reach, as far as it is used. Nor are the vertices that an array of inputs declares.
+fn is_always_readable(module: &Module, pointer: Id) -> bool {
+    use StorageClass::*;
+    let def = module.def(pointer);
+    let (variable, indices) =
+        chain_indices(module, def).map_or((def, &[][..]), |it| (module.def(def.id(0)), it));
+    let class = class_of(module, pointer).filter(|_| variable.op() == Op::Variable);
+    let member = |ty, &index: &u32| {
+        let index = u32::try_from(module.int_value(Id(index))?).ok()?;
+        let is_there = module.member_count(ty)? > index.into();
+        module.member_type(ty, index).filter(|_| is_there)
+    };
+    let whole = module
+        .pointee(variable.ty())
+        .filter(|&ty| class != Some(Input) || module.def(ty).op() != Op::TypeArray);
+    matches!(class, Some(Input | PushConstant | Private | Function))
+        && whole.and_then(|whole| indices.iter().try_fold(whole, member)).is_some()
+}
+
 /// Whether `node` is speculable and cheap, with its operands and decorations.
 fn speculation_facts(source: &Source<'_>, draft: &Draft, node: Id) -> Facts {
     let (module, inst, origin) = (&draft.module, draft.inst(node), draft[node].origin);
     let divisor = || module.int_constant(draft.resolve(inst.id(1)));
     let is_bound = source.decorations().forbids_speculation(&source.module, origin);
     let cheap_if = |is_total| if is_total { Facts::SPECULABLE | Facts::CHEAP } else { Facts::empty() };
+    let is_plain = || has_plain_operands(inst) && !draft[node].flags.contains(Flags::EFFECT);
     match inst.op() {
-        _ if is_bound || draft.is_cooperative(node) || module.is_pointer_type(inst.ty()) => Facts::empty(),
+        _ if is_bound || draft.is_cooperative(node) => Facts::empty(),
+        Op::AccessChain | Op::InBoundsAccessChain if is_always_readable(module, node) => Facts::SPECULABLE,
+        _ if module.is_pointer_type(inst.ty()) => Facts::empty(),
+        Op::Load if is_plain() && is_always_readable(module, inst.id(0)) => Facts::SPECULABLE,
         Op::UDiv | Op::UMod => cheap_if(divisor().is_some_and(|divisor| divisor != 0)),
         Op::SDiv | Op::SRem | Op::SMod => {
             cheap_if(divisor().is_some_and(|divisor| (1..128).contains(&divisor)))
