@@ -17,10 +17,15 @@ impl Order {
     pub fn reversed(self) -> Order {
         Order::from_bits_truncate(self.bits().reverse_bits() >> 5)
     }
+
+    /// Whether this holds, if that is the same in all `possible` cases.
+    pub fn decide(self, possible: Order) -> Option<bool> {
+        (self.contains(possible) || !self.intersects(possible)).then_some(self.contains(possible))
+    }
 }
 
 /// That one integer lies so to another.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Comparison {
     pub order: Order,
     /// `None` if the order is the same either way.

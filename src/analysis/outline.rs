@@ -56,6 +56,8 @@ pub(crate) struct BlockFacts {
     /// Whether it is reached by a conditional branch other than its header's, or from inside another
     /// construct. Such a branch is only valid while the block is a merge block, continue target or case.
     pub has_breaks: bool,
+    /// Whether it heads a switch in which one case leads to another.
+    pub has_fallthrough: bool,
     /// Whether it heads a switch of which some case has breaks.
     pub has_conditional_fallthrough: bool,
 }
@@ -214,6 +216,7 @@ impl Outliner {
                 header,
                 head,
                 has_breaks: false,
+                has_fallthrough: false,
                 has_conditional_fallthrough: false,
             });
         }
@@ -292,6 +295,7 @@ impl Outliner {
                             outline.loops[index].exiting_blocks += 1
                         }
                         Header::Selection { merge } if merge != target => {
+                            outline.blocks[owner].has_fallthrough |= rank != owner;
                             outline.blocks[owner].has_conditional_fallthrough |= is_break
                         }
                         _ => {}

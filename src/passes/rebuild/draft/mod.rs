@@ -65,6 +65,8 @@ bitflags::bitflags! {
         const ALREADY_FOLDED = 1 << 15;
         /// A later node computes the same, and is there because this one does not dominate it.
         const REPEATED = 1 << 16;
+        /// It is a phi whose way is known to a user, which the value of that way does not dominate.
+        const DECIDED_LATER = 1 << 17;
     }
 }
 

@@ -101,6 +101,7 @@ pub(super) fn flatten(plan: &Plan<'_>, draft: &mut Draft, layout: &mut Layout, d
     let mut needs_round = is_repeated || !tests.nodes.is_empty();
     let mut splats = FxHashMap::<(Id, u32), Id>::default();
     for phi in layout.phis(join).collect::<SmallVec<[Id; 8]>>() {
+        needs_round |= draft[phi].flags.contains(Flags::DECIDED_LATER);
         let ty = draft.type_of(phi);
         let (mut value, choices) = diamond.choices(draft, phi);
         let mut tested =

@@ -2,6 +2,7 @@
 
 use spirv::Op;
 
+use super::choices::Choice;
 use super::frames::{Kind, RETURN};
 use super::{Abandon, Step, Values, Walk};
 use crate::analysis::{Header, Rank, Shape};
@@ -71,7 +72,7 @@ impl Walk<'_> {
     fn branch(&mut self, block: &Block, targets: [Rank; 2]) -> Step {
         let model = block.terminator();
         let named = self.input.inst(model).id(0);
-        let condition = self.value(named);
+        let condition = self.operand(named);
         let outcome = if self.does(Tasks::BRANCHES) { self.truth(condition) } else { None };
         let merge = self.selection_merge();
         let outcome =
@@ -87,7 +88,13 @@ impl Walk<'_> {
             }
             return self.jump(targets[usize::from(!outcome)]);
         }
-        if let Some(merge) = merge {
+        self.end_with_branch(block, condition, targets, model)
+    }
+
+    /// Ends the current block with a branch that stays, for the terminator of `block`.
+    #[inline]
+    fn end_with_branch(&mut self, block: &Block, condition: Id, targets: [Rank; 2], model: InstId) -> Step {
+        if let Some(merge) = self.selection_merge() {
             self.push_frame(Kind::Selection(block.insts[block.insts.len() - 2]), merge)?;
         }
         let edges = [self.edge_to(targets[0])?, self.edge_to(targets[1])?];
@@ -98,7 +105,12 @@ impl Walk<'_> {
     fn switch(&mut self, block: &Block) -> Step {
         let (model, ranks) = (block.terminator(), &self.source.ranks);
         let inst = self.input.inst(model);
-        let selector = self.value(inst.id(0));
+        let selector = self.operand(inst.id(0));
+        if let Some((condition, targets)) = self.as_branch(model, selector) {
+            self.has_pruned = true;
+            self.remarks.changes += 1;
+            return self.end_with_branch(block, condition, targets, InstId::NONE);
+        }
         let (default, cases) = match self.draft.module.int_constant(selector) {
             Some(bits) if self.does(Tasks::BRANCHES) => (self.source.case(model, bits), Vec::new()),
             _ => self.possible_cases(inst, selector),
@@ -129,6 +141,20 @@ impl Walk<'_> {
         };
         self.end_block(Exit::Switch(Box::new(switch)));
         Ok(())
+    }
+
+    /// The condition and the targets of an `if` that does what the source's `switch` does, if its `selector` is a
+    /// choice of two constants, as the tag of an option is.
+    fn as_branch(&self, switch: InstId, selector: Id) -> Option<(Id, [Rank; 2])> {
+        let Choice { condition, values } =
+            self.does(Tasks::REUSE | Tasks::BRANCHES).then(|| self.choice(selector))??;
+        let target = |value| {
+            Some(self.source.ranks.rank(self.source.case(switch, self.draft.module.int_constant(value)?)))
+        };
+        let (targets, blocks) = ([target(values[0])?, target(values[1])?], &self.activation().outline.blocks);
+        let is_simple = |merge: Rank| !blocks[merge].has_breaks && !blocks[self.rank].has_fallthrough;
+        let is_if = targets[0] != targets[1] && self.selection_merge().is_some_and(is_simple);
+        (is_if && !self.is_marked_dont_flatten(switch)).then_some((condition, targets))
     }
 
     /// The default and the cases of the source's `switch`, less those that the range of `selector` rules out. If the

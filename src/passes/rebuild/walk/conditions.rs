@@ -11,12 +11,12 @@ use spirv::Op;
 use super::Walk;
 use crate::analysis::{Comparison, Order};
 use crate::grammar::{self, Facts};
-use crate::ir::Id;
+use crate::ir::{Id, Inst};
 use crate::passes::rebuild::draft::{BlockId, EdgeId, Exit, Flags};
 
 /// How many facts are kept of one value, and how far a condition is taken apart.
 const MOST_FACTS: usize = 4;
-const DEEPEST: u32 = 3;
+const DEEPEST: u32 = 5;
 
 /// The most cases of a switch that are searched for the one that was taken.
 const MOST_CASES: usize = 32;
@@ -32,6 +32,8 @@ pub(super) struct Relation {
 
 #[derive(Default)]
 pub(super) struct Conditions {
+    /// Whether there are any `truths`.
+    pub are_any_known: bool,
     truths: FxHashMap<Id, SmallVec<[(BlockId, bool); 2]>>,
     relations: FxHashMap<Id, SmallVec<[(BlockId, Relation); 2]>>,
     /// Whether a question has come upon a phi whose loop is still being walked.
@@ -42,7 +44,7 @@ pub(super) struct Conditions {
 
 impl Relation {
     /// What the integer comparison `op` says of its first operand when it gives `outcome`.
-    fn of(op: Op, outcome: bool, other: Id) -> Option<Self> {
+    pub fn of(op: Op, outcome: bool, other: Id) -> Option<Self> {
         Comparison::of(op, outcome).map(|Comparison { order, is_signed }| Relation {
             order,
             other,
@@ -51,7 +53,7 @@ impl Relation {
     }
 
     /// What it says of `other`, with `this` in its place.
-    fn reversed(self, this: Id) -> Self {
+    pub fn reversed(self, this: Id) -> Self {
         Relation { order: self.order.reversed(), other: this, ..self }
     }
 }
@@ -68,23 +70,28 @@ impl Walk<'_> {
     pub(super) fn assume_taken(&mut self, edge: EdgeId) {
         match self.draft.blocks[self.draft.edges[edge].from].exit {
             Exit::Branch { condition, edges, .. } => self.assume(condition, edge == edges[0], DEEPEST),
-            Exit::Switch(ref switch)
-                if switch.cases.len() < MOST_CASES && switch.edges[switch.default] != edge =>
-            {
-                let mut own = switch.cases.iter().filter(|case| switch.edges[case.way] == edge);
-                if let (Some(case), None) = (own.next(), own.next()) {
-                    self.assume_equal(switch.selector, case.literal);
+            Exit::Switch(ref switch) if switch.cases.len() < MOST_CASES => {
+                let (selector, is_default) = (switch.selector, switch.edges[switch.default] == edge);
+                // A case knows the selector by its own literal, and the default by those of the others.
+                let cases = switch.cases.iter().filter(|case| (switch.edges[case.way] == edge) != is_default);
+                let literals: SmallVec<[u64; MOST_FACTS]> = cases.map(|case| case.literal).collect();
+                match literals[..] {
+                    [only] if !is_default => self.assume_order(selector, Order::EQUAL, only),
+                    _ if is_default && literals.len() < MOST_FACTS => {
+                        literals.into_iter().for_each(|it| self.assume_order(selector, !Order::EQUAL, it))
+                    }
+                    _ => {}
                 }
             }
             _ => {}
         }
     }
 
-    fn assume_equal(&mut self, value: Id, bits: u64) {
+    fn assume_order(&mut self, value: Id, order: Order, bits: u64) {
         let (ty, is_defined) = (self.draft.type_of(value), self.draft.op(value) != Op::Undef);
         if let (Some(other), true) = (self.draft.with_globals(|it| it.scalar_constant(ty, bits)), is_defined)
         {
-            let relation = Relation { order: Order::EQUAL, other, is_signed: None };
+            let relation = Relation { order, other, is_signed: None };
             note(self.conditions.relations.entry(value).or_default(), (self.block, relation));
         }
     }
@@ -96,11 +103,21 @@ impl Walk<'_> {
             return;
         }
         note(self.conditions.truths.entry(condition).or_default(), (block, truth));
+        self.conditions.are_any_known = true;
         match (inst.op(), truth, inst.operands()) {
             _ if depth == 0 => {}
             (Op::LogicalNot, _, &[inner]) => self.assume(Id(inner), !truth, depth - 1),
             (Op::LogicalAnd, true, &[a, b]) | (Op::LogicalOr, false, &[a, b]) => {
                 [a, b].into_iter().for_each(|inner| self.assume(Id(inner), truth, depth - 1))
+            }
+            (Op::Phi | Op::Select, ..) => {
+                // If one way would have given the opposite, as in `a && b` and `a || b`, the other was taken.
+                let Some(choice) = self.choice(condition) else { return };
+                let gives = |outcome| self.implied(choice.on(outcome), choice.condition, outcome);
+                if let Some(other) = [true, false].into_iter().find(|&it| gives(it) == Some(!truth)) {
+                    self.assume(choice.condition, !other, depth - 1);
+                    self.assume(choice.on(!other), truth, depth - 1);
+                }
             }
             (op, _, &[a, b]) if inst.all_ids(|it| self.draft.op(it) != Op::Undef) => {
                 let Some(relation) = Relation::of(op, truth, Id(b)) else { return };
@@ -114,20 +131,46 @@ impl Walk<'_> {
         }
     }
 
+    /// What the condition `asked` is when `given` is `outcome`, if it is constant, the same, or the opposite.
+    fn implied(&self, asked: Id, given: Id, outcome: bool) -> Option<bool> {
+        let (first, second) = (self.draft.inst(asked), self.draft.inst(given));
+        let negates = |inst: Inst<'_>, other| inst.op() == Op::LogicalNot && inst.id(0) == other;
+        let is_opposite = || {
+            let both = Comparison::of(first.op(), true).zip(Comparison::of(second.op(), false));
+            let is_defined = || first.all_ids(|it| self.draft.op(it) != Op::Undef);
+            both.is_some_and(|(a, b)| a == b && first.operands() == second.operands() && is_defined())
+        };
+        match self.draft.module.bool_constant(asked) {
+            None if asked == given => Some(outcome),
+            None => (negates(first, given) || negates(second, asked) || is_opposite()).then_some(!outcome),
+            constant => constant,
+        }
+    }
+
+    /// The value of a condition in `block`, if a branch on the way has tested it, or has compared the same two values.
+    pub(super) fn assumed(&self, block: BlockId, condition: Id) -> Option<bool> {
+        let mut facts = self.conditions.truths.get(&condition).into_iter().flatten();
+        let tested = facts.find(|fact| self.draft.dominates(fact.0, block)).map(|fact| fact.1);
+        tested.or_else(|| {
+            let test = self.draft.inst(condition);
+            let asked = Comparison::of(test.op(), true)?;
+            let agrees = |it: &Relation| it.other == test.id(1) && it.is_signed == asked.is_signed;
+            self.relations_in(block, test.id(0)).filter(agrees).find_map(|it| asked.order.decide(it.order))
+        })
+    }
+
     /// The value of a condition in the current block, if that is known.
     #[inline]
     pub(super) fn truth(&self, condition: Id) -> Option<bool> {
         let known = self.draft.module.bool_constant(condition);
-        if known.is_some() || self.conditions.truths.is_empty() {
+        if known.is_some() || !self.conditions.are_any_known {
             return known;
         }
-        let mut facts = self.conditions.truths.get(&condition).into_iter().flatten();
-        let found =
-            facts.find(|&&(block, _)| self.draft.dominates(block, self.block)).map(|&(_, truth)| truth);
         let test = self.draft.inst(condition);
         // A test in this block has just been asked about.
         let is_older = self.draft[condition].block != self.block;
-        found.or_else(|| is_older.then(|| self.compare(self.block, test.op(), test.operands()))?)
+        let by_ranges = || is_older.then(|| self.compare(self.block, test.op(), test.operands()))?;
+        self.assumed(self.block, condition).or_else(by_ranges)
     }
 
     /// What the new `node` comes to, if that can be told yet.
@@ -204,9 +247,6 @@ impl Walk<'_> {
                 _ => !Order::EQUAL,
             },
         };
-        match possible & asked.order {
-            both if both == possible => Some(true),
-            both => both.is_empty().then_some(false),
-        }
+        asked.order.decide(possible)
     }
 }

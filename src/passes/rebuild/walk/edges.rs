@@ -140,7 +140,7 @@ impl<'s> Walk<'s> {
     fn add_values_for(&mut self, target: Rank, values: &mut Values) {
         let parent = self.label_of(self.rank);
         for phi in self.phis(target) {
-            values.push(self.source.incoming(phi, parent).map_or(Id::NONE, |id| self.value(id)));
+            values.push(self.source.incoming(phi, parent).map_or(Id::NONE, |id| self.operand(id)));
         }
     }
 

@@ -68,7 +68,9 @@ impl<'s> Walk<'s> {
         let operands = &mut candidate.operands[..];
         let mut is_folded = self.source.is_folded;
         for at in inst.id_positions() {
-            let (id, node) = (Id(operands[at]), self.value(Id(operands[at])));
+            let id = Id(operands[at]);
+            let node =
+                if inst.effect() == grammar::Effect::Describes { self.value(id) } else { self.operand(id) };
             operands[at] = node.0;
             is_folded = is_folded && self.is_as_in_source(node, id);
         }

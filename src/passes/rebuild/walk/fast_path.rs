@@ -25,7 +25,7 @@ impl<'s> Walk<'s> {
         let mut copy = self.short_copy(inst)?;
         let mut is_folded = self.source.is_folded;
         copy.map_ids(|id| {
-            let node = self.value(id);
+            let node = self.operand(id);
             is_folded = is_folded && self.is_as_in_source(node, id);
             node
         });

@@ -5,6 +5,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 use spirv::{Op, SelectionControl};
 
+use super::choices::Choice;
 use super::edges::Edges;
 use super::emit::Candidate;
 use super::frames::RETURN;
@@ -172,11 +173,12 @@ impl Walk<'_> {
         if let (&[a, b], true) = (inputs, self.does(Tasks::FLATTEN))
             && self.draft.module.is_constant(a)
             && self.draft.module.is_constant(b)
-            && let Some((condition, is_first_true)) = self.choice_at(block)
+            && let Some(Choice { condition, values: [a, b] }) = self.choice_at(block, [a, b])
+            && !self.must_branch(self.draft.blocks[block].dominator)
             && self.draft.selects_by_scalar(phi.ty)
         {
             // The rules can see through this, and the selection may go.
-            let [a, b] = if is_first_true { [a, b] } else { [b, a] };
+
             let phi = Phi { flags: phi.flags - Flags::ALREADY_FOLDED, ..phi };
             return self.emit_in(block, phi.candidate(Op::Select, &[condition.0, a.0, b.0]));
         }
@@ -195,22 +197,14 @@ impl Walk<'_> {
         self.draft.add_of_ids(Op::Phi, phi.ty, operands, node)
     }
 
-    /// The condition that decides which of its two edges reaches `block`, and its value on the first.
-    fn choice_at(&self, block: BlockId) -> Option<(Id, bool)> {
-        let draft = &self.draft;
-        let header = &draft.blocks[draft.blocks[block].dominator];
-        let Exit::Branch { condition, edges, model } = header.exit else { return None };
-        let follows = |way: EdgeId, side: EdgeId| {
-            let arm = draft.edges[side].to.filter(|&arm| draft.blocks[arm].predecessors.len() == 1);
-            way == side || arm.is_some_and(|arm| draft.dominates(arm, draft.edges[way].from))
-        };
-        let [first, second] = draft.blocks[block].predecessors[..] else { return None };
-        let merge = self.input.inst(InstId(model.0.saturating_sub(1)));
-        let must_branch =
-            merge.op() == Op::SelectionMerge && merge.word(1) & SelectionControl::DONT_FLATTEN.bits() != 0;
-        let side = [0, 1]
-            .into_iter()
-            .find(|&side| follows(first, edges[side]) && follows(second, edges[1 - side]))?;
-        (!must_branch).then_some((condition, side == 0))
+    /// Whether the branch at the end of `header` is marked `DontFlatten`.
+    fn must_branch(&self, header: BlockId) -> bool {
+        matches!(self.draft.blocks[header].exit, Exit::Branch { model, .. } if self.is_marked_dont_flatten(model))
+    }
+
+    /// The same for a branch or a switch of the source.
+    pub(super) fn is_marked_dont_flatten(&self, terminator: InstId) -> bool {
+        let merge = self.input.inst(InstId(terminator.0.saturating_sub(1)));
+        merge.op() == Op::SelectionMerge && merge.word(1) & SelectionControl::DONT_FLATTEN.bits() != 0
     }
 }

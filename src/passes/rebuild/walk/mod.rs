@@ -20,6 +20,7 @@
 mod attempts;
 mod branches;
 mod calls;
+mod choices;
 mod conditions;
 mod contents;
 mod debug_info;

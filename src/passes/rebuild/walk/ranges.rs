@@ -8,10 +8,11 @@ use rustc_hash::FxHashSet;
 use spirv::{GlslStd450Op as Glsl, Op};
 
 use super::Walk;
+use super::choices::Choice;
 use super::conditions::Relation;
 use crate::analysis::{Marks, Order};
 use crate::grammar::ExtSet;
-use crate::ir::Id;
+use crate::ir::{Id, Inst};
 use crate::passes::rebuild::draft::{BlockId, Change, Counter, EdgeId};
 
 /// Through how many definitions and relations a range is followed.
@@ -80,22 +81,27 @@ impl PossibleValues {
     }
 }
 
-/// A question about the scalar integers of one width.
+fn integer_width(ty: Inst<'_>) -> Option<u32> {
+    (ty.op() == Op::TypeInt).then(|| ty.word(0)).filter(|width| (1..=64).contains(width))
+}
+
+/// A question about the integers of one width.
 #[derive(Clone, Copy)]
 pub(super) struct Ranges<'w, 's> {
     walk: &'w Walk<'s>,
     block: BlockId,
     width: u32,
     is_signed: bool,
+    /// The lane that is meant, where the values are vectors.
+    lane: Option<u32>,
     depth: u32,
 }
 
 impl<'s> Walk<'s> {
     /// The ranges in `block` of values like `value`, if that is a scalar integer.
     pub(super) fn ranges(&self, block: BlockId, value: Id, is_signed: bool) -> Option<Ranges<'_, 's>> {
-        let ty = self.draft.inst(self.draft.type_of(value));
-        let width = (ty.op() == Op::TypeInt).then(|| ty.word(0)).filter(|width| (1..=64).contains(width))?;
-        Some(Ranges { walk: self, block, width, is_signed, depth: DEEPEST })
+        let width = integer_width(self.draft.inst(self.draft.type_of(value)))?;
+        Some(Ranges { walk: self, block, width, is_signed, lane: None, depth: DEEPEST })
     }
 
     /// What `value` may be in the current block, if it is a scalar integer.
@@ -154,6 +160,18 @@ impl Ranges<'_, '_> {
         Ranges { is_signed, ..self }
     }
 
+    /// The same question about integers as wide as those of `value`, which must be a vector if a lane is meant.
+    fn like(self, value: Id) -> Option<Self> {
+        let draft = &self.walk.draft;
+        let ty = draft.inst(draft.type_of(value));
+        let scalar = if self.lane.is_none() {
+            ty
+        } else {
+            (ty.op() == Op::TypeVector).then(|| draft.inst(ty.id(0)))?
+        };
+        Some(Ranges { width: integer_width(scalar)?, ..self })
+    }
+
     fn deeper(self) -> Option<Self> {
         Some(Ranges { depth: self.depth.checked_sub(1)?, ..self })
     }
@@ -168,7 +186,7 @@ impl Ranges<'_, '_> {
     fn of(self, value: Id) -> Range {
         let (draft, all) = (&self.walk.draft, self.all());
         let value = draft.resolve(value);
-        if let Some(bits) = draft.module.int_constant(value) {
+        if let Some(bits) = self.constant(value) {
             return Range::exactly(bits.into()).within(all);
         }
         // A driver may keep fewer bits of a relaxed value, or other bits at each use.
@@ -178,10 +196,41 @@ impl Ranges<'_, '_> {
         inner.by_branches(value).map_or(defined, |range| defined.meet(range))
     }
 
+    fn constant(self, value: Id) -> Option<u64> {
+        let (module, def) = (&self.walk.draft.module, self.walk.draft.inst(value));
+        match (self.lane, def.op()) {
+            (None, _) => module.int_constant(value),
+            (Some(_), Op::ConstantNull) => Some(0),
+            (Some(lane), Op::ConstantComposite) => {
+                module.int_constant(Id(*def.operands().get(lane as usize)?))
+            }
+            _ => None,
+        }
+    }
+
+    /// The range of what `choice` gives when its condition is `outcome`, which that may narrow.
+    fn of_way(self, choice: Choice, outcome: bool) -> Range {
+        let (value, test) = (choice.on(outcome), self.walk.draft.inst(choice.condition));
+        let is_exact =
+            !self.walk.draft.marks(value).contains(Marks::RELAXED) && self.walk.draft.op(value) != Op::Undef;
+        let relation = match *test.operands() {
+            [a, b] if Id(a) == value => Relation::of(test.op(), outcome, Id(b)),
+            [a, b] if Id(b) == value => Relation::of(test.op(), outcome, value).map(|it| it.reversed(Id(a))),
+            _ => None,
+        };
+        let narrowed = self.by_relations(relation.filter(|_| is_exact).into_iter());
+        narrowed.map_or_else(|| self.of(value), |range| self.of(value).meet(range))
+    }
+
     /// `None` if no branch says anything of `value`.
     #[inline]
     fn by_branches(self, value: Id) -> Option<Range> {
-        let mut relations = self.walk.relations_in(self.block, value).peekable();
+        self.by_relations(self.walk.relations_in(self.block, value))
+    }
+
+    #[inline]
+    fn by_relations(self, relations: impl Iterator<Item = Relation>) -> Option<Range> {
+        let mut relations = relations.peekable();
         relations.peek()?;
         let mut ranges = [self.read_as(false).all(), self.read_as(true).all()];
         for Relation { order, other, is_signed } in relations {
@@ -200,7 +249,10 @@ impl Ranges<'_, '_> {
         let draft = &self.walk.draft;
         let (inst, unsigned) = (draft.inst(value), self.read_as(false));
         let of = |id| self.of(Id(id));
-        let constant = |id| draft.module.int_constant(Id(id)).map(i128::from);
+        let constant = |id| self.constant(Id(id)).map(i128::from);
+        if let Some(choice) = self.walk.choice(value) {
+            return Some(self.of_way(choice, true).hull(self.of_way(choice, false)));
+        }
         Some(match (inst.op(), inst.operands()) {
             (Op::IAdd, &[a, b]) => {
                 let (a, b) = (of(a), of(b));
@@ -230,9 +282,18 @@ impl Ranges<'_, '_> {
                 Range { low: a.low >> k, high: a.high >> k }
             }
             (Op::Select, &[_, a, b]) => of(a).hull(of(b)),
+            (Op::BitCount, &[a]) => Range { low: 0, high: self.like(Id(a))?.width.into() },
+            (Op::CompositeExtract, &[vector, lane])
+                if draft.op(draft.type_of(Id(vector))) == Op::TypeVector =>
+            {
+                Ranges { lane: Some(lane), ..self }.of(Id(vector))
+            }
             (op @ (Op::Bitcast | Op::UConvert | Op::SConvert), &[a]) => {
                 let is_signed = if op == Op::Bitcast { self.is_signed } else { op == Op::SConvert };
-                let from = Ranges { depth: self.depth, ..self.walk.ranges(self.block, Id(a), is_signed)? };
+                let from = self
+                    .like(Id(a))
+                    .filter(|it| op != Op::Bitcast || it.width == self.width)?
+                    .read_as(is_signed);
                 // A decoration may have a conversion saturate.
                 (!draft.marks(value).contains(Marks::DECORATED)).then(|| from.of(Id(a)))?
             }
