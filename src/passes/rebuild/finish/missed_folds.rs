@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use spirv::{Op, StorageClass};
 
 use super::liveness::{Marked, Uses};
-use crate::analysis::{Members, Usage, class_of, derived_from};
+use crate::analysis::{Members, Regions, Usage, class_of, derived_from};
 use crate::fold::Outcome;
 use crate::grammar::Effect;
 use crate::ir::{Id, IdMap};
@@ -54,6 +54,7 @@ fn has_changed_callee(source: &Source<'_>, draft: &Draft) -> bool {
             && draft.is_live(function.node)
             && (has_new_result(source, draft, function)
                 || has_lost_writes(source, draft, position)
+                || has_lost_effects(source, draft, position)
                 || has_become_trivial(source, draft, position))
     })
 }
@@ -198,6 +199,23 @@ fn has_become_trivial(source: &Source<'_>, draft: &Draft, position: usize) -> bo
                 && count + 1 < before
                 && (draft.op(node) == Op::Store || !draft[node].flags.contains(Flags::EFFECT))
         })
+}
+
+/// Whether the function at `position` now writes only the invocation's own memory, so that a call may come to nothing.
+fn has_lost_effects(source: &Source<'_>, draft: &Draft, position: usize) -> bool {
+    let function = &draft.functions[position];
+    let written_by = |node: Id| match draft.inst(node) {
+        call if call.op() == Op::FunctionCall => {
+            source.accesses.of_call(source.graph.index(draft[call.id(0)].origin)).regions
+        }
+        store if store.op() == Op::Store => Regions::of_class(class_of(&draft.module, store.id(0))),
+        _ if draft[node].flags.contains(Flags::EFFECT) => Regions::all(),
+        _ => Regions::empty(),
+    };
+    let mut code = nodes_of(draft, position).filter(|&node| draft.is_live(node));
+    function.is_pruned
+        && !Regions::OWN.contains(source.accesses.functions[function.index].whole.regions)
+        && code.all(|node| Regions::OWN.contains(written_by(node)))
 }
 
 /// Whether the function at `position` may no longer write something that its callers have allowed for.
