@@ -5,6 +5,7 @@ use spirv::{FPFastMathMode as Flags, GlslStd450Op as Glsl, OpenclStd100Op as Cl}
 
 use super::cancel::{FLOAT_PRODUCT, FLOAT_SUM};
 use super::float::{is, negate};
+use super::vector::splatted;
 use super::{ANY, CONSTANT, Combine, ONE, SAME, ZERO, binary, of};
 use crate::fold::lanes::Lanes;
 use crate::fold::{Arg, Float, Fold, Registry, Site, Value};
@@ -189,6 +190,11 @@ fn reassociation(rules: &mut Registry) {
         .doc("x - a = x + -a, so that it can join a chain")
         .needs(Flags::ALLOW_REASSOC)
         .partial([ANY, CONSTANT], |s, [x, k]| binary(FAdd, x, s.map_floats(k, |k| Some(-k))?));
+    rules
+        .on(VectorTimesScalar, "scale-by-constant")
+        .doc("v * a = v * (a, a, a), so that it can join a chain")
+        .needs(Flags::ALLOW_REASSOC)
+        .partial([ANY, CONSTANT], |s, [v, k]| binary(FMul, v, s.constant(s.ty, s.lane(k, 0)?)?));
     let chains: [(Op, Combine<Float>); 2] = [(FAdd, |a, b| a + b), (FMul, |a, b| a * b)];
     for (op, combine) in chains {
         rules
@@ -239,6 +245,23 @@ fn cancellations(rules: &mut Registry) {
         .needs(Flags::ALLOW_TRANSFORM)
         .skips_flush()
         .partial([of(&[FDiv]), ANY], |s, _| FLOAT_PRODUCT.cancel(s));
+    const SCALE_CANCELS: &str = "(v * x) / (x, x, x) = (v / (x, x, x)) * x = v";
+    rules.on(FDiv, "scale-cancels").doc(SCALE_CANCELS).needs(Flags::ALLOW_TRANSFORM).skips_flush().partial(
+        [of(&[VectorTimesScalar]), of(&[CompositeConstruct])],
+        |s, [scaled, divisors]| {
+            let [v, x] = s.operands_of(scaled, VectorTimesScalar)?;
+            s.is_same(x, splatted(s, divisors)?).then(|| s.forward(v))?
+        },
+    );
+    rules
+        .on(VectorTimesScalar, "scale-cancels")
+        .doc(SCALE_CANCELS)
+        .needs(Flags::ALLOW_TRANSFORM)
+        .skips_flush()
+        .partial([of(&[FDiv]), ANY], |s, [quotient, x]| {
+            let [v, divisors] = s.operands_of(quotient, FDiv)?;
+            s.is_same(x, splatted(s, divisors)?).then(|| s.forward(v))?
+        });
     let sums: [(Op, Combine<Float>); 2] = [(FAdd, |a, b| a + b), (FSub, |a, b| a - b)];
     for (op, combine) in sums {
         rules

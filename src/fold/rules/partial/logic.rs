@@ -124,7 +124,7 @@ fn choices(rules: &mut Registry) {
         .on(IAdd, "through-select")
         .also([ISub, IMul, UDiv, SDiv, UMod, SRem, SMod, BitwiseAnd, BitwiseOr, BitwiseXor])
         .also(SHIFTS)
-        .also([FAdd, FSub, FMul, FDiv, FRem, FMod])
+        .also([FAdd, FSub, FMul, FDiv, FRem, FMod, VectorTimesScalar])
         .also([Glsl::UMin, Glsl::UMax, Glsl::SMin, Glsl::SMax, Glsl::FMin, Glsl::FMax, Glsl::NMin, Glsl::NMax])
         .also(relation::INTEGER.map(|each| each.0))
         .also(relation::FLOAT.map(|each| each.0))
@@ -135,7 +135,16 @@ fn choices(rules: &mut Registry) {
         .on(SConvert, "convert-select")
         .also([UConvert, FConvert, ConvertSToF, ConvertUToF, ConvertFToS, ConvertFToU, Bitcast])
         .also([SNegate, FNegate, Not, CompositeExtract])
-        .also([Glsl::SAbs, Glsl::FAbs])
+        .also([
+            Glsl::SAbs,
+            Glsl::FAbs,
+            Glsl::Floor,
+            Glsl::Ceil,
+            Glsl::Sqrt,
+            Glsl::InverseSqrt,
+            Glsl::Exp2,
+            Glsl::Log2,
+        ])
         .doc("f(c ? a : b) = c ? f(a) : f(b), for constants")
         .partial([of(&[Select])], |s, [x]| through_select::<1>(s, x));
 }

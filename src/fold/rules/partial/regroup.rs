@@ -94,4 +94,16 @@ pub(super) fn add(rules: &mut Registry) {
                 [(a, b), (b, a)].into_iter().find_map(|(x, z)| Some((x, z, s.partner(right, FMul, z)?)))?;
             Some(Fold::rewrite(FMul, [Arg::Inner(s.op, [x, y]), z.into()]))
         });
+    for op in [VectorTimesScalar, FDiv] {
+        rules
+            .on(FAdd, "common-scale")
+            .also([FSub])
+            .doc("x / z + y / z = (x + y) / z, and likewise - and vectors times a scalar")
+            .needs(Flags::ALLOW_TRANSFORM)
+            .partial([of(&[op]); 2], move |s, operands @ [left, right]| {
+                let ([x, z], [y, other]) = (s.operands_of(left, op)?, s.operands_of(right, op)?);
+                let is_common = s.is_same(z, other) && is_plain(s, operands);
+                is_common.then(|| Fold::rewrite(op, [Arg::Inner(s.op, [x, y]), z.into()]))
+            });
+    }
 }

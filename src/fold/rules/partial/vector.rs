@@ -49,7 +49,7 @@ pub(super) fn add(rules: &mut Registry) {
 }
 
 /// The scalar that the vector `id` is constructed from, if it is in every lane.
-fn splatted(s: &Site<'_>, id: Id) -> Option<Id> {
+pub(super) fn splatted(s: &Site<'_>, id: Id) -> Option<Id> {
     let def = s.module.def(id);
     let (&first, rest) = def.operands().split_first().filter(|_| def.op() == CompositeConstruct)?;
     let is_splat = s.module.ty(def.ty())
