@@ -21,6 +21,8 @@ const TRACING_STEPS: usize = 1024;
 const DEEPEST: usize = 12;
 /// An aggregate of more scalars than this is not loaded whole for the sake of a member.
 const LARGE: u64 = 32;
+/// The most members, at all depths, that are moved one by one from a buffer's layout into a variable's.
+const MOST_MEMBERS: u64 = 64;
 
 impl<'s> Walk<'s> {
     /// The value of a load at a computed index into a tracked variable, if that holds a constant or a copy.
@@ -241,12 +243,9 @@ impl<'s> Walk<'s> {
         let is_root = class == PhysicalStorageBuffer || self.draft.op(original.base) == Op::Variable;
         let mut part = original.clone();
         part.path.extend_from_slice(path);
-        if !(may_index
-            && is_one_buffer
-            && is_root
-            && self.type_at(&part)? == load.ty
-            && part.path.len() <= 255)
-        {
+        let stored = self.type_at(&part)?;
+        let fits = stored == load.ty || self.has_same_members(stored, load.ty, &mut { MOST_MEMBERS });
+        if !(may_index && is_one_buffer && is_root && fits && part.path.len() <= 255) {
             return None;
         }
         let regions = self.regions(original.base);
@@ -258,8 +257,40 @@ impl<'s> Walk<'s> {
             let given = self.draft.inst(copy).operands().get(2).copied()?;
             operands.extend([MemoryAccess::ALIGNED.bits(), given.min(self.scalar_bytes(load.ty)?)]);
         }
-        operands[0] = self.chain(part.base, class, load.ty, &part.path).0;
-        Some(self.load_again(load, &operands, regions))
+        operands[0] = self.chain(part.base, class, stored, &part.path).0;
+        if stored == load.ty {
+            return Some(self.load_again(load, &operands, regions));
+        }
+        let value = self.load_again(&Candidate::new(Op::Load, stored, &[]), &operands, regions);
+        self.convert(value, load.ty)
+    }
+
+    /// Whether two types differ only as two layouts of one type do, within `left` members.
+    fn has_same_members(&self, a: Id, b: Id, left: &mut u64) -> bool {
+        let module = &self.draft.module;
+        let count = module.member_count(a).filter(|&it| Some(it) == module.member_count(b) && it <= *left);
+        let Some(count) = count.filter(|_| self.is_aggregate(a) && self.is_aggregate(b)) else {
+            return false;
+        };
+        *left -= count.max(1).min(*left);
+        (0..count as u32).all(|index| {
+            let members = module.member_type(a, index).zip(module.member_type(b, index));
+            members.is_some_and(|(a, b)| a == b || self.has_same_members(a, b, left))
+        })
+    }
+
+    /// `value` as a `ty`, which [has the same members](Self::has_same_members). The rules leave only what is read.
+    fn convert(&mut self, value: Id, ty: Id) -> Option<Id> {
+        if self.draft.type_of(value) == ty {
+            return Some(value);
+        }
+        let mut whole = Candidate::new(Op::CompositeConstruct, ty, &[]);
+        for index in 0..self.draft.module.member_count(ty)? as u32 {
+            let member = self.extract(value, &[index], self.block)?;
+            let member = self.narrow_load(member);
+            whole.operands.push(self.convert(member, self.draft.module.member_type(ty, index)?)?.0);
+        }
+        Some(self.emit(whole))
     }
 
     /// The size of the scalars that a `ty` is made of, to which every layout aligns it.

@@ -337,9 +337,9 @@ impl<'s> Walk<'s> {
         let value = match carrier {
             Carrier::Slot(slot) => return self.read_on_edge(slot, edge),
             Carrier::Phi { nth, .. } => self.carried_by(edge).get(nth).and_then(|value| value.get()),
-            Carrier::Member { of, index } => {
+            Carrier::Member { of, path } => {
                 let whole = self.draft.inst(of).ids().nth(2 * nth).unwrap_or(self.draft.inst(of).id(0));
-                self.extract(whole, &[index], self.draft.edges[edge].from)
+                self.extract(whole, path.indices(), self.draft.edges[edge].from)
             }
         };
         value.map_or(Read::Undefined, Read::Value)

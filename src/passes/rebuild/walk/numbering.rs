@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHasher};
 use spirv::Op;
 
 use super::Walk;
+use super::open_loop::MemberPath;
 use crate::analysis::{Marks, Regions};
 use crate::grammar::{self, Effect, Facts};
 use crate::ir::{Id, Inst};
@@ -18,7 +19,7 @@ pub(super) struct Numbering {
     /// Of each kind of equal nodes, the last that was kept, with its hash.
     table: HashTable<(Id, u64)>,
     /// The phi for each member of a phi that has been asked for.
-    pub members: FxHashMap<(Id, u32), Option<Id>>,
+    pub members: FxHashMap<(Id, MemberPath), Option<Id>>,
     /// How many of those are being made, one inside the other.
     pub chain: u32,
 }

@@ -71,8 +71,29 @@ pub(super) enum Carrier {
     /// This member of another carried value, given by its phi.
     Member {
         of: Id,
-        index: u32,
+        path: MemberPath,
     },
+}
+
+/// The indices that lead to a member.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct MemberPath {
+    indices: [u32; MemberPath::LONGEST],
+    len: usize,
+}
+
+impl MemberPath {
+    pub const LONGEST: usize = 4;
+
+    pub fn new(indices: &[u32]) -> Self {
+        let mut path = MemberPath { len: indices.len(), ..MemberPath::default() };
+        path.indices[..indices.len()].copy_from_slice(indices);
+        path
+    }
+
+    pub fn indices(&self) -> &[u32] {
+        &self.indices[..self.len]
+    }
 }
 
 /// What an earlier walk of a loop has found out about a carried value.

@@ -6,7 +6,7 @@ use spirv::Op;
 use super::contents::{Merge, Read, State};
 use super::emit::Candidate;
 use super::joins::Phi;
-use super::open_loop::Carrier;
+use super::open_loop::{Carrier, MemberPath};
 use super::{Values, Walk};
 use crate::analysis::{class_of, shows_members};
 use crate::ir::Id;
@@ -128,20 +128,31 @@ impl Walk<'_> {
     #[inline]
     pub(super) fn member_of_phi(&mut self, extract: Id) -> Option<Id> {
         let inst = self.draft.inst(extract);
-        let (whole, &[_, index, ref rest @ ..]) = (inst.id(0), inst.operands()) else { return None };
+        let (whole, indices) = (inst.id(0), &inst.operands()[1..]);
         let is_struct = self.draft.op(self.draft.type_of(whole)) == Op::TypeStruct;
         if self.draft.op(whole) != Op::Phi || !is_struct || !self.does(Tasks::SPLIT) {
             return None;
         }
-        let rest = SmallVec::<[u32; 4]>::from_slice(rest);
-        let member = match self.numbering.members.get(&(whole, index)) {
+        // The structs and arrays on the way get no phis of their own. A vector or a matrix stays whole.
+        let (mut ty, mut depth) = (self.draft.type_of(whole), 0);
+        while depth < indices.len().min(MemberPath::LONGEST)
+            && matches!(self.draft.op(ty), Op::TypeStruct | Op::TypeArray)
+        {
+            (ty, depth) = (self.draft.module.member_type(ty, indices[depth])?, depth + 1);
+        }
+        let (path, rest) =
+            (MemberPath::new(&indices[..depth]), SmallVec::<[u32; 4]>::from_slice(&indices[depth..]));
+        if depth == 0 {
+            return None;
+        }
+        let member = match self.numbering.members.get(&(whole, path)) {
             Some(&member) => member,
             None if self.numbering.chain >= LONGEST_CHAIN || !self.meter.has_fuel() => None,
             None => {
                 self.numbering.chain += 1;
-                let member = self.split_phi(whole, index);
+                let member = self.split_phi(whole, path, ty);
                 self.numbering.chain -= 1;
-                self.numbering.members.insert((whole, index), member);
+                self.numbering.members.insert((whole, path), member);
                 member
             }
         };
@@ -150,9 +161,9 @@ impl Walk<'_> {
         if rest.is_empty() { Some(member) } else { self.extract(member, &rest, self.block) }
     }
 
-    fn split_phi(&mut self, whole: Id, index: u32) -> Option<Id> {
+    /// A phi of the member of `whole` at `path`, which is a `ty`.
+    fn split_phi(&mut self, whole: Id, path: MemberPath, ty: Id) -> Option<Id> {
         let (block, inst) = (self.draft[whole].block, self.draft.inst(whole));
-        let ty = self.draft.module.member_type(inst.ty(), index)?;
         let phi = Phi { ty, origin: Id::NONE, flags: self.draft[whole].flags & Flags::RELAXED };
         let mut inputs: Values = inst.ids().step_by(2).collect();
         let is_apart = |&input: &Id| {
@@ -168,14 +179,14 @@ impl Walk<'_> {
         };
         if let Some(depth) = self.open_loop_at(block) {
             let first = self.first_value_of(depth, whole)?;
-            let first = self.extract(first, &[index], from(self, 0)?)?;
-            return self.carry(depth, phi, first, Carrier::Member { of: whole, index });
+            let first = self.extract(first, path.indices(), from(self, 0)?)?;
+            return self.carry(depth, phi, first, Carrier::Member { of: whole, path });
         }
         // The way round a loop leads back here.
         let early = is_loop.then(|| self.add_phi(block, phi, &[]));
-        self.numbering.members.insert((whole, index), early);
+        self.numbering.members.insert((whole, path), early);
         for (nth, input) in inputs.iter_mut().enumerate() {
-            *input = self.extract(self.draft.resolve(*input), &[index], from(self, nth)?)?;
+            *input = self.extract(self.draft.resolve(*input), path.indices(), from(self, nth)?)?;
         }
         match early.filter(|_| !inputs.is_empty()) {
             Some(node) => self.complete_phi(node, &inputs),

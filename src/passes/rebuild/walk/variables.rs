@@ -188,7 +188,7 @@ impl<'s> Walk<'s> {
         let value = match self.tracked_slot(pointer).and_then(|_| self.known_value(pointer)) {
             Some(value) if self.draft.type_of(value) == self.value(inst.ty()) => {
                 self.note_forwarded(inst, value, first);
-                if value >= first { self.narrow_load(value) } else { value }
+                self.narrow_load(value)
             }
             _ => {
                 let (candidate, is_plain) = (self.translate(inst), self.is_plain(inst));
