@@ -243,6 +243,22 @@ fn a_deep_nest_of_short_loops_keeps_to_the_budget() {
 }
 
 #[test]
+fn lines_do_not_use_up_what_a_loop_may_visit() {
+    for lines in [0, 40] {
+        let add = "%old = OpLoad %uint %sum\n%new = OpIAdd %uint %old %i0\nOpStore %sum %new\n";
+        let module = with_main(
+            "%file = OpString \"a.comp\"\n%trips = OpConstant %uint 400\n%sum = OpVariable %private_uint Private %u0\n",
+            &(counted(0, "None", &("OpLine %file 1 1\n".repeat(lines) + add))
+                + "%total = OpLoad %uint %sum\nOpStore %out %total"),
+        );
+        assert!(
+            optimize(&module, &at(Level::Speed)).to_text().contains("OpConstant %uint 79800"),
+            "{lines} lines"
+        );
+    }
+}
+
+#[test]
 fn the_budget_is_for_the_whole_module() {
     let module = with_main(
         "%trips = OpConstant %uint 20\n",

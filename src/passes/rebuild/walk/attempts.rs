@@ -194,7 +194,7 @@ impl Walk<'_> {
         let at = |node: Id| node.0.wrapping_sub(mark.node.0) as usize;
         let note =
             |is_used: &mut [bool], node| is_used.get_mut(at(node)).into_iter().for_each(|it| *it = true);
-        let mut size = 0;
+        let (mut size, mut visited) = (0, 0);
         for block in draft.blocks[mark.block..].iter().filter(|block| !block.is_removed) {
             block.exit.operand().into_iter().for_each(|node| note(is_used, node));
             for &edge in block.exit.edges() {
@@ -208,10 +208,11 @@ impl Walk<'_> {
         }
         for node in draft.ids_from(mark.node).rev() {
             let (facts, inst) = (&draft[node], draft.inst(node));
-            if facts.block == BlockId::GLOBAL
-                || draft.blocks[facts.block].is_removed
-                || inst.op() == Op::Label
-            {
+            if facts.block == BlockId::GLOBAL || inst.effect() == Effect::Describes {
+                continue;
+            }
+            visited += 1;
+            if draft.blocks[facts.block].is_removed || inst.op() == Op::Label {
                 continue;
             }
             let variable =
@@ -219,7 +220,7 @@ impl Walk<'_> {
             match variable.filter(|it| facts.flags.contains(Flags::STORE) && it.is_tracked && !it.is_loaded) {
                 Some(variable) if variable.owner >= mark.block || inst.op() != Op::Store => {}
                 Some(_) if !facts.flags.contains(Flags::INEXACT) => note(is_used, inst.id(1)),
-                _ if inst.effect() == Effect::Describes => {}
+
                 _ if is_used[at(node)]
                     || inst.effect() == Effect::Writes
                     || facts.flags.contains(Flags::EFFECT) =>
@@ -230,7 +231,7 @@ impl Walk<'_> {
                 _ => {}
             }
         }
-        self.meter.work += is_used.len() / 4;
+        self.meter.work += visited.max(is_used.len() / 16) / 4;
         size
     }
 }

@@ -6,9 +6,12 @@ use super::emit::Candidate;
 use super::{Abandon, Activation, Cursor, Step, Walk};
 use crate::analysis::{Regions, has_plain_operands};
 use crate::grammar::{Effect, Facts};
-use crate::ir::{Id, Inst, Type};
+use crate::ir::{Id, Inst, InstId, Type};
 use crate::passes::rebuild::Tasks;
 use crate::passes::rebuild::draft::{Position, SlotId};
+
+/// How many debug instructions are visited for the price of one other.
+const MOST_DESCRIPTIONS: usize = 16;
 
 impl<'s> Walk<'s> {
     /// Goes on from `cursor` to the end of its block, or to a call that is inlined.
@@ -24,7 +27,7 @@ impl<'s> Walk<'s> {
         }
         let body = &block.insts[at..block.insts.len() - 1];
         // A visit that goes on after a call has been paid for with the rest of its block.
-        self.meter.work += 1 + if first == 0 { body.len() } else { 0 };
+        self.meter.work += 1 + if first == 0 { self.work_of(body) } else { 0 };
         for (skipped, &handle) in body.iter().enumerate() {
             let inst = input.inst(handle);
             match inst.op() {
@@ -50,6 +53,17 @@ impl<'s> Walk<'s> {
             self.trace_causes(&block.insts[first..]);
         }
         self.visit_terminator(block)
+    }
+
+    /// What a visit to `body` counts as. Debug information must not change what is tried, unless it is nearly all there is.
+    #[inline]
+    fn work_of(&self, body: &[InstId]) -> usize {
+        if !self.source.has_debug_info {
+            return body.len();
+        }
+        let is_code =
+            |it: &Inst<'_>| it.effect() != Effect::Describes && !matches!(it.op(), Op::Phi | Op::Variable);
+        body.iter().map(|&it| self.input.inst(it)).filter(is_code).count().max(body.len() / MOST_DESCRIPTIONS)
     }
 
     /// Takes in an instruction that has no part in control flow.
