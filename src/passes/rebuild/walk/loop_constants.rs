@@ -65,10 +65,10 @@ impl Walk<'_> {
             let inst = draft.inst(condition);
             let is_test = draft.module.facts(inst).intersects(Facts::INTEGER_COMPARISON | Facts::LANE_WISE);
             let is_variable = |&id: &Id| !draft.module.is_constant(id) && draft.op(id) != Op::ExtInstImport;
-            let mut variables = inst.ids().filter(is_variable);
+            let mut variables = inst.ids().map(|id| draft.resolve(id)).filter(is_variable);
             variables.next().filter(|&first| is_test && variables.all(|it| it == first)).unwrap_or(condition)
         };
-        blocks.filter_map(|block| block.exit.operand()).map(subject).collect()
+        blocks.filter_map(|block| block.exit.operand()).map(|it| subject(draft.resolve(it))).collect()
     }
 
     /// The phis of `header` whose first values make a test lead away from the back edge.
@@ -94,6 +94,7 @@ impl Walk<'_> {
 
     /// The constant that `node` is in the first trip, if it is computed from one phi of `header`. That becomes `phi`.
     fn in_first_trip(&mut self, node: Id, header: BlockId, phi: &mut Option<Id>, depth: u32) -> Option<Id> {
+        let node = self.draft.resolve(node);
         let inst = self.draft.inst(node);
         let (op, ty) = (inst.op(), inst.ty());
         match *inst.operands() {
