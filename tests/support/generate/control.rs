@@ -79,7 +79,7 @@ impl<'a> Builder<'a> {
                 (10 * several, Some(Self::subgroup_statement)),
                 (several, Some(Self::uniform_in_branch)),
                 (4 * several * nests, Some(Self::waterfall)),
-                (3 * nests, Some(Self::ranged_input)),
+                (5 * nests, Some(Self::ranged_input)),
             ];
             let Some(statement) = self.choose.weighted(&statements) else { break };
             self.locate();

@@ -19,7 +19,7 @@ fn value(id: Id, shape: Shape) -> Value {
 impl<'a> Builder<'a> {
     /// Observes a few idioms.
     pub fn idioms(&mut self) {
-        let idioms: [(u32, Idiom<'a>); 15] = [
+        let idioms: [(u32, Idiom<'a>); 16] = [
             (4, |this, shape| this.two_steps(shape, &SHIFTS)),
             (3, |this, shape| this.two_steps(shape, &DIVISIONS[..2])),
             (4, Self::mixed_steps),
@@ -31,6 +31,7 @@ impl<'a> Builder<'a> {
             (1, Self::with_itself),
             (1, Self::constants_on_both_sides),
             (u32::from(!self.is_portable()), Self::float_undone),
+            (u32::from(!self.is_portable()), Self::scaled),
             (1, Self::resized_twice),
             (1, Self::selected_twice),
             (3, Self::float_comparison),
@@ -266,6 +267,18 @@ impl<'a> Builder<'a> {
             x = self.op(op, shape, &operands);
         }
         value(x, shape)
+    }
+
+    /// A vector times a scalar, which is then divided by that, or added to another such product.
+    fn scaled(&mut self, _: Shape) -> Value {
+        let shape = F32.of_lanes(2);
+        let ([v, w], x) = ([(); 2].map(|()| self.special(shape)), self.special(F32));
+        let product = self.op(Op::VectorTimesScalar, shape, &[v, x]);
+        let (op, other) = match self.choose.one_in(2) {
+            true => (Op::FDiv, self.spread(shape, x)),
+            false => (Op::FAdd, self.op(Op::VectorTimesScalar, shape, &[w, x])),
+        };
+        value(self.op(op, shape, &[product, other]), shape)
     }
 
     /// Two changes of width, often there and back.

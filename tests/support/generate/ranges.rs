@@ -14,7 +14,60 @@ impl Builder<'_> {
         let mask = self.splat(shape, 15);
         let start =
             if self.choose.one_in(4) { input } else { self.op(Op::BitwiseAnd, shape, &[input, mask]) };
-        if self.choose.one_in(3) { self.related(input, shape) } else { self.ranged(start, shape) }
+        match self.choose.below(6) {
+            0 | 1 => self.ranged(start, shape),
+            2 => self.related(input, shape),
+            3 => self.short_circuit(start, shape),
+            4 => self.tagged(start, shape),
+            _ => self.in_a_lane(start, shape),
+        }
+    }
+
+    fn compared(&mut self, x: Id, shape: Shape) -> Id {
+        let bound = self.edge_constant(shape);
+        self.comparison(shape, [x, bound])
+    }
+
+    /// `condition ? a : b`, as a select or a phi.
+    fn either(&mut self, condition: Id, shape: Shape, [a, b]: [Id; 2]) -> Id {
+        if self.choose.one_in(2) {
+            return self.op(Op::Select, shape, &[condition, a, b]);
+        }
+        let edges = self.only_if(condition, |_| ());
+        self.op(Op::Phi, shape, &[b, edges[0].0, a, edges[1].0])
+    }
+
+    /// Questions behind `a && b` or `a || b`, or behind its opposite.
+    fn short_circuit(&mut self, x: Id, shape: Shape) {
+        let [a, b] = [(); 2].map(|()| self.compared(x, shape));
+        let guard = if self.choose.one_in(2) { self.op(Op::LogicalNot, BOOL, &[a]) } else { a };
+        let both = self.either(guard, BOOL, [b, a]);
+        let condition = if self.choose.one_in(2) { self.op(Op::LogicalNot, BOOL, &[both]) } else { both };
+        self.only_if(condition, |this| this.ask_about(x, shape));
+    }
+
+    /// An option of `x`, whose payload is asked about behind a test of its tag.
+    fn tagged(&mut self, x: Id, shape: Shape) {
+        let (is_some, otherwise) = (self.compared(x, shape), self.edge_constant(shape));
+        let tags = [1, 0].map(|tag| self.splat(shape, tag));
+        let [tag, payload] = [tags, [x, otherwise]].map(|values| self.either(is_some, shape, values));
+        let tested = self.choose.pick(&tags);
+        let condition = self.comparison(shape, [tag, tested]);
+        self.only_if(condition, |this| this.ask_about(payload, shape));
+        if self.choose.one_in(2) {
+            self.switch_on(tag, shape, |_| ());
+        }
+    }
+
+    /// Questions about one lane of a vector, whose lanes have different bounds.
+    fn in_a_lane(&mut self, x: Id, shape: Shape) {
+        let pair = shape.of_lanes(2);
+        let bounds = [(); 2].map(|()| self.edge_constant(shape));
+        let [xs, bounds] = [[x; 2], bounds].map(|lanes| self.op(Op::CompositeConstruct, pair, &lanes));
+        let bounding = self.choose.pick(&[Gl::UMin, Gl::UMax, Gl::SMin, Gl::SMax]);
+        let (bounded, lane) = (self.glsl(bounding, pair, &[xs, bounds]), self.choose.below(2));
+        let id = self.op(Op::CompositeExtract, shape, &[bounded, lane]);
+        self.ask_about(id, shape);
     }
 
     /// Comparisons of `x` with one other value, each in a branch on the one before.
@@ -39,8 +92,7 @@ impl Builder<'_> {
         if self.choose.one_in(2) {
             return self.ask_about(x, shape);
         }
-        let bound = self.edge_constant(shape);
-        let condition = self.comparison(shape, [x, bound]);
+        let condition = self.compared(x, shape);
         self.only_if(condition, |this| this.ask_about(x, shape));
     }
 
@@ -52,8 +104,7 @@ impl Builder<'_> {
 
     fn ask_about(&mut self, mut x: Id, shape: Shape) {
         for _ in 0..3 {
-            let bound = self.edge_constant(shape);
-            let id = self.comparison(shape, [x, bound]);
+            let id = self.compared(x, shape);
             self.observe(Value { id, ty: BOOL.into() });
             let small = 2 + u64::from(self.choose.below(3));
             let (k, small) = (self.edge_constant(shape), self.splat(shape, small));
