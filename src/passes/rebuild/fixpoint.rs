@@ -19,6 +19,8 @@ const MOST_WORK: usize = 2_000_000;
 struct Rounds {
     /// How many instructions they have analysed and visited.
     work: usize,
+    /// Whether the last comparison found a smaller result than that of the plan itself.
+    has_other_plan_won: bool,
 }
 
 type Round = fn(&mut Rounds, &Source<'_>, &Plan<'_>) -> Result<Rebuilt, Error>;
@@ -29,9 +31,9 @@ pub(in crate::passes) fn rebuild(source: &Source<'_>, plan: &Plan<'_>) -> Result
     if !plan.avoids_growth || !plan.tasks.contains(Tasks::OPTIMIZE) {
         return rounds.fixpoint(source, plan, [Rounds::one; 2]);
     }
-    // Nobody runs a variant twice, and each of many is waited for, so it compares plans only once.
+    // Nobody runs a variant twice, and each of many is waited for, so it need not show that it is at a fixpoint.
     let is_variant = source.is_folded && source.has_spec_constants();
-    let later: Round = if is_variant { Rounds::one_while_shrinking } else { Rounds::smallest_of_three };
+    let later: Round = if is_variant { Rounds::compare_while_shrinking } else { Rounds::smallest_of_three };
     rounds.fixpoint(source, plan, [Rounds::smallest_of_three, later])
 }
 
@@ -83,16 +85,22 @@ impl Rounds {
         Ok(result)
     }
 
-    /// A round that asks for another if it has made the code smaller.
-    fn one_while_shrinking(&mut self, source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
+    /// One round, and the comparison too if there are signs that it would pay.
+    fn compare_while_shrinking(&mut self, source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
         let result = self.one(source, plan)?;
-        Ok(Rebuilt { needs_round: result.needs_round || result.size < source.size, ..result })
+        let may_pay = result.size < source.size || self.has_other_plan_won;
+        if may_pay { self.compare(result, source, plan) } else { Ok(result) }
     }
 
-    /// The smallest result of three: of copying where that seems to make no more code, of copying within the
-    /// budgets, and of not copying at all. Only comparing them makes `-Os` a promise.
     fn smallest_of_three(&mut self, source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
-        let mut best = self.one(source, plan)?;
+        let result = self.one(source, plan)?;
+        self.compare(result, source, plan)
+    }
+
+    /// The smallest result of three: `best`, of copying where that seems to make no more code; that of copying within
+    /// the budgets; and that of not copying at all. Only comparing them makes `-Os` a promise.
+    fn compare(&mut self, mut best: Rebuilt, source: &Source<'_>, plan: &Plan<'_>) -> Result<Rebuilt, Error> {
+        let own_size = best.size;
         let more = best.has_declined.then_some(Plan { avoids_growth: false, ..*plan });
         // If that has found nothing to do, less would not either.
         let none = best.words.is_some().then_some(Plan { tasks: plan.tasks - Tasks::OPTIMIZE, ..*plan });
@@ -105,6 +113,7 @@ impl Rounds {
             };
             best = if result.size < best.size { result } else { best };
         }
+        self.has_other_plan_won = best.size < own_size;
         let is_shorter = |words: &Vec<u32>| words.len() < source.module.input_len as usize;
         let is_progress = best.size < source.size
             || best.size == source.size && best.words.as_ref().is_some_and(is_shorter);
