@@ -189,7 +189,11 @@ impl Features {
     /// followed.
     #[inline]
     pub(crate) fn contains_limited_use_type(&self, module: &Module, ty: Id) -> bool {
-        module.contains_type(ty, false, |part| self.is_limited_use(module.ty(part)))
+        let is_limited = |part| self.is_limited_use(module.ty(part));
+        match module.def(ty) {
+            vector if vector.op() == Op::TypeVector => is_limited(vector.id(0)),
+            _ => module.contains_type(ty, false, is_limited),
+        }
     }
 
     /// Whether a conversion may have an `FPRoundingMode`: anywhere in a kernel, and in a shader on

@@ -31,7 +31,9 @@ impl Walk<'_> {
     #[inline(always)]
     pub(super) fn operand(&mut self, id: Id) -> Id {
         let node = self.value(id);
-        if self.conditions.are_any_known { self.chosen(self.block, node) } else { node }
+        let may_be_chosen =
+            self.conditions.are_any_known && matches!(self.draft.op(node), Op::Phi | Op::Select);
+        if may_be_chosen { self.chosen(self.block, node) } else { node }
     }
 
     /// What `node` is in `block`, by the branches that lead there.
