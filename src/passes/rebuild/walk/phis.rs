@@ -15,6 +15,8 @@ use crate::passes::rebuild::draft::{BlockId, EdgeId, Flags, SlotId};
 
 /// Through how many phis, one behind the other, a member is followed.
 const LONGEST_CHAIN: u32 = 32;
+/// The most elements of an array that each get a phi, at every join behind them.
+const SHORT_ARRAY: u64 = 4;
 
 /// A merge whose edges are being read.
 struct Task {
@@ -133,11 +135,13 @@ impl Walk<'_> {
         if self.draft.op(whole) != Op::Phi || !is_struct || !self.does(Tasks::SPLIT) {
             return None;
         }
-        // The structs and arrays on the way get no phis of their own. A vector or a matrix stays whole.
+        // The structs and short arrays on the way get no phis of their own. Anything else stays whole.
+        let is_split = |ty| match self.draft.op(ty) {
+            Op::TypeArray => self.draft.module.member_count(ty).is_some_and(|count| count <= SHORT_ARRAY),
+            op => op == Op::TypeStruct,
+        };
         let (mut ty, mut depth) = (self.draft.type_of(whole), 0);
-        while depth < indices.len().min(MemberPath::LONGEST)
-            && matches!(self.draft.op(ty), Op::TypeStruct | Op::TypeArray)
-        {
+        while depth < indices.len().min(MemberPath::LONGEST) && is_split(ty) {
             (ty, depth) = (self.draft.module.member_type(ty, indices[depth])?, depth + 1);
         }
         let (path, rest) =
