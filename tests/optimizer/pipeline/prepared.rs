@@ -144,3 +144,22 @@ fn a_hint_that_is_not_met_for_size_is_given_that_reason() {
     let warnings: Vec<_> = report.warnings().iter().map(ToString::to_string).collect();
     assert_holds(&warnings.join("\n"), &["more code"], &["control flow"]);
 }
+
+#[test]
+#[ignore = "needs glslangValidator and spirv-val"]
+fn a_struct_is_read_in_the_buffer_that_its_array_was_copied_from() {
+    let words = compile(
+        "frag",
+        "struct Light { vec4 colour; float weights[24]; };
+        layout(binding = 0) uniform Scene { Light lights[2]; int first, second, tap; };
+        layout(location = 0) out vec4 result;
+        void main() {
+            Light all[2] = lights;
+            Light one = all[first];
+            if (second > 0) one = all[second];
+            result = one.colour * one.weights[tap];
+        }",
+    );
+    let text = valid_text(&variant(&words, Level::Speed).0);
+    assert_holds(&text, &["OpCopyLogical"], &["%all =", "OpCompositeConstruct"]);
+}

@@ -12,7 +12,7 @@ use super::emit::Candidate;
 use super::frames::Kind;
 use super::memory::{AccessPath, Index};
 use crate::analysis::{Marks, class_of, descriptor_indices};
-use crate::ir::{Id, Type};
+use crate::ir::{Id, Type, Version};
 use crate::passes::rebuild::Tasks;
 use crate::passes::rebuild::draft::{Flags, SlotId};
 
@@ -21,7 +21,7 @@ const TRACING_STEPS: usize = 1024;
 const DEEPEST: usize = 12;
 /// An aggregate of more scalars than this is not loaded whole for the sake of a member.
 const LARGE: u64 = 32;
-/// The most members, at all depths, that are moved one by one from a buffer's layout into a variable's.
+/// The most members, at all depths, of a value that is moved from a buffer's layout into a variable's.
 const MOST_MEMBERS: u64 = 64;
 
 impl<'s> Walk<'s> {
@@ -269,9 +269,12 @@ impl<'s> Walk<'s> {
     fn has_same_members(&self, a: Id, b: Id, left: &mut u64) -> bool {
         let module = &self.draft.module;
         let count = module.member_count(a).filter(|&it| Some(it) == module.member_count(b) && it <= *left);
-        let Some(count) = count.filter(|_| self.is_aggregate(a) && self.is_aggregate(b)) else {
-            return false;
+        let (first, second) = (module.def(a), module.def(b));
+        let is_alike = match (first.op(), second.op()) {
+            (Op::TypeArray, Op::TypeArray) => first.id(1) == second.id(1),
+            ops => ops == (Op::TypeStruct, Op::TypeStruct),
         };
+        let Some(count) = count.filter(|_| is_alike) else { return false };
         *left -= count.max(1).min(*left);
         (0..count as u32).all(|index| {
             let members = module.member_type(a, index).zip(module.member_type(b, index));
@@ -279,10 +282,13 @@ impl<'s> Walk<'s> {
         })
     }
 
-    /// `value` as a `ty`, which [has the same members](Self::has_same_members). The rules leave only what is read.
+    /// `value` as a `ty`, which [has the same members](Self::has_same_members). Before SPIR-V 1.4 it is rebuilt.
     fn convert(&mut self, value: Id, ty: Id) -> Option<Id> {
         if self.draft.type_of(value) == ty {
             return Some(value);
+        }
+        if self.input.version() >= Version::new(1, 4) {
+            return Some(self.emit(Candidate::new(Op::CopyLogical, ty, &[value.0])));
         }
         let mut whole = Candidate::new(Op::CompositeConstruct, ty, &[]);
         for index in 0..self.draft.module.member_count(ty)? as u32 {
