@@ -4,7 +4,7 @@
 //! for more, only a little that is cheap. An undefined *value* is harmless, since the select passes over it
 //! where the branch did.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use spirv::{Op, SelectionControl, StorageClass};
 
@@ -71,18 +71,42 @@ fn control_of(source: &Source<'_>, header: &Block) -> SelectionControl {
     SelectionControl::from_bits_retain(merge.map_or(0, |merge| merge.word(1)))
 }
 
-/// The headers of the selections that are marked `Flatten`, and of those inside them, which must go first.
+/// The headers of the selections that are marked `Flatten`. Those inside one must go first, and so count too unless
+/// something else keeps it.
 fn covered_by_hints(source: &Source<'_>, draft: &Draft, layout: &Layout) -> FxHashSet<BlockId> {
-    let mut covered = FxHashSet::default();
+    // For each, the nearest header that has the hint.
+    let mut owners = FxHashMap::<BlockId, BlockId>::default();
+    let owner_around =
+        |owners: &FxHashMap<_, _>, block: BlockId| owners.get(&layout.places[block].enclosing?).copied();
     for &header in &layout.order {
         let block = &draft.blocks[header];
-        let is_inside = || layout.places[header].enclosing.is_some_and(|outer| covered.contains(&outer));
-        let is_selection = block.construct.is_some() && !block.is_loop_header;
-        if is_selection && (control_of(source, block).contains(SelectionControl::FLATTEN) || is_inside()) {
-            covered.insert(header);
+        if block.construct.is_some() && !block.is_loop_header {
+            let is_marked = control_of(source, block).contains(SelectionControl::FLATTEN);
+            let owner = if is_marked { Some(header) } else { owner_around(&owners, header) };
+            owners.extend(owner.map(|owner| (header, owner)));
         }
     }
-    covered
+    if owners.is_empty() {
+        return FxHashSet::default();
+    }
+    let mut kept = FxHashSet::default();
+    for &inner in layout.order.iter().rev().filter(|&&it| !draft.blocks[it].is_removed) {
+        let (Some(owner), block) = (owner_around(&owners, inner), &draft.blocks[inner]) else { continue };
+        let may_run = |node| {
+            is_debug_value(draft, node) || speculation_facts(source, draft, node).contains(Facts::SPECULABLE)
+        };
+        let must_branch = block.is_loop_header
+            || matches!(block.exit, Exit::End(_))
+            || control_of(source, block).contains(SelectionControl::DONT_FLATTEN);
+        if must_branch || kept.contains(&inner) || !layout.body(inner).all(may_run) {
+            kept.insert(owner);
+        }
+    }
+    owners
+        .into_iter()
+        .filter(|(header, owner)| header == owner || !kept.contains(owner))
+        .map(|it| it.0)
+        .collect()
 }
 
 fn find_diamond(draft: &Draft, layout: &Layout, header: BlockId, is_hinted: bool) -> Option<Diamond> {
@@ -149,7 +173,7 @@ fn check(
         let facts = speculation_facts(source, draft, node);
         if !facts.contains(Facts::SPECULABLE) {
             return Err(
-                "an arm reads a buffer or writes memory, or holds something else that may not run unless it is taken",
+                "an arm reads a buffer or an array, writes memory, or holds something else that may not run unless it is taken",
             );
         }
         if !is_hinted && (count == MOST_SPECULATED || !facts.contains(Facts::CHEAP)) {
@@ -168,7 +192,8 @@ fn check(
 }
 
 /// Whether `pointer` is at constant indices in memory that is sure to be there. A buffer is not: its descriptor
-/// need only be bound, and its range reach, as far as it is used. Nor are the vertices that an array of inputs declares.
+/// need only be bound, and its range reach, as far as it is used. Nor is an array of inputs, which may declare
+/// more vertices than there are.
 fn is_always_readable(module: &Module, pointer: Id) -> bool {
     use StorageClass::*;
     let def = module.def(pointer);
