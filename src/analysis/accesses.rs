@@ -197,7 +197,6 @@ impl Accesses {
             },
             pointers: IdMap::new(module.dense_bound()),
             globals: Default::default(),
-
             writes: Vec::with_capacity(32),
             block: Effects::default(),
             has_pinned: false,

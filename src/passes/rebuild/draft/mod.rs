@@ -65,7 +65,7 @@ bitflags::bitflags! {
         const ALREADY_FOLDED = 1 << 15;
         /// A later node computes the same, and is there because this one does not dominate it.
         const REPEATED = 1 << 16;
-        /// It is a phi whose way is known to a user, which the value of that way does not dominate.
+        /// It is a phi, and a user knows which input it takes. That input will dominate the user only once it is flattened.
         const DECIDED_LATER = 1 << 17;
     }
 }

@@ -102,7 +102,6 @@ pub(super) fn mark(
         functions: vec![Function::default(); draft.functions.len()],
         exits: Default::default(),
         weak_users: Vec::new(),
-
         marked: Marked::default(),
         draft,
     };

@@ -183,7 +183,6 @@ fn nodes_of(draft: &Draft, position: usize) -> impl Iterator<Item = Id> {
 /// Whether a function of which some call did not come to nothing is now so small that it may.
 fn has_become_trivial(source: &Source<'_>, draft: &Draft, position: usize) -> bool {
     let function = &draft.functions[position];
-
     let before = (source.accesses.functions[function.index].own_size as usize)
         .saturating_sub(FRAME_SIZE + function.parameters.len());
     let is_code = |&node: &Id| {

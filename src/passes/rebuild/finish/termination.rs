@@ -97,7 +97,7 @@ impl Loop<'_> {
         self.draft.op(value) != Op::Undef && self.draft.blocks[self.draft[value].block].place < self.header
     }
 
-    /// How `value` changes, if it is a counter or its next value. Another update of it may skip values.
+    /// How `value` changes, if it is a counter or its next value. Anything else computed from one may skip the bound.
     fn change_of(&self, value: Id) -> Option<Change> {
         let operands = self.draft.inst(value).ids().take(2).map(|id| self.draft.resolve(id));
         let mut phis = operands.chain([value]).filter(|&it| self.draft[it].block == self.header);

@@ -220,7 +220,6 @@ impl Walk<'_> {
             match variable.filter(|it| facts.flags.contains(Flags::STORE) && it.is_tracked && !it.is_loaded) {
                 Some(variable) if variable.owner >= mark.block || inst.op() != Op::Store => {}
                 Some(_) if !facts.flags.contains(Flags::INEXACT) => note(is_used, inst.id(1)),
-
                 _ if is_used[at(node)]
                     || inst.effect() == Effect::Writes
                     || facts.flags.contains(Flags::EFFECT) =>

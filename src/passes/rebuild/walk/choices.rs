@@ -57,6 +57,10 @@ impl Walk<'_> {
                 break;
             }
             self.remarks.changes += 1;
+            if let Some(origin) = self.draft[node].origin.get().filter(|_| self.plan.options.explain) {
+                let stated = (self.input.def(origin), self.position);
+                self.remarks.explain_source(&self.draft, self.input, stated, "branch-condition", value);
+            }
             node = value;
         }
         node

@@ -178,7 +178,6 @@ impl Walk<'_> {
             && self.draft.selects_by_scalar(phi.ty)
         {
             // The rules can see through this, and the selection may go.
-
             let phi = Phi { flags: phi.flags - Flags::ALREADY_FOLDED, ..phi };
             return self.emit_in(block, phi.candidate(Op::Select, &[condition.0, a.0, b.0]));
         }

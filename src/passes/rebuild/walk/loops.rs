@@ -16,7 +16,6 @@ use super::joins::Phi;
 use super::open_loop::{Carried, Carrier, Form, Goal, OpenLoop, Rolled, Verdict};
 use super::{Abandon, Step, Values, Walk};
 use crate::analysis::{Loop, LoopIndex, Rank};
-
 use crate::ir::{Id, InstId};
 use crate::passes::rebuild::Tasks;
 use crate::passes::rebuild::draft::{BlockId, Components, Construct, EdgeId, Exit, Flags, SlotId};
