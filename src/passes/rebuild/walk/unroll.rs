@@ -331,12 +331,13 @@ impl Walk<'_> {
                 if growth > allowance {
                     // The loop may be larger than any one trip. Only walking it tells.
                     self.pop_frame();
-                    let (open, unrolled_form) =
-                        (self.reopen_loop(), Some(UnrolledForm { size, allowance, is_hinted }));
-                    let mut rolled = Rolled::default();
-                    (rolled.unrolled_form, rolled.unmet_hint) =
-                        (unrolled_form, is_hinted.then_some(TOO_LARGE));
-                    rolled.obstacle = Some(if is_hinted { TOO_LARGE } else { NOT_WORTH_IT });
+                    let rolled = Rolled {
+                        unrolled_form: Some(UnrolledForm { size, allowance, is_hinted }),
+                        unmet_hint: is_hinted.then_some(TOO_LARGE),
+                        obstacle: Some(if is_hinted { TOO_LARGE } else { NOT_WORTH_IT }),
+                        ..Rolled::default()
+                    };
+                    let open = self.reopen_loop();
                     return self.begin_rolled(open, rolled);
                 }
                 (is_hinted, growth)
@@ -377,15 +378,15 @@ impl Walk<'_> {
             self.loops.pop();
             return Err(Abandon);
         };
-        let mut rolled = Rolled::default();
-        rolled.has_tried_one_trip = matches!(goal, Goal::OneTrip | Goal::Chosen { .. });
-        if let Goal::Complete { is_hinted: true } | Goal::Chosen { is_hinted: true, .. } = goal {
-            rolled.unmet_hint = Some(if self.meter.is_over_limit() { TOO_LARGE } else { reason });
-        }
+        let has_tried_one_trip = matches!(goal, Goal::OneTrip | Goal::Chosen { .. });
+        let is_hinted =
+            matches!(goal, Goal::Complete { is_hinted: true } | Goal::Chosen { is_hinted: true, .. });
+        let unmet_hint = is_hinted.then_some(if self.meter.is_over_limit() { TOO_LARGE } else { reason });
         let is_large = self.meter.is_over_limit() || *reason == TOO_LARGE;
         // A probe has not tried to unroll it.
         let obstacle = (*goal != Goal::Probe).then_some(if is_large { NOT_WORTH_IT } else { *reason });
-        rolled.obstacle = rolled.unmet_hint.or(obstacle);
+        let rolled =
+            Rolled { has_tried_one_trip, unmet_hint, obstacle: unmet_hint.or(obstacle), ..Rolled::default() };
         let open = self.reopen_loop();
         self.begin_rolled(open, rolled)
     }
