@@ -2,9 +2,10 @@
 
 use spirv::{GlslStd450Op as Glsl, Op, OpenclStd100Op as Cl};
 
+use crate::analysis::Order;
 use crate::fold::evaluate::Row;
 use crate::fold::outcome::undefined_if;
-use crate::fold::rules::relation::{self, Relation};
+use crate::fold::rules::relation;
 use crate::fold::{Float, Reason, Registry};
 
 pub(super) fn add(rules: &mut Registry) {
@@ -50,7 +51,7 @@ fn tests(rules: &mut Registry) {
         rules
             .on(op, "fcompare-const")
             .doc("the comparison; with a NaN, the ordered ones are false and the unordered ones true")
-            .lanes(move |a: Float, b: Float| holds.contains(Relation::of(a.partial_cmp(&b))));
+            .lanes(move |a: Float, b: Float| holds.contains(Order::of(a.partial_cmp(&b))));
     }
     rules.on(Op::IsNan, "isnan-const").doc("whether a is NaN").lanes(Float::is_nan);
     rules.on(Op::IsInf, "isinf-const").doc("whether a is infinite").lanes(f64::is_infinite);

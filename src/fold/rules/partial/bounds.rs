@@ -12,7 +12,7 @@ use crate::ir::{ExtSet, Id};
 
 /// How a clamp, min or max orders its operands.
 #[derive(Clone, Copy)]
-pub(super) enum Order {
+pub(super) enum Domain {
     Integer(Sign),
     /// With -0 below +0. A NaN operand either may be the result, or loses to the other.
     Float {
@@ -20,12 +20,12 @@ pub(super) enum Order {
     },
 }
 
-impl Order {
+impl Domain {
     /// A key that sorts as this order does. NaN has none. `NotNan` is no such key, as it equates the zeros.
     fn rank(self, lane: Scalar) -> Option<i128> {
         match (self, lane.kind) {
-            (Order::Integer(sign), Kind::Int(width)) => Some(Int::new(lane.bits, width).read(sign)),
-            (Order::Float { .. }, Kind::Float(format)) => {
+            (Domain::Integer(sign), Kind::Int(width)) => Some(Int::new(lane.bits, width).read(sign)),
+            (Domain::Float { .. }, Kind::Float(format)) => {
                 Some(Float::from_bits(format, lane.bits)).filter(|x| !x.is_nan()).map(|x| x.rank().into())
             }
             _ => None,
@@ -42,19 +42,19 @@ const fn opencl(ops: [Cl; 3]) -> (ExtSet, [u32; 3]) {
 }
 
 /// The min, max and clamp of each order.
-const FAMILIES: [((ExtSet, [u32; 3]), Order); 7] = [
-    (glsl([Glsl::FMin, Glsl::FMax, Glsl::FClamp]), Order::Float { passes_nan: true }),
-    (glsl([Glsl::NMin, Glsl::NMax, Glsl::NClamp]), Order::Float { passes_nan: false }),
-    (glsl([Glsl::SMin, Glsl::SMax, Glsl::SClamp]), Order::Integer(Signed)),
-    (glsl([Glsl::UMin, Glsl::UMax, Glsl::UClamp]), Order::Integer(Unsigned)),
-    (opencl([Cl::fmin, Cl::fmax, Cl::fclamp]), Order::Float { passes_nan: false }),
-    (opencl([Cl::s_min, Cl::s_max, Cl::s_clamp]), Order::Integer(Signed)),
-    (opencl([Cl::u_min, Cl::u_max, Cl::u_clamp]), Order::Integer(Unsigned)),
+const FAMILIES: [((ExtSet, [u32; 3]), Domain); 7] = [
+    (glsl([Glsl::FMin, Glsl::FMax, Glsl::FClamp]), Domain::Float { passes_nan: true }),
+    (glsl([Glsl::NMin, Glsl::NMax, Glsl::NClamp]), Domain::Float { passes_nan: false }),
+    (glsl([Glsl::SMin, Glsl::SMax, Glsl::SClamp]), Domain::Integer(Signed)),
+    (glsl([Glsl::UMin, Glsl::UMax, Glsl::UClamp]), Domain::Integer(Unsigned)),
+    (opencl([Cl::fmin, Cl::fmax, Cl::fclamp]), Domain::Float { passes_nan: false }),
+    (opencl([Cl::s_min, Cl::s_max, Cl::s_clamp]), Domain::Integer(Signed)),
+    (opencl([Cl::u_min, Cl::u_max, Cl::u_clamp]), Domain::Integer(Unsigned)),
 ];
 
 /// The constants that a clamp, min or max keeps its result between.
 pub(super) struct Bounds {
-    pub order: Order,
+    pub order: Domain,
     low: Option<Lanes>,
     high: Option<Lanes>,
 }
@@ -106,7 +106,7 @@ pub(super) fn add(rules: &mut Registry) {
                     tighter_bound(s, order, op == max, ids)
                 });
         }
-        let Order::Integer(sign) = order else { continue };
+        let Domain::Integer(sign) = order else { continue };
         rules.on(clamp, "clamp-to-limits").doc("a clamp to the least and greatest integer is x").partial(
             [ANY, CONSTANT, CONSTANT],
             move |s, [x, low, high]| {
@@ -131,7 +131,7 @@ pub(super) fn add(rules: &mut Registry) {
 }
 
 /// Keeps whichever of this min or max and a like one inside it has the tighter bound in every lane.
-fn tighter_bound(s: &Site<'_>, order: Order, is_max: bool, [inner, outer]: [Id; 2]) -> Option<Fold> {
+fn tighter_bound(s: &Site<'_>, order: Domain, is_max: bool, [inner, outer]: [Id; 2]) -> Option<Fold> {
     let [set, number, a, b] = s.operands_of(inner, Op::ExtInst)?;
     let [x, bound] = if s.is_constant(a) { [b, a] } else { [a, b] };
     if s.words[..2] != [set.0, number.0] || s.is_relaxed(inner) {
@@ -147,13 +147,13 @@ fn tighter_bound(s: &Site<'_>, order: Order, is_max: bool, [inner, outer]: [Id; 
     if first { Some(s.with_operand(usize::from(s.operands()[0] != inner.0), x)) } else { s.forward(inner) }
 }
 
-fn decided_clamp(s: &Site<'_>, order: Order, ids: [Id; 3]) -> Option<Fold> {
+fn decided_clamp(s: &Site<'_>, order: Domain, ids: [Id; 3]) -> Option<Fold> {
     let operands = ids.map(|id| Lanes::of(s.module, id));
     let lane = |index| {
         let ranked = |lanes: &Lanes| Some((order.rank(lanes.get(index))?, lanes.get(index).bits));
         match operands.each_ref().map(|lanes| ranked(lanes.as_ref()?)) {
             // The unknown bound may be -0, which does not count as less than +0 and yet wins.
-            [Some(x), Some(low @ (_, 0)), None] if x <= low && matches!(order, Order::Float { .. }) => {
+            [Some(x), Some(low @ (_, 0)), None] if x <= low && matches!(order, Domain::Float { .. }) => {
                 s.grants(Flags::NSZ).then_some(0)
             }
             [Some(x), Some(low), None] if x <= low => Some(low.1),

@@ -80,7 +80,7 @@ pub(super) fn add(rules: &mut Registry) {
         .on(IAdd, "ignore-signedness")
         .also([ISub, IMul, SDiv, SRem, SMod, BitwiseAnd, BitwiseOr, BitwiseXor])
         .also([ShiftLeftLogical, ShiftRightLogical, ShiftRightArithmetic])
-        .also(relation::INTEGER.map(|each| each.0))
+        .also(relation::INTEGER)
         .doc("an operand needs no bitcast that changes its signedness alone")
         .commutative()
         .partial([of(&[Bitcast]), ANY], |s, [cast, _]| skip_cast(s, cast));

@@ -126,7 +126,7 @@ fn choices(rules: &mut Registry) {
         .also(SHIFTS)
         .also([FAdd, FSub, FMul, FDiv, FRem, FMod, VectorTimesScalar])
         .also([Glsl::UMin, Glsl::UMax, Glsl::SMin, Glsl::SMax, Glsl::FMin, Glsl::FMax, Glsl::NMin, Glsl::NMax])
-        .also(relation::INTEGER.map(|each| each.0))
+        .also(relation::INTEGER)
         .also(relation::FLOAT.map(|each| each.0))
         .doc("(c ? a : b) + k = c ? (a + k) : (b + k) for constants, and so on; k may be such a choice on c too")
         .commutative()

@@ -64,7 +64,7 @@ impl Loop<'_> {
         let (module, compare) = (&self.draft.module, self.draft.inst(condition));
         let Comparison { order, is_signed } = Comparison::of(compare.op(), outcome)?;
         let is_signed = is_signed == Some(true);
-        let mut leaves = [Order::BELOW, Order::EQUAL, Order::ABOVE].map(|it| order.contains(it));
+        let mut leaves = [Order::LT, Order::EQ, Order::GT].map(|it| order.contains(it));
         let [a, b] = [0, 1].map(|at| self.draft.resolve(compare.id(at)));
         let (change, bound) = self.change_of(a).map(|change| (change, b)).or_else(|| {
             leaves.reverse();

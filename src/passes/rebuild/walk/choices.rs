@@ -31,14 +31,19 @@ impl Walk<'_> {
     #[inline(always)]
     pub(super) fn operand(&mut self, id: Id) -> Id {
         let node = self.value(id);
-        let may_be_chosen =
-            self.conditions.are_any_known && matches!(self.draft.op(node), Op::Phi | Op::Select);
-        if may_be_chosen { self.chosen(self.block, node) } else { node }
+        self.chosen(self.block, node)
     }
 
     /// What `node` is in `block`, by the branches that lead there.
+    #[inline(always)]
+    pub(super) fn chosen(&mut self, block: BlockId, node: Id) -> Id {
+        let may_be_chosen =
+            self.conditions.are_any_known() && matches!(self.draft.op(node), Op::Phi | Op::Select);
+        if may_be_chosen { self.follow_choices(block, node) } else { node }
+    }
+
     #[inline(never)]
-    pub(super) fn chosen(&mut self, block: BlockId, mut node: Id) -> Id {
+    fn follow_choices(&mut self, block: BlockId, mut node: Id) -> Id {
         for _ in 0..DEEPEST {
             let Some(outcome) = self.condition_of(node).and_then(|it| self.assumed(block, it)) else { break };
             let Some(value) = self.choice(node).map(|choice| choice.on(outcome)) else { break };

@@ -32,14 +32,20 @@ pub(super) struct Relation {
 
 #[derive(Default)]
 pub(super) struct Conditions {
-    /// Whether there are any `truths`.
-    pub are_any_known: bool,
     truths: FxHashMap<Id, SmallVec<[(BlockId, bool); 2]>>,
     relations: FxHashMap<Id, SmallVec<[(BlockId, Relation); 2]>>,
     /// Whether a question has come upon a phi whose loop is still being walked.
     pub has_met_open_loop: Cell<bool>,
     /// The nodes about which one has, and which the range of a counter may yet decide.
     pub postponed: Vec<Id>,
+}
+
+impl Conditions {
+    /// Whether any branch has been taken on a condition yet.
+    #[inline]
+    pub fn are_any_known(&self) -> bool {
+        !self.truths.is_empty()
+    }
 }
 
 impl Relation {
@@ -76,9 +82,9 @@ impl Walk<'_> {
                 let cases = switch.cases.iter().filter(|case| (switch.edges[case.way] == edge) != is_default);
                 let literals: SmallVec<[u64; MOST_FACTS]> = cases.map(|case| case.literal).collect();
                 match literals[..] {
-                    [only] if !is_default => self.assume_order(selector, Order::EQUAL, only),
+                    [only] if !is_default => self.assume_order(selector, Order::EQ, only),
                     _ if is_default && literals.len() < MOST_FACTS => {
-                        literals.into_iter().for_each(|it| self.assume_order(selector, !Order::EQUAL, it))
+                        literals.into_iter().for_each(|it| self.assume_order(selector, Order::NE, it))
                     }
                     _ => {}
                 }
@@ -103,7 +109,6 @@ impl Walk<'_> {
             return;
         }
         note(self.conditions.truths.entry(condition).or_default(), (block, truth));
-        self.conditions.are_any_known = true;
         match (inst.op(), truth, inst.operands()) {
             _ if depth == 0 => {}
             (Op::LogicalNot, _, &[inner]) => self.assume(Id(inner), !truth, depth - 1),
@@ -163,7 +168,7 @@ impl Walk<'_> {
     #[inline]
     pub(super) fn truth(&self, condition: Id) -> Option<bool> {
         let known = self.draft.module.bool_constant(condition);
-        if known.is_some() || !self.conditions.are_any_known {
+        if known.is_some() || !self.conditions.are_any_known() {
             return known;
         }
         let test = self.draft.inst(condition);
@@ -242,9 +247,9 @@ impl Walk<'_> {
         let possible = match asked.is_signed {
             Some(is_signed) => possible_as(is_signed)?,
             None => match [possible_as(false)?, possible_as(true)?] {
-                both if both.contains(&Order::EQUAL) => Order::EQUAL,
-                both if both.iter().all(|it| it.contains(Order::EQUAL)) => Order::all(),
-                _ => !Order::EQUAL,
+                both if both.contains(&Order::EQ) => Order::EQ,
+                both if both.iter().all(|it| it.contains(Order::EQ)) => Order::ORDERED,
+                _ => Order::NE,
             },
         };
         asked.order.decide(possible)

@@ -283,10 +283,7 @@ impl<'s> Walk<'s> {
             let mut inputs: Values = smallvec::smallvec![first];
             for (nth, &edge) in (1..).zip(&back) {
                 inputs.push(match self.value_on_edge(carrier, nth, edge) {
-                    Read::Value(value) if self.conditions.are_any_known => {
-                        self.chosen(self.draft.edges[edge].from, value)
-                    }
-                    Read::Value(value) => value,
+                    Read::Value(value) => self.chosen(self.draft.edges[edge].from, value),
                     Read::Undefined => Id::NONE,
                     Read::Unknown => {
                         verdicts.push((carrier, Verdict::InMemory));

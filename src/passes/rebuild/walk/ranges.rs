@@ -54,11 +54,7 @@ impl Range {
 
     /// How one of its numbers may lie to one of `other`.
     fn order(self, other: Range) -> Order {
-        let mut order = Order::empty();
-        order.set(Order::BELOW, self.low < other.high);
-        order.set(Order::EQUAL, self.low <= other.high && other.low <= self.high);
-        order.set(Order::ABOVE, self.high > other.low);
-        order
+        Order::between((self.low, self.high), (other.low, other.high))
     }
 }
 
@@ -69,7 +65,7 @@ impl PossibleValues {
     /// Whether it may have the low bits of `literal`.
     pub fn contains(&self, literal: u64) -> bool {
         let is_in = |&(range, all): &(Range, Range)| {
-            Range::exactly(literal.into()).within(all).order(range).contains(Order::EQUAL)
+            Range::exactly(literal.into()).within(all).order(range).contains(Order::EQ)
         };
         self.0.iter().all(is_in)
     }
@@ -180,7 +176,7 @@ impl Ranges<'_, '_> {
     pub fn order(self, a: Id, b: Id) -> Order {
         let b = self.of(b);
         // Only a constant could then be said to lie one way, and the rules know those.
-        if b == self.all() { Order::all() } else { self.of(a).order(b) }
+        if b == self.all() { Order::ORDERED } else { self.of(a).order(b) }
     }
 
     fn of(self, value: Id) -> Range {
@@ -236,9 +232,9 @@ impl Ranges<'_, '_> {
         for Relation { order, other, is_signed } in relations {
             let is_signed = is_signed.unwrap_or(self.is_signed);
             let (range, other) = (&mut ranges[usize::from(is_signed)], self.read_as(is_signed).of(other));
-            let gap = i128::from(!order.contains(Order::EQUAL));
-            let low = if order.contains(Order::BELOW) { range.low } else { other.low + gap };
-            let high = if order.contains(Order::ABOVE) { range.high } else { other.high - gap };
+            let gap = i128::from(!order.contains(Order::EQ));
+            let low = if order.contains(Order::LT) { range.low } else { other.low + gap };
+            let high = if order.contains(Order::GT) { range.high } else { other.high - gap };
             *range = range.meet(Range { low, high });
         }
         Some(ranges[0].within(self.all()).meet(ranges[1].within(self.all())))
