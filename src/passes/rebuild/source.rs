@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
-use spirv::{Capability, Op};
+use spirv::{Capability, Op, SelectionControl};
 
 use crate::analysis::{
     Accesses, CallGraph, Decorations, Features, FunctionIndex, LiveRanges, Marks, Names, Outline, Outliner,
@@ -219,6 +219,12 @@ impl<'m> Source<'m> {
             uses
         };
         self.uses[index].get_or_init(count).get(position(id)) == Some(&1)
+    }
+
+    /// The hints of `merge`, if that is an `OpSelectionMerge`.
+    pub(super) fn selection_control(&self, merge: InstId) -> SelectionControl {
+        let merge = Some(self.module.inst(merge)).filter(|it| it.op() == Op::SelectionMerge);
+        SelectionControl::from_bits_retain(merge.map_or(0, |merge| merge.word(1)))
     }
 
     /// The value that a phi takes from the block `parent`.

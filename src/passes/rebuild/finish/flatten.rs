@@ -66,9 +66,7 @@ pub(super) fn flatten_selections(
 }
 
 fn control_of(source: &Source<'_>, header: &Block) -> SelectionControl {
-    let merge =
-        header.construct.map(|it| source.module.inst(it.model)).filter(|it| it.op() == Op::SelectionMerge);
-    SelectionControl::from_bits_retain(merge.map_or(0, |merge| merge.word(1)))
+    header.construct.map_or(SelectionControl::NONE, |it| source.selection_control(it.model))
 }
 
 /// The headers of the selections that are marked `Flatten`. Those inside one must go first, and so count too unless

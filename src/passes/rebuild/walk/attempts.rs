@@ -26,6 +26,9 @@ const FUEL: usize = 200_000;
 /// How many instructions a loop that is marked `Unroll` may visit for each of the budget.
 const WORK_PER_BUDGET: usize = 16;
 
+/// How many debug instructions are visited for the price of one other.
+pub(super) const MOST_DESCRIPTIONS: usize = 16;
+
 /// The counts that limit a walk. All but `work` go back with an attempt.
 #[derive(Clone, Copy)]
 pub(super) struct Meter {
@@ -230,7 +233,7 @@ impl Walk<'_> {
                 _ => {}
             }
         }
-        self.meter.work += visited.max(is_used.len() / 16) / 4;
+        self.meter.work += visited.max(is_used.len() / MOST_DESCRIPTIONS) / 4;
         size
     }
 }

@@ -186,8 +186,7 @@ impl<'s> Walk<'s> {
     fn is_to_be_flattened(&self) -> bool {
         self.frames.iter().any(|frame| match frame.kind {
             Kind::Selection(merge) | Kind::Switch(merge) => {
-                SelectionControl::from_bits_retain(self.input.inst(merge).word(1))
-                    .contains(SelectionControl::FLATTEN)
+                self.source.selection_control(merge).contains(SelectionControl::FLATTEN)
             }
             _ => false,
         })

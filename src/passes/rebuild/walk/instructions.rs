@@ -2,6 +2,7 @@
 
 use spirv::{ImageOperands, Op};
 
+use super::attempts::MOST_DESCRIPTIONS;
 use super::emit::Candidate;
 use super::{Abandon, Activation, Cursor, Step, Walk};
 use crate::analysis::{Regions, has_plain_operands};
@@ -9,9 +10,6 @@ use crate::grammar::{Effect, Facts};
 use crate::ir::{Id, Inst, InstId, Type};
 use crate::passes::rebuild::Tasks;
 use crate::passes::rebuild::draft::{Position, SlotId};
-
-/// How many debug instructions are visited for the price of one other.
-const MOST_DESCRIPTIONS: usize = 16;
 
 impl<'s> Walk<'s> {
     /// Goes on from `cursor` to the end of its block, or to a call that is inlined.

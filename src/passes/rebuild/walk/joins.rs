@@ -203,7 +203,7 @@ impl Walk<'_> {
 
     /// The same for a branch or a switch of the source.
     pub(super) fn is_marked_dont_flatten(&self, terminator: InstId) -> bool {
-        let merge = self.input.inst(InstId(terminator.0.saturating_sub(1)));
-        merge.op() == Op::SelectionMerge && merge.word(1) & SelectionControl::DONT_FLATTEN.bits() != 0
+        let merge = InstId(terminator.0.saturating_sub(1));
+        self.source.selection_control(merge).contains(SelectionControl::DONT_FLATTEN)
     }
 }
