@@ -1,18 +1,17 @@
 //! How selections and loops nest (§2.11).
 
-#![cfg_attr(not(feature = "fuzz"), allow(dead_code, reason = "only transformations ask for all of it"))]
-
 use index_vec::IndexVec;
 use spirv::Op;
 
 use super::{BlockIndex, Cfg};
-use crate::ir::{Function, InstId, Module};
+use crate::ir::{Function, Module};
 
 /// A selection, switch or loop.
+#[cfg(feature = "fuzz")]
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Construct {
     /// Its `OpSelectionMerge` or `OpLoopMerge`.
-    pub inst: InstId,
+    pub inst: crate::ir::InstId,
     pub merge: BlockIndex,
     /// Only a loop has one.
     pub continue_target: Option<BlockIndex>,
@@ -22,8 +21,10 @@ pub(crate) struct Construct {
 struct Place {
     is_known: bool,
     is_in_continue: bool,
-    heads: Option<Construct>,
     enclosing: Option<BlockIndex>,
+    #[cfg(feature = "fuzz")]
+    heads: Option<Construct>,
+    #[cfg(feature = "fuzz")]
     merge_of: Option<BlockIndex>,
 }
 
@@ -47,8 +48,12 @@ impl Structure {
                 let declared = module.inst(inst);
                 let merge = cfg.index(declared.id(0));
                 let continue_target = (declared.op() == Op::LoopMerge).then(|| cfg.index(declared.id(1)));
-                self.places[block].heads = Some(Construct { inst, merge, continue_target });
-                self.place(merge, enclosing, is_in_continue).merge_of = Some(block);
+                self.place(merge, enclosing, is_in_continue);
+                #[cfg(feature = "fuzz")]
+                {
+                    self.places[block].heads = Some(Construct { inst, merge, continue_target });
+                    self.places[merge].merge_of = Some(block);
+                }
 
                 enclosing = Some(block);
                 if let Some(continue_target) = continue_target {
@@ -56,24 +61,34 @@ impl Structure {
                     is_in_continue |= continue_target == block;
                 }
             }
-            cfg.successors(block).iter().for_each(|&next| _ = self.place(next, enclosing, is_in_continue));
+            cfg.successors(block).iter().for_each(|&next| self.place(next, enclosing, is_in_continue));
         }
     }
 
     #[inline]
-    fn place(
-        &mut self,
-        block: BlockIndex,
-        enclosing: Option<BlockIndex>,
-        is_in_continue: bool,
-    ) -> &mut Place {
+    fn place(&mut self, block: BlockIndex, enclosing: Option<BlockIndex>, is_in_continue: bool) {
         let place = &mut self.places[block];
         if !place.is_known {
             (place.is_known, place.enclosing, place.is_in_continue) = (true, enclosing, is_in_continue);
         }
-        place
     }
 
+    /// The header of the innermost construct around `block`, not counting one that it heads.
+    #[inline]
+    pub fn enclosing(&self, block: BlockIndex) -> Option<BlockIndex> {
+        self.places[block].enclosing
+    }
+
+    /// Whether `block` lies in a continue construct, at any depth.
+    #[inline]
+    pub fn is_in_continue(&self, block: BlockIndex) -> bool {
+        self.places[block].is_in_continue
+    }
+}
+
+/// What only the transformations ask.
+#[cfg(feature = "fuzz")]
+impl Structure {
     /// The construct that `block` is the header of.
     #[inline]
     pub fn headed_by(&self, block: BlockIndex) -> Option<Construct> {
@@ -86,21 +101,9 @@ impl Structure {
         self.headed_by(block).is_some_and(|construct| construct.continue_target.is_some())
     }
 
-    /// The header of the innermost construct around `block`, not counting one that it heads.
-    #[inline]
-    pub fn enclosing(&self, block: BlockIndex) -> Option<BlockIndex> {
-        self.places[block].enclosing
-    }
-
     /// The header whose merge block `block` is.
     #[inline]
     pub fn merge_of(&self, block: BlockIndex) -> Option<BlockIndex> {
         self.places[block].merge_of
-    }
-
-    /// Whether `block` lies in a continue construct, at any depth.
-    #[inline]
-    pub fn is_in_continue(&self, block: BlockIndex) -> bool {
-        self.places[block].is_in_continue
     }
 }
